@@ -1,0 +1,169 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdpm/crdpm/internal/manifest"
+)
+
+// An error of Validate stays readable within these bounds.
+const (
+	maxErrors        = 10
+	maxErrorsPerCRD  = 5
+	maxValueLength   = 80
+	maxMessageLength = 600
+)
+
+// Validate reports what would keep a cluster from accepting b: unknown fields,
+// whatever the API server's own validation refuses in a new CRD, and names that
+// clash within a group. It applies the rules of the Kubernetes release that it
+// was built with; an older cluster may refuse more.
+func (b *Bundle) Validate(ctx context.Context) error {
+	perCRD, err := mapEach(b.CRDs, func(crd CRD) ([]error, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return crd.validate(ctx), ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	errs := append(slices.Concat(perCRD...), nameClashes(b.CRDs)...)
+	for _, policy := range b.policies {
+		if err := validatePolicy(policy); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	if len(errs) > maxErrors {
+		errs = append(errs[:maxErrors], fmt.Errorf("and %d more", len(errs)-maxErrors))
+	}
+	return errors.Join(errs...)
+}
+
+// validate takes c through the steps of a create request.
+func (c CRD) validate(ctx context.Context) []error {
+	o := c.object()
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := o.Decode(&crd); err != nil {
+		return []error{err}
+	}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&crd)
+	var internal apiextensions.CustomResourceDefinition
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&crd, &internal, nil); err != nil {
+		return []error{o.Errorf("%w", err)}
+	}
+	strategy := customresourcedefinition.NewStrategy(runtime.NewScheme())
+	strategy.PrepareForCreate(ctx, &internal)
+	problems := describe(strategy.Validate(ctx, &internal))
+	if len(problems) == 0 {
+		return nil
+	}
+	if len(problems) > maxErrorsPerCRD {
+		problems = append(problems[:maxErrorsPerCRD], fmt.Sprintf("and %d more", len(problems)-maxErrorsPerCRD))
+	}
+	return []error{o.Errorf("the API server would refuse it:\n  %s", strings.Join(problems, "\n  "))}
+}
+
+// v1Paths undoes the server's habit of naming fields as its internal type does.
+var v1Paths = strings.NewReplacer(
+	"spec.validation.", "spec.versions[*].schema.",
+	"spec.subresources", "spec.versions[*].subresources",
+	"spec.additionalPrinterColumns", "spec.versions[*].additionalPrinterColumns",
+	"spec.selectableFields", "spec.versions[*].selectableFields",
+	"spec.conversion.webhookClientConfig", "spec.conversion.webhook.clientConfig",
+	"spec.conversion.conversionReviewVersions", "spec.conversion.webhook.conversionReviewVersions",
+)
+
+// describe words the server's errors in one short line each, sorted. It leaves
+// out values that are not scalars, since those can be whole schemas.
+func describe(problems field.ErrorList) []string {
+	lines := make([]string, len(problems))
+	for i, problem := range problems {
+		short := *problem
+		short.Field = v1Paths.Replace(short.Field)
+		switch value := short.BadValue.(type) {
+		case string:
+			short.BadValue = shorten(value, maxValueLength)
+		case bool, int, int32, int64, float64:
+		default:
+			short.BadValue = field.OmitValueType{}
+		}
+		// CEL's errors go on to draw the expression with a caret below it.
+		short.Detail, _, _ = strings.Cut(short.Detail, "\n | ")
+		lines[i] = shorten(short.Error(), maxMessageLength)
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+// shorten returns s as one printable line, without its middle if it is too long.
+func shorten(s string, most int) string {
+	if len(s) > most {
+		s = strings.ToValidUTF8(s[:most/2]+"..."+s[len(s)-most/2:], "")
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, s)
+}
+
+// nameClashes finds names that two CRDs of a group both claim. The server
+// stores both, and then never serves the second.
+func nameClashes(crds []CRD) []error {
+	type claim struct{ group, role, name string }
+	owners := map[claim]CRD{}
+	var errs []error
+	for _, crd := range crds {
+		spec := apiextensionsv1.CustomResourceDefinitionSpec{Names: crd.Spec.Names}
+		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&spec)
+		claims := []claim{{crd.Spec.Group, "kind", spec.Names.Kind}, {crd.Spec.Group, "kind", spec.Names.ListKind}}
+		for _, name := range append([]string{spec.Names.Plural, spec.Names.Singular}, spec.Names.ShortNames...) {
+			claims = append(claims, claim{crd.Spec.Group, "name", name})
+		}
+		for _, c := range claims {
+			if owner, taken := owners[c]; taken && owner.Name != crd.Name {
+				errs = append(errs, crd.object().Errorf("the %s %q is already taken by %s (%s): a cluster would serve only one of them",
+					c.role, shorten(c.name, maxValueLength), owner.Name, owner.origin))
+				break
+			}
+			owners[c] = crd
+		}
+	}
+	return errs
+}
+
+// validatePolicy decodes with the v1 types, whose fields the earlier versions share.
+func validatePolicy(o manifest.Object) error {
+	if o.Kind == bindingKind {
+		var binding admissionv1.ValidatingAdmissionPolicyBinding
+		if err := o.Decode(&binding); err != nil {
+			return err
+		}
+		if binding.Spec.PolicyName == "" || len(binding.Spec.ValidationActions) == 0 {
+			return o.Errorf("needs spec.policyName and spec.validationActions: add them, or check that the file is not cut off")
+		}
+		return nil
+	}
+	var policy admissionv1.ValidatingAdmissionPolicy
+	if err := o.Decode(&policy); err != nil {
+		return err
+	}
+	if policy.Spec.MatchConstraints == nil || len(policy.Spec.Validations)+len(policy.Spec.AuditAnnotations) == 0 {
+		return o.Errorf("needs spec.matchConstraints, and spec.validations or spec.auditAnnotations: add them, or check that the file is not cut off")
+	}
+	return nil
+}
