@@ -1,0 +1,86 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/crdpm/crdpm/internal/sandbox"
+)
+
+// A Cluster is an API server with no nodes and no controllers.
+type Cluster struct {
+	// Config has every right and no client-side rate limit.
+	Config *rest.Config
+	// Kubeconfig is the path of a file that holds the same credentials.
+	Kubeconfig string
+
+	etcdEndpoint string
+}
+
+// KubeAPIServer starts the kube-apiserver and etcd in KUBEBUILDER_ASSETS.
+func KubeAPIServer(tb testing.TB) *Cluster {
+	tb.Helper()
+	dir := tb.TempDir()
+	output := newServerLog(tb)
+	etcd := &envtest.Etcd{Path: Tether(tb, asset(tb, "etcd")), Out: output, Err: output}
+	server := &envtest.APIServer{Path: Tether(tb, asset(tb, "kube-apiserver")), Out: output, Err: output}
+	server.Configure().
+		// By default the server advertises the machine's outward address, and fails without one.
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		// By default an open watch holds up the shutdown for a minute.
+		Set("shutdown-watch-termination-grace-period", "1s")
+
+	env := &envtest.Environment{
+		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: etcd},
+		UseExistingCluster:       new(false), // whatever USE_EXISTING_CLUSTER says
+		ControlPlaneStartTimeout: startTimeout,
+		ControlPlaneStopTimeout:  time.Minute,
+	}
+	stopWith(tb, "kube-apiserver", env.Stop)
+	config, err := env.Start()
+	if err != nil {
+		tb.Fatalf("starting kube-apiserver: %v\n%s", err, output.tail())
+	}
+	config.QPS = -1
+
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	if err := os.WriteFile(kubeconfig, env.KubeConfig, 0o600); err != nil {
+		tb.Fatal(err)
+	}
+	return &Cluster{Config: config, Kubeconfig: kubeconfig, etcdEndpoint: etcd.URL.String()}
+}
+
+// Embedded starts the sandbox's API server in this process. It needs nothing
+// installed and starts quickly, but serves only CRDs and custom objects.
+func Embedded(tb testing.TB) *Cluster {
+	tb.Helper()
+	c, err := sandbox.StartCluster(sandbox.Options{})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	stopWith(tb, "the embedded API server", c.Stop)
+	return &Cluster{Config: c.Config, Kubeconfig: c.Kubeconfig, etcdEndpoint: c.EtcdEndpoint}
+}
+
+// EtcdEndpoint returns where etcd's client can read what is stored, without TLS.
+// A custom object is JSON, at /registry/GROUP/PLURAL/[NAMESPACE/]NAME.
+func (c *Cluster) EtcdEndpoint() string { return c.etcdEndpoint }
+
+// Kubectl runs the kubectl in KUBEBUILDER_ASSETS against the cluster, and returns
+// its stdout and stderr together. Each run discovers the cluster's APIs anew.
+func (c *Cluster) Kubectl(tb testing.TB, stdin string, args ...string) (string, error) {
+	tb.Helper()
+	cmd := exec.Command(Tether(tb, asset(tb, "kubectl")), args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
+	cmd.Stdin = strings.NewReader(stdin)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
