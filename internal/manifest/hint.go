@@ -15,20 +15,27 @@ import (
 // hint says what an unknown key of the struct t at path was probably meant to
 // be: a field beside it, or the same field at another level.
 func (c *checker) hint(path, key string, t reflect.Type) string {
-	if meant, ok := suggest.Nearest(key, slices.Sorted(maps.Keys(fieldsOf(t)))); ok {
+	meant, near := suggest.Nearest(key, slices.Collect(maps.Keys(fieldsOf(t))))
+	home, elsewhere := nearestHome(key, listIndex.ReplaceAllString(path, "[]"), c.root)
+	// A name that is right at another level is a likelier slip than a misspelling,
+	// unless that is only of letter case or of a plural.
+	sameWord := strings.EqualFold(strings.TrimSuffix(meant, "s"), strings.TrimSuffix(key, "s"))
+	switch {
+	case near && (sameWord || !elsewhere):
 		return fmt.Sprintf(": did you mean %q?", meant)
+	case elsewhere:
+		return fmt.Sprintf(": did you mean %q, at another level?", childPath(home, key))
 	}
-	var nearest string
-	most := -1
-	for _, home := range homesOf(key, c.root) {
-		if shared := sharedSteps(home, listIndex.ReplaceAllString(path, "[]")); shared > most {
-			nearest, most = home, shared
-		}
+	return ""
+}
+
+// nearestHome returns the struct nearest to path that has a field called key.
+func nearestHome(key, path string, root reflect.Type) (string, bool) {
+	homes := homesOf(key, root)
+	if len(homes) == 0 {
+		return "", false
 	}
-	if most < 0 {
-		return ""
-	}
-	return fmt.Sprintf(": did you mean %q, at another level?", childPath(nearest, key))
+	return slices.MaxFunc(homes, func(a, b string) int { return sharedSteps(a, path) - sharedSteps(b, path) }), true
 }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)

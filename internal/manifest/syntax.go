@@ -20,7 +20,8 @@ type value struct {
 // values parses d, which holds one YAML value or a stream of JSON ones.
 func (d document) values() ([]value, error) {
 	var jsonErr error
-	if strings.HasPrefix(strings.TrimSpace(d.text), "{") {
+	start := strings.TrimSpace(d.text)
+	if strings.HasPrefix(start, "{") {
 		var values []value
 		if values, jsonErr = d.parseJSON(); jsonErr == nil {
 			return values, nil
@@ -35,6 +36,9 @@ func (d document) values() ([]value, error) {
 	}
 	if jsonErr != nil {
 		return nil, jsonErr
+	}
+	if strings.HasPrefix(start, "//") || strings.HasPrefix(start, "/*") {
+		return nil, d.origin.errorf(`JSON has no comments, and those of YAML start with "#"`)
 	}
 	return nil, err
 }
@@ -133,13 +137,36 @@ func (d document) yamlError(err error) error {
 	case strings.Contains(problem, "exceeded max depth"):
 		return d.origin.errorf("%w", errTooDeep)
 	case strings.Contains(problem, "<document start>"):
-		return at.errorf(`text follows the end of a document, where kubectl would ignore it: put a line "---" before it`)
+		return at.errorf(`text follows the end of the document: check its indentation, or put a line "---" before it`)
 	case at.Line > last.Line:
 		return last.errorf("the YAML ends too early (%s): the file is cut off, or a quote or bracket is not closed", problem)
-	case strings.HasPrefix(strings.TrimLeft(strings.SplitN(d.text, "\n", line+2)[line], " "), "\t"):
-		return at.errorf("invalid YAML: the line is indented with a tab: use spaces")
+	}
+	if at, cause, ok := d.pastingFault(at); ok {
+		return at.errorf("invalid YAML: %s", cause)
 	}
 	return at.errorf("invalid YAML: %s", printable(excerpt(problem)))
+}
+
+// pastingFault looks for what editors and web pages leave in YAML, at the line
+// where the parser gave up and the one before it.
+func (d document) pastingFault(failed Origin) (Origin, string, bool) {
+	at := d.origin
+	for line := range strings.Lines(d.text) {
+		content := strings.TrimLeft(line, " ")
+		switch {
+		case at.Line < failed.Line-1 || at.Line > failed.Line:
+		case strings.HasPrefix(content, "\t"):
+			return at, "the line is indented with a tab: use spaces", true
+		case strings.HasPrefix(content, "\u00a0"), strings.Contains(content, ":\u00a0"):
+			return at, "the line holds a no-break space (U+00A0): use plain spaces", true
+		case strings.HasPrefix(content, "```"):
+			return at, "the line is a Markdown code fence: remove it", true
+		case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="):
+			return at, "the line marks a merge conflict: resolve it", true
+		}
+		at.Line++
+	}
+	return Origin{}, "", false
 }
 
 func (d document) lastLine() Origin {
