@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/solver"
+)
+
+func (a *app) add() *cobra.Command {
+	var (
+		deployment controller.Deployment
+		version    string
+		channel    release.Channel
+		policy     solver.Policy
+	)
+	cmd := &cobra.Command{
+		Use:   "add REF[:VERSION]",
+		Short: "Print a CrdExtension for an export, with the controller's role for it",
+		Long: `Print a CrdExtension that allows an export in a cluster, and the role that lets
+the controller check that export's objects. A version in REF becomes a pin.`,
+		Example: "  crdpm add oci://registry.example/apis/gateway-api | kubectl apply -f -",
+		Args:    arguments("REF"),
+	}
+	cmd.Flags().StringVar(&version, "version", "", `the releases to allow, such as ">=1.1.0 <2"`)
+	channelFlag(cmd, &channel, "the channel to allow", solver.Auto)
+	cmd.Flags().Var(choice[solver.Policy]{&policy, []solver.Policy{solver.Minimum, solver.LatestPatch, solver.Latest}},
+		"upgrade-policy", "which of the releases that suit everyone to pick")
+	cmd.Flags().StringVarP(&deployment.Namespace, "namespace", "n", controller.DefaultNamespace, "the controller's namespace")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ref, err := registry.ParseReference(args[0])
+		if err != nil {
+			return err
+		}
+		releases, err := a.registry.Releases(cmd.Context(), ref)
+		if err != nil {
+			return err
+		}
+		if ref.IsRelease() {
+			version = cmp.Or(version, releases[0].Version.String())
+		}
+		extension := v1alpha1.CrdExtension{
+			TypeMeta:   kinds.TypeMeta(kinds.CrdExtension),
+			ObjectMeta: metav1.ObjectMeta{Name: releases[0].Export},
+			Spec:       v1alpha1.CrdExtensionSpec{Source: ref.Repository().String(), Version: version, Channel: string(channel), UpgradePolicy: string(policy)},
+		}
+		if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
+			return err
+		}
+		rights := deployment.RightsFor(extension.Name, registry.Groups(releases...))
+		return writeManifests(a.stdout, append([]runtime.Object{&extension}, rights...)...)
+	}
+	return cmd
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdpm/crdpm/controller"
+)
+
+func (a *app) controller() *cobra.Command {
+	var opts controller.Options
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Run the controller, in a cluster or beside one",
+		Long: `Keep the cluster's CRDs at the releases that its CrdExtensions and
+APIRequirements call for. It opens no listener unless given an address.`,
+		Example: "  KUBECONFIG=~/.kube/config crdpm controller",
+		Args:    arguments(),
+	}
+	cmd.Flags().StringVar(&opts.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
+	kube := newKubeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		config, _, err := kube.load()
+		if err != nil {
+			return err
+		}
+		opts.Logger = logr.FromSlogHandler(slog.NewJSONHandler(a.stderr, nil))
+		log.SetLogger(opts.Logger)
+		klog.SetLogger(opts.Logger)
+		return controller.Run(cmd.Context(), config, opts)
+	}
+	return cmd
+}

@@ -1,0 +1,122 @@
+// Command crdpm is a package manager for Kubernetes CRDs. Each command here
+// turns flags into a call of a library, and its result into text or JSON.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/registry"
+)
+
+// The exit codes.
+const (
+	exitYes      = 0
+	exitNo       = 1
+	exitNoAnswer = 2
+)
+
+// errNo ends a command whose answer, which it has told, is no.
+var errNo = errors.New("the answer is no")
+
+// A refusal is an error that is an answer: no.
+type refusal struct{ error }
+
+// answer turns a verdict into the error that gives its exit code.
+func answer(yes bool) error {
+	if yes {
+		return nil
+	}
+	return errNo
+}
+
+// An app is what the commands share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	registry       *registry.Client
+}
+
+func main() {
+	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{}}
+	os.Exit(a.run(ctx, os.Args[1:]))
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitYes
+	case errors.Is(err, errNo):
+		return exitNo
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(a.stderr, "crdpm:", text.Lines(err.Error()))
+	if _, ok := errors.AsType[refusal](err); ok {
+		return exitNo
+	}
+	return exitNoAnswer
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "crdpm",
+		Short: "A package manager for Kubernetes CRDs",
+		Long: `crdpm is a package manager for Kubernetes CRDs. Publishers push releases to OCI
+registries, implementations say what they need, and crdpm installs the lowest
+release that suits all of them. It never downgrades and never uninstalls.
+
+Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%w", err) })
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Releases:", a.publish(), a.versions(), a.show(), a.pull())
+	group("Needs:", a.add(), a.require(), a.solve())
+	group("Clusters:", a.plan(), a.apply(), a.status(), a.install(), a.controller())
+	return root
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%w\nSee `%s --help`.", fmt.Errorf(format, args...), cmd.CommandPath()) //nolint:staticcheck // It ends in a sentence of its own.
+}
+
+// arguments demands the named positional arguments, and no others.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return usageError(cmd, "%s is missing", names[len(args)])
+		case len(args) > len(names):
+			return usageError(cmd, "unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+func (a *app) require() *cobra.Command {
+	var (
+		r                 = v1alpha1.APIRequirement{TypeMeta: kinds.TypeMeta(kinds.APIRequirement)}
+		channel           release.Channel
+		resources, fields []string
+	)
+	cmd := &cobra.Command{
+		Use:   "require EXPORT",
+		Short: "Print an APIRequirement to ship in place of CRDs",
+		Example: `  crdpm require gateway-api --name mesh --min-version v1.0.0
+  crdpm require gateway-api --resource HTTPRoute/v1 --field 'HTTPRoute.spec.rules[].timeouts'`,
+		Args: arguments("EXPORT"),
+	}
+	cmd.Flags().StringVar(&r.Name, "name", "", "the requirement's name (default: the export's)")
+	cmd.Flags().StringVarP(&r.Namespace, "namespace", "n", "", "the requirement's namespace")
+	cmd.Flags().StringVar(&r.Spec.MinVersion, "min-version", "", "the lowest release that will do")
+	cmd.Flags().StringVar(&r.Spec.Constraint, "constraint", "", `further limits on the release, such as "<1.5.0, !=1.2.0"`)
+	channelFlag(cmd, &channel, "experimental, to demand that channel")
+	cmd.Flags().StringArrayVar(&resources, "resource", nil, "a kind that must be served, as KIND[.GROUP][/VERSION,...]; repeatable")
+	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		r.Name, r.Spec.Export, r.Spec.Channel = cmp.Or(r.Name, args[0]), args[0], string(channel)
+		r.Spec.Resources = requiredResources(resources, fields)
+		if err := (cluster.Objects{Requirements: []v1alpha1.APIRequirement{r}}).Validate(); err != nil {
+			return err
+		}
+		return writeManifests(a.stdout, &r)
+	}
+	return cmd
+}
+
+func requiredResources(resources, fields []string) []v1alpha1.RequiredResource {
+	var all []v1alpha1.RequiredResource
+	for _, flag := range resources {
+		var r v1alpha1.RequiredResource
+		name, versions, listed := strings.Cut(flag, "/")
+		if r.Kind, r.Group, _ = strings.Cut(name, "."); listed {
+			r.Versions = strings.Split(versions, ",")
+		}
+		all = append(all, r)
+	}
+	for _, flag := range fields {
+		kind, path, _ := strings.Cut(flag, ".")
+		i := slices.IndexFunc(all, func(r v1alpha1.RequiredResource) bool { return r.Kind == kind })
+		if i < 0 {
+			i, all = len(all), append(all, v1alpha1.RequiredResource{Kind: kind})
+		}
+		all[i].Fields = append(all[i].Fields, "."+path)
+	}
+	return all
+}

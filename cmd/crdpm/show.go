@@ -1,0 +1,83 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+)
+
+func (a *app) show() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show REF[:VERSION]",
+		Short:   "Show what a release holds",
+		Long:    "Show the CRDs and policies in each channel of a release; without a version, of the newest.",
+		Example: "  crdpm show oci://registry.example/apis/gateway-api:v1.2.0",
+		Args:    arguments("REF"),
+	}
+	output := outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ref, err := registry.ParseReference(args[0])
+		if err != nil {
+			return err
+		}
+		r, err := a.registry.Release(cmd.Context(), ref)
+		if err != nil {
+			return err
+		}
+		return report(a.stdout, *output, contentsOf(r), tellContents)
+	}
+	return cmd
+}
+
+type contents struct {
+	Export   string            `json:"export"`
+	Version  release.Version   `json:"version"`
+	Digest   string            `json:"digest"`
+	Channels []channelContents `json:"channels"`
+}
+
+type channelContents struct {
+	Channel  release.Channel `json:"channel"`
+	CRDs     []crdContents   `json:"crds"`
+	Policies []string        `json:"policies,omitempty"`
+}
+
+type crdContents struct {
+	Name           string   `json:"name"`
+	Kind           string   `json:"kind"`
+	ServedVersions []string `json:"servedVersions"`
+	StorageVersion string   `json:"storageVersion"`
+}
+
+func contentsOf(r *registry.Release) contents {
+	c := contents{Export: r.Export, Version: r.Version, Digest: r.Digest}
+	for _, channel := range r.Channels {
+		shown := channelContents{Channel: channel.Channel, Policies: channel.Policies}
+		for _, crd := range channel.CRDs {
+			shown.CRDs = append(shown.CRDs, crdContents{crd.Name, crd.Kind, append([]string{}, crd.Served()...), crd.Storage()})
+		}
+		c.Channels = append(c.Channels, shown)
+	}
+	return c
+}
+
+func tellContents(p *page, c contents) {
+	p.line("%s %s", c.Export, c.Version)
+	p.line("Digest: %s", c.Digest)
+	for _, channel := range c.Channels {
+		p.gap()
+		p.line("%s: %s", channel.Channel, text.Count(len(channel.CRDs), "CRD"))
+		rows := [][]string{{"KIND", "CRD", "SERVED", "STORAGE"}}
+		for _, crd := range channel.CRDs {
+			rows = append(rows, []string{crd.Kind, crd.Name, strings.Join(crd.ServedVersions, ", "), crd.StorageVersion})
+		}
+		p.table("  ", rows)
+		for _, policy := range channel.Policies {
+			p.line("  also %s", policy)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/registry"
+)
+
+// A reason is the reason of the Ready condition, or of an Event.
+type reason string
+
+const (
+	reasonInstalled         reason = "Installed"
+	reasonNothingSelected   reason = "NothingSelected"
+	reasonInstalling        reason = "Installing"
+	reasonSourceUnavailable reason = "SourceUnavailable"
+	reasonFailed            reason = "Failed"
+	reasonHeld              reason = "Held"
+	reasonInvalidSpec       reason = "InvalidSpec"
+
+	reasonSatisfied      reason = "Satisfied"
+	reasonWaiting        reason = "Waiting"
+	reasonUnsatisfiable  reason = "Unsatisfiable"
+	reasonNoCrdExtension reason = "NoCrdExtension"
+
+	reasonApplied reason = "Applied"
+)
+
+// conditionOf is the one condition that is true for each reason. Reconciling
+// means that the controller carries on by itself; Stalled, that someone must act.
+var conditionOf = map[reason]string{
+	reasonInstalled:         v1alpha1.ConditionReady,
+	reasonNothingSelected:   v1alpha1.ConditionReady,
+	reasonSatisfied:         v1alpha1.ConditionReady,
+	reasonInstalling:        v1alpha1.ConditionReconciling,
+	reasonSourceUnavailable: v1alpha1.ConditionReconciling,
+	reasonFailed:            v1alpha1.ConditionReconciling,
+	reasonWaiting:           v1alpha1.ConditionReconciling,
+	reasonHeld:              v1alpha1.ConditionStalled,
+	reasonInvalidSpec:       v1alpha1.ConditionStalled,
+	reasonUnsatisfiable:     v1alpha1.ConditionStalled,
+	reasonNoCrdExtension:    v1alpha1.ConditionStalled,
+}
+
+// maxConditionMessage is well within the 32 KiB that a condition may hold.
+const maxConditionMessage = 8 << 10
+
+// A verdict is how an object stands.
+type verdict struct {
+	reason  reason
+	message string
+}
+
+// setOn makes the conditions tell the verdict, and reports whether it is news.
+func (v verdict) setOn(conditions *[]metav1.Condition, generation int64) (news bool) {
+	condition := metav1.Condition{ObservedGeneration: generation, Reason: string(v.reason), Message: text.Clip(v.message, maxConditionMessage)}
+	before := meta.FindStatusCondition(*conditions, v1alpha1.ConditionReady)
+	news = before == nil || before.Reason != condition.Reason || before.Message != condition.Message
+
+	for _, condition.Type = range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
+		switch condition.Type {
+		case conditionOf[v.reason]:
+			condition.Status = metav1.ConditionTrue
+		case v1alpha1.ConditionReady:
+			condition.Status = metav1.ConditionFalse
+		default:
+			meta.RemoveStatusCondition(conditions, condition.Type)
+			continue
+		}
+		meta.SetStatusCondition(conditions, condition)
+	}
+	return news
+}
+
+func (o *outcome) extensionVerdict() verdict {
+	_, fromSource := errors.AsType[*registry.Error](o.err)
+	switch {
+	case errors.Is(o.err, cluster.ErrInvalid):
+		return verdict{reasonInvalidSpec, o.err.Error()}
+	case fromSource:
+		return verdict{reasonSourceUnavailable, fmt.Sprintf("%v; retrying with backoff", o.err)}
+	case o.err != nil:
+		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", o.err)}
+	case len(o.plan.Held) > 0:
+		return verdict{reasonHeld, o.plan.Held[0].Message}
+	case len(o.plan.Idle) > 0:
+		return verdict{reasonNothingSelected, o.plan.Idle[0].Message}
+	default:
+		return verdict{reasonInstalled, fmt.Sprintf("%s is installed", o.plan.Selected[0].ID)}
+	}
+}
+
+// requirementVerdicts are by namespace/name. None names an object of another namespace.
+func (o *outcome) requirementVerdicts(hasExtension bool) map[string]verdict {
+	verdicts := map[string]verdict{}
+	for _, r := range o.status.Requirements {
+		switch {
+		case r.Invalid:
+			verdicts[r.Requirement] = verdict{reasonInvalidSpec, r.Message}
+		case r.Satisfied && hasExtension:
+			verdicts[r.Requirement] = verdict{reasonSatisfied, r.Message}
+		default:
+			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", r.Export)}
+		}
+	}
+	if o.plan == nil {
+		return verdicts
+	}
+	why := reasonUnsatisfiable
+	if !hasExtension {
+		why = reasonNoCrdExtension
+	}
+	for _, u := range o.plan.Unsatisfied {
+		if verdicts[u.Requirement].reason == reasonWaiting {
+			verdicts[u.Requirement] = verdict{why, u.OwnMessage}
+		}
+	}
+	return verdicts
+}

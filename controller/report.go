@@ -1,0 +1,106 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+const (
+	maxFindings  = 20
+	maxEventNote = 1024
+)
+
+// report writes the outcome into the status of each object, where that changes it.
+func (r *reconciler) report(ctx context.Context, objects cluster.Objects, extension *v1alpha1.CrdExtension, o *outcome) error {
+	var errs []error
+	if extension != nil {
+		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(), o))
+	}
+	if o.status != nil {
+		verdicts := o.requirementVerdicts(extension != nil)
+		for i := range objects.Requirements {
+			requirement := &objects.Requirements[i]
+			errs = append(errs, r.tellRequirement(ctx, requirement, verdicts[client.ObjectKeyFromObject(requirement).String()]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// announce says what is about to be written, since that may take a while.
+func (r *reconciler) announce(ctx context.Context, extension *v1alpha1.CrdExtension, plan *cluster.Plan) {
+	if len(plan.Steps) == 0 {
+		return
+	}
+	v := verdict{reasonInstalling, describeSteps("Writing", plan)}
+	if err := r.tellExtension(ctx, extension, v, &outcome{status: plan.Status, plan: plan}); err != nil {
+		log.FromContext(ctx).Error(err, "Reporting progress")
+	}
+}
+
+func describeSteps(verb string, plan *cluster.Plan) string {
+	crds := map[string]bool{}
+	for _, step := range plan.Steps {
+		crds[step.CRD] = true
+	}
+	return fmt.Sprintf("%s %s for %s", verb, text.Count(len(crds), "CRD"), plan.Steps[len(plan.Steps)-1].ID)
+}
+
+func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdExtension, v verdict, o *outcome) error {
+	before := extension.DeepCopy()
+	status := &extension.Status
+	status.ObservedGeneration = extension.Generation
+	news := v.setOn(&status.Conditions, extension.Generation)
+	if o.status != nil {
+		installed := o.status.Exports[0]
+		status.Version, status.Channel, status.Digest, status.CRDs = installed.Version.String(), string(installed.Channel), installed.Digest, installed.CRDs
+	}
+	if o.plan != nil {
+		status.Findings = o.plan.Findings[:min(len(o.plan.Findings), maxFindings)]
+	}
+	if equality.Semantic.DeepEqual(before.Status, *status) {
+		return nil
+	}
+	return r.writeStatus(ctx, before, extension, v, news)
+}
+
+func (r *reconciler) tellRequirement(ctx context.Context, requirement *v1alpha1.APIRequirement, v verdict) error {
+	before := requirement.DeepCopy()
+	requirement.Status.ObservedGeneration = requirement.Generation
+	news := v.setOn(&requirement.Status.Conditions, requirement.Generation)
+	if equality.Semantic.DeepEqual(before.Status, requirement.Status) {
+		return nil
+	}
+	return r.writeStatus(ctx, before, requirement, v, news)
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, before, after client.Object, v verdict, news bool) error {
+	// The reply would bring a newer spec into a run that is about the older one.
+	written := after.DeepCopyObject().(client.Object)
+	if err := r.client.Status().Patch(ctx, written, client.MergeFrom(before), client.FieldOwner(name)); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	switch {
+	case !news || v.reason == reasonInstalling || v.reason == reasonWaiting:
+	case conditionOf[v.reason] == v1alpha1.ConditionReady:
+		r.emit(after, corev1.EventTypeNormal, v.reason, v.message)
+	default:
+		r.emit(after, corev1.EventTypeWarning, v.reason, v.message)
+	}
+	return nil
+}
+
+func (r *reconciler) emit(about client.Object, eventType string, why reason, note string) {
+	if r.events != nil {
+		r.events.Eventf(about, nil, eventType, string(why), "Reconcile", "%s", text.Clip(note, maxEventNote))
+	}
+}

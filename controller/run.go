@@ -1,0 +1,109 @@
+// Package controller keeps a cluster's CRDs at the releases that its
+// CrdExtensions and APIRequirements call for. It adds to the engine of package
+// cluster only when to run, and how the result is told: conditions and Events.
+// It also holds the manifests that deploy it.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/go-logr/logr"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+// Options configure the controller. The zero value works, and opens no listener.
+type Options struct {
+	Logger logr.Logger
+	// HealthAddress is where /healthz and /readyz are served.
+	HealthAddress string
+	// DisableEvents is for API servers that have no Events.
+	DisableEvents bool
+}
+
+// Run runs the controller on the cluster of cfg until ctx ends.
+func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
+	engine, err := cluster.New(cfg, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	if err := engine.Ping(ctx); err != nil {
+		return err
+	}
+	mgr, err := newManager(cfg, opts)
+	if err != nil {
+		return err
+	}
+	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {
+		return err
+	}
+	r := &reconciler{client: mgr.GetClient(), engine: engine}
+	if !opts.DisableEvents {
+		r.events = mgr.GetEventRecorder(name)
+	}
+	if err := r.watch(ctx, mgr); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	if opts.Logger.GetSink() == nil {
+		opts.Logger = logr.FromSlogHandler(slog.DiscardHandler)
+	}
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1
+	mgr, err := manager.New(cfg, manager.Options{
+		Scheme:                 scheme,
+		Logger:                 opts.Logger,
+		Metrics:                metrics.Options{BindAddress: "0"},
+		HealthProbeBindAddress: opts.HealthAddress,
+		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		// A status is written only where it differs from the cached one, which must therefore not trail.
+		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+}
+
+// awaitOwnKinds allows for CRDs that were applied just a moment ago.
+func awaitOwnKinds(ctx context.Context, mapper meta.RESTMapper) error {
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
+		for _, kind := range []string{kinds.CrdExtension, kinds.APIRequirement} {
+			if _, err := mapper.RESTMapping(v1alpha1.GroupVersion.WithKind(kind).GroupKind(), v1alpha1.GroupVersion.Version); meta.IsNoMatchError(err) {
+				return false, nil
+			} else if err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the cluster does not serve %s: run `crdpm install --export | kubectl apply --server-side -f -`", v1alpha1.GroupVersion)
+	}
+	return err
+}

@@ -1,0 +1,296 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: crdextensions.crdpm.dev
+spec:
+  group: crdpm.dev
+  names:
+    categories:
+    - crdpm
+    kind: CrdExtension
+    listKind: CrdExtensionList
+    plural: crdextensions
+    shortNames:
+    - crdext
+    singular: crdextension
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.channel
+      name: Channel
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.source
+      name: Source
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          CrdExtension says where the export of the same name comes from, and which of
+          its releases the cluster's owner allows. Deleting it uninstalls nothing.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: CrdExtensionSpec is what the cluster's owner decides about
+              an export.
+            properties:
+              channel:
+                description: |-
+                  Channel is the channel to install. With auto, the experimental one is
+                  chosen only where a requirement needs it, and is then never left.
+                  Unset, it is the installed channel, or else standard.
+                enum:
+                - standard
+                - experimental
+                - auto
+                maxLength: 16
+                type: string
+              interval:
+                default: 10m
+                description: Interval is how often the controller looks for new releases.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: duration(self) >= duration('1s')
+              source:
+                description: Source is the repository that holds the releases, as
+                  oci://host/repo.
+                maxLength: 1024
+                minLength: 1
+                type: string
+              upgradePolicy:
+                default: Minimum
+                description: |-
+                  UpgradePolicy chooses among the releases that suit everyone: the lowest,
+                  the newest patch of the lowest minor, or the highest.
+                enum:
+                - Minimum
+                - LatestPatch
+                - Latest
+                maxLength: 16
+                type: string
+              version:
+                description: |-
+                  Version constrains the release, as in ">=1.1.0 <2". A three-part version
+                  is a pin, and "1.2" is any 1.2.x.
+                maxLength: 256
+                type: string
+            required:
+            - source
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: CrdExtensionStatus is what is installed, and what stands
+              in the way of more.
+            properties:
+              channel:
+                description: Channel is the installed channel.
+                maxLength: 16
+                type: string
+              conditions:
+                description: |-
+                  Conditions hold Ready, which is true once the selected release is
+                  installed, and Reconciling and Stalled while they are true.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              crds:
+                description: CRDs are the export's definitions in this cluster.
+                items:
+                  description: CRDStatus is one installed CustomResourceDefinition.
+                  properties:
+                    name:
+                      description: Name is the definition's name.
+                      maxLength: 253
+                      type: string
+                    retained:
+                      description: |-
+                        Retained is true where the installed release did not write it: it stays
+                        from an earlier one.
+                      type: boolean
+                    servedVersions:
+                      description: ServedVersions are the API versions that clients
+                        can use.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 256
+                      type: array
+                    storedVersions:
+                      description: StoredVersions are the API versions in which objects
+                        may be stored.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 256
+                      type: array
+                    version:
+                      description: Version is the release that it came from.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 2000
+                type: array
+              digest:
+                description: Digest is that of the installed release.
+                maxLength: 256
+                type: string
+              findings:
+                description: Findings are the first of the reasons for which releases
+                  were passed over.
+                items:
+                  description: Finding is something that a check of a release against
+                    the cluster found.
+                  properties:
+                    blocking:
+                      description: Blocking is true where the release cannot be installed
+                        because of it.
+                      type: boolean
+                    channel:
+                      description: Channel is the channel that was checked.
+                      maxLength: 16
+                      type: string
+                    crd:
+                      description: CRD is the definition concerned.
+                      maxLength: 253
+                      type: string
+                    export:
+                      description: Export is the export that was checked.
+                      maxLength: 63
+                      type: string
+                    message:
+                      description: Message says what is wrong and what can be done.
+                      maxLength: 4096
+                      type: string
+                    type:
+                      description: Type says what was found.
+                      maxLength: 32
+                      type: string
+                    version:
+                      description: Version is the release that was checked.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - blocking
+                  - channel
+                  - crd
+                  - export
+                  - message
+                  - type
+                  - version
+                  type: object
+                maxItems: 20
+                type: array
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  is about.
+                format: int64
+                type: integer
+              version:
+                description: Version is the installed release.
+                maxLength: 128
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: an export's name has at most 63 characters
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

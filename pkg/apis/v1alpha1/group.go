@@ -1,0 +1,33 @@
+// Package v1alpha1 holds the three kinds of crdpm.dev. An export has one name
+// in all of them: that of its APIExport and its CrdExtension, and the
+// spec.export of its APIRequirements.
+//
+// +kubebuilder:object:generate=true
+// +groupName=crdpm.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+//go:generate go tool controller-gen object crd paths=. output:crd:dir=../../../internal/kinds/crds
+
+// GroupVersion is the API group and version of the kinds.
+var GroupVersion = schema.GroupVersion{Group: "crdpm.dev", Version: "v1alpha1"}
+
+// AddToScheme registers the two kinds that live in a cluster.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &CrdExtension{}, &CrdExtensionList{}, &APIRequirement{}, &APIRequirementList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// The condition types of both cluster kinds, as kstatus defines them. Ready is
+// always present; the others only while they are true.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)

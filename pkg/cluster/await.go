@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/endpoints/discovery"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+)
+
+const servedTimeout = time.Minute
+
+// awaitServed waits until clients can use the CRDs as they were written.
+func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) error {
+	err := parallel.Each(ctx, crdsAtOnce, crds, func(ctx context.Context, written *liveCRD) error {
+		return await(ctx, "CRD "+written.Name+" to be served", func() (bool, error) { return e.isServed(ctx, written) })
+	})
+	if err != nil {
+		return err
+	}
+	return await(ctx, "the API server to list the new kinds", func() (bool, error) { return e.areListed(ctx, crds) })
+}
+
+// await polls, quickly at first.
+func await(ctx context.Context, what string, done func() (bool, error)) error {
+	deadline := time.Now().Add(servedTimeout)
+	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waited %s in vain for %s", servedTimeout, what)
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+func (e *Engine) isServed(ctx context.Context, written *liveCRD) (bool, error) {
+	live, err := e.read(ctx, written.Name)
+	if err != nil {
+		return false, err
+	}
+	if live == nil || live.UID != written.UID || live.marks != written.marks {
+		return false, fmt.Errorf("CRD %s %w", written.Name, ErrStale)
+	}
+	if names := apihelpers.FindCRDCondition(live.definition, apiextensionsv1.NamesAccepted); names == nil {
+		return false, nil
+	} else if names.Status == apiextensionsv1.ConditionFalse {
+		return false, fmt.Errorf("the names of CRD %s are not accepted: %s", live.Name, names.Message)
+	}
+	if !live.established() {
+		return false, nil
+	}
+	for _, v := range live.Spec.Versions {
+		if ok, err := e.isDiscovered(ctx, live.definition, &v); !ok {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// isDiscovered reports whether discovery agrees with the CRD on one version.
+// Its hash of the storage version tells that writes have moved there too.
+func (e *Engine) isDiscovered(ctx context.Context, def *definition, v *apiextensionsv1.CustomResourceDefinitionVersion) (bool, error) {
+	var list metav1.APIResourceList
+	err := e.discovery.RESTClient().Get().AbsPath("/apis", def.Spec.Group, v.Name).Do(ctx).Into(&list)
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {
+		return false, fmt.Errorf("reading the discovery of %s/%s: %w", def.Spec.Group, v.Name, err)
+	}
+	i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == def.Spec.Names.Plural })
+	if i < 0 || !v.Served {
+		return i < 0 && !v.Served, nil
+	}
+	storage, err := apihelpers.GetCRDStorageVersion(def)
+	return list.APIResources[i].StorageVersionHash == discovery.StorageVersionHash(def.Spec.Group, storage, def.Spec.Names.Kind), err
+}
+
+// areListed reports whether the aggregated discovery, which kubectl reads and
+// which trails the other, has every served version.
+func (e *Engine) areListed(ctx context.Context, crds []*liveCRD) (bool, error) {
+	_, resources, _, err := e.discovery.GroupsAndMaybeResourcesWithContext(ctx)
+	if err != nil {
+		return false, fmt.Errorf("reading discovery: %w", err)
+	}
+	if resources == nil {
+		return true, nil // This server has none.
+	}
+	for _, live := range crds {
+		for _, version := range live.summary().Served() {
+			list := resources[schema.GroupVersion{Group: live.Spec.Group, Version: version}]
+			if list == nil || !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == live.Spec.Names.Plural }) {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}

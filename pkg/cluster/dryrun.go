@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// maxStoredSize is etcd's default limit on a request, less room for the key,
+// the status and the field managers.
+const maxStoredSize = 3<<19 - 8<<10
+
+// dryRun asks the API server whether it would take a step, starting from the
+// CRD that it really has.
+func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, error) {
+	if live != nil && live.DeletionTimestamp != nil {
+		return verdict{}, fmt.Errorf("CRD %s is being deleted; it can be installed again once it is gone", s.CRD)
+	}
+	stored, err := e.rehearse(ctx, s.target.definition, live)
+	switch {
+	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err):
+		return verdict{}, fmt.Errorf("CRD %s %w", s.CRD, ErrStale)
+	case apierrors.IsRequestEntityTooLargeError(err):
+		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s is too large for the API server: %v", s.CRD, err)}, nil
+	case isRefusal(err):
+		return verdict{findings: s.block(v1alpha1.FindingRefused, "the API server refuses %s: %v", s.CRD, err)}, nil
+	case err != nil:
+		return verdict{}, fmt.Errorf("checking CRD %s: %w", s.CRD, err)
+	}
+
+	size, err := storedSize(stored)
+	if size > maxStoredSize {
+		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
+	}
+	futile := s.Action == Update && s.before == live && stored.Generation == live.Generation &&
+		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest
+	return verdict{futile: futile}, err
+}
+
+// rehearse dry-runs a write that replaces the spec outright. That is how a real
+// apply ends up too, once it has taken the spec over from other field managers.
+func (e *Engine) rehearse(ctx context.Context, target *definition, live *liveCRD) (*definition, error) {
+	dryRun := []string{metav1.DryRunAll}
+	if live == nil {
+		return e.crds.Create(ctx, target, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+	}
+	patch, err := jsonPatch(
+		set("/spec", target.Spec),
+		set("/metadata/labels", overlay(live.Labels, target.Labels)),
+		set("/metadata/annotations", overlay(live.Annotations, target.Annotations)),
+	)
+	if err != nil {
+		return nil, err
+	}
+	options := metav1.PatchOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+	return e.crds.Patch(ctx, target.Name, types.JSONPatchType, patch, options)
+}
+
+// isRefusal tells a verdict on the content from a lack of rights or an outage.
+func isRefusal(err error) bool {
+	if apierrors.IsForbidden(err) {
+		return strings.Contains(err.Error(), "denied request") || strings.Contains(err.Error(), "denied the request")
+	}
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
+// storedSize returns the bytes that a CRD takes in etcd, or fewer than the limit
+// where it is plainly below it. It is stored as v1beta1, in which versions with
+// equal schemas share one.
+func storedSize(def *definition) (int, error) {
+	data, err := json.Marshal(def)
+	if err != nil || len(data) <= maxStoredSize {
+		return len(data), err
+	}
+	var (
+		internal apiextensions.CustomResourceDefinition
+		stored   apiextensionsv1beta1.CustomResourceDefinition
+	)
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(def.DeepCopy(), &internal, nil); err != nil {
+		return 0, err
+	}
+	if err := apiextensionsv1beta1.Convert_apiextensions_CustomResourceDefinition_To_v1beta1_CustomResourceDefinition(&internal, &stored, nil); err != nil {
+		return 0, err
+	}
+	data, err = json.Marshal(stored)
+	return len(data), err
+}

@@ -1,0 +1,107 @@
+// Package cluster is the engine that brings a cluster's CRDs to the releases
+// that the solver selects. The CLI and the controller share it.
+//
+// It decides, then acts: [Engine.Plan] observes and checks without changing
+// anything, and [Engine.Apply] carries a plan out. All that it knows of earlier
+// runs is marked on the CRDs, so any run carries on from any other. It never
+// deletes a CRD or a custom object.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/crdpm/crdpm/registry"
+)
+
+const (
+	// fieldManager is the name under which the engine writes.
+	fieldManager = "crdpm"
+	// crdsAtOnce bounds the CRDs that are read, checked or written side by side.
+	crdsAtOnce = 4
+
+	reachTimeout   = 8 * time.Second
+	requestTimeout = 90 * time.Second
+)
+
+// Options configure an Engine. The zero value works.
+type Options struct {
+	// Registry reads the sources.
+	Registry *registry.Client
+}
+
+// An Engine works on one cluster. It is safe for concurrent use.
+type Engine struct {
+	host      string
+	crds      apiextensionsclient.CustomResourceDefinitionInterface
+	metadata  metadata.Interface
+	discovery *discovery.DiscoveryClient
+	registry  *registry.Client
+
+	// seen holds CRDs by name as they were last read, since they are large.
+	seen sync.Map
+}
+
+// New returns an Engine for the cluster of config. It does not contact it yet.
+func New(config *rest.Config, opts Options) (*Engine, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // The engine bounds its own requests, and the server has priority and fairness.
+	config.WarningHandler = rest.NoWarnings{}
+	if config.Timeout == 0 {
+		config.Timeout = requestTimeout
+	}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+
+	e := &Engine{host: config.Host, registry: opts.Registry}
+	if host, err := url.Parse(config.Host); err == nil {
+		e.host = host.Redacted()
+	}
+	if e.registry == nil {
+		e.registry = &registry.Client{}
+	}
+	if e.metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if e.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.ContentType = runtime.ContentTypeJSON
+	extensions, err := apiextensionsclient.NewForConfigAndClient(config, client)
+	if err != nil {
+		return nil, err
+	}
+	e.crds = extensions.CustomResourceDefinitions()
+	return e, nil
+}
+
+// Ping tells within seconds whether the cluster answers.
+func (e *Engine) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	err := e.discovery.RESTClient().Get().AbsPath("/version").Do(ctx).Error()
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err
+	}
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
+	default:
+		return fmt.Errorf("cannot reach the cluster at %s: %w", e.host, err)
+	}
+}

@@ -1,0 +1,177 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// Objects are what the cluster's owner allows and what implementations need.
+type Objects struct {
+	Extensions   []v1alpha1.CrdExtension
+	Requirements []v1alpha1.APIRequirement
+}
+
+// Load reads CrdExtensions and APIRequirements from files, folders and "-" for
+// stdin, and passes over other kinds. A requirement without a namespace gets
+// the one given.
+func Load(stdin io.Reader, namespace string, paths ...string) (Objects, error) {
+	documents, err := manifest.Load(stdin, paths...)
+	if err != nil {
+		return Objects{}, err
+	}
+	l := loader{namespace: namespace, extensions: map[string]loaded{}, requirements: map[string]loaded{}}
+	for _, document := range documents {
+		kind, err := kinds.Of(document)
+		switch kind {
+		case kinds.CrdExtension:
+			err = l.addExtension(document)
+		case kinds.APIRequirement:
+			err = l.addRequirement(document)
+		}
+		if err != nil {
+			return Objects{}, err
+		}
+	}
+	if len(l.Extensions)+len(l.Requirements) == 0 {
+		return Objects{}, fmt.Errorf("%s: found no CrdExtension and no APIRequirement", strings.Join(paths, ", "))
+	}
+	return l.Objects, nil
+}
+
+type loader struct {
+	Objects
+	namespace                string
+	extensions, requirements map[string]loaded
+}
+
+// loaded is where an object was first found, and its place in its list.
+type loaded struct {
+	origin manifest.Origin
+	index  int
+}
+
+func (l *loader) addExtension(document manifest.Object) error {
+	extension, err := kinds.Decode[v1alpha1.CrdExtension](document)
+	if err != nil {
+		return err
+	}
+	if _, err := parseExtension(extension); err != nil {
+		return document.Errorf("%w", err)
+	}
+	if first, twice := l.extensions[extension.Name]; twice {
+		return first.same(document, equality.Semantic.DeepEqual(l.Extensions[first.index].Spec, extension.Spec))
+	}
+	l.extensions[extension.Name] = loaded{document.Origin, len(l.Extensions)}
+	l.Extensions = append(l.Extensions, *extension)
+	return nil
+}
+
+func (l *loader) addRequirement(document manifest.Object) error {
+	requirement, err := kinds.Decode[v1alpha1.APIRequirement](document)
+	if err != nil {
+		return err
+	}
+	if _, err := parseRequirement(requirement); err != nil {
+		return document.Errorf("%w", err)
+	}
+	requirement.Namespace = cmp.Or(requirement.Namespace, l.namespace)
+	if first, twice := l.requirements[nameOf(requirement)]; twice {
+		return first.same(document, equality.Semantic.DeepEqual(l.Requirements[first.index].Spec, requirement.Spec))
+	}
+	l.requirements[nameOf(requirement)] = loaded{document.Origin, len(l.Requirements)}
+	l.Requirements = append(l.Requirements, *requirement)
+	return nil
+}
+
+func (first loaded) same(again manifest.Object, equal bool) error {
+	if equal {
+		return nil
+	}
+	return again.Errorf("it is also given at %s, with a different spec", first.origin)
+}
+
+func nameOf(r *v1alpha1.APIRequirement) string { return r.Namespace + "/" + r.Name }
+
+// Registered returns the objects in the cluster. There are none where crdpm's
+// own CRDs are not installed.
+func (e *Engine) Registered(ctx context.Context) (o Objects, err error) {
+	if o.Extensions, err = listAll[v1alpha1.CrdExtension](ctx, e, "crdextensions"); err != nil {
+		return o, err
+	}
+	o.Requirements, err = listAll[v1alpha1.APIRequirement](ctx, e, "apirequirements")
+	return o, err
+}
+
+func listAll[T v1alpha1.CrdExtension | v1alpha1.APIRequirement](ctx context.Context, e *Engine, resource string) ([]T, error) {
+	response := e.discovery.RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String(), resource).Do(ctx)
+	data, _ := response.Raw()
+	var list struct{ Items []T }
+	err := response.Error()
+	if err == nil {
+		err = json.Unmarshal(data, &list)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("listing the cluster's %s: %w", resource, err)
+	}
+	return list.Items, nil
+}
+
+// Exports returns the names of the exports that the objects are about, sorted.
+func (o Objects) Exports() []string {
+	var names []string
+	for i := range o.Extensions {
+		names = append(names, o.Extensions[i].Name)
+	}
+	for i := range o.Requirements {
+		names = append(names, o.Requirements[i].Spec.Export)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Over returns o and whatever in base is about the same exports. An object of
+// o stands in for its namesake in base, and takes its age.
+func (o Objects) Over(base Objects) Objects {
+	exports := o.Exports()
+	concerns := func(export string) bool { _, ok := slices.BinarySearch(exports, export); return ok }
+	merged := Objects{slices.Clone(o.Extensions), slices.Clone(o.Requirements)}
+	for _, extension := range base.Extensions {
+		if concerns(extension.Name) && o.Extension(extension.Name) == nil {
+			merged.Extensions = append(merged.Extensions, extension)
+		}
+	}
+	given := map[string]int{}
+	for i := range o.Requirements {
+		given[nameOf(&o.Requirements[i])] = i
+	}
+	for _, requirement := range base.Requirements {
+		if i, ok := given[nameOf(&requirement)]; ok {
+			merged.Requirements[i].CreationTimestamp = requirement.CreationTimestamp
+		} else if concerns(requirement.Spec.Export) {
+			merged.Requirements = append(merged.Requirements, requirement)
+		}
+	}
+	return merged
+}
+
+// Extension returns the CrdExtension of an export, or nil.
+func (o Objects) Extension(export string) *v1alpha1.CrdExtension {
+	for i := range o.Extensions {
+		if o.Extensions[i].Name == export {
+			return &o.Extensions[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+)
+
+var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+
+// observe reads the CRDs for which wanted holds, given their group and export.
+// Of all others it sees only the metadata.
+func (e *Engine) observe(ctx context.Context, wanted func(group, export string) bool) (view, error) {
+	list, err := e.metadata.Resource(crdResource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", e.host, err)
+	}
+	var relevant []*metav1.ObjectMeta
+	for i := range list.Items {
+		meta := &list.Items[i].ObjectMeta
+		if _, group, _ := strings.Cut(meta.Name, "."); wanted(group, meta.Labels[ExportLabel]) {
+			relevant = append(relevant, meta)
+		}
+	}
+	crds, err := parallel.Map(ctx, crdsAtOnce, relevant, func(ctx context.Context, meta *metav1.ObjectMeta) (*liveCRD, error) {
+		if seen, ok := e.seen.Load(meta.Name); ok && seen.(*liveCRD).ResourceVersion == meta.ResourceVersion {
+			return seen.(*liveCRD), nil
+		}
+		return e.read(ctx, meta.Name)
+	})
+	v := view{}
+	for _, live := range crds {
+		if live != nil {
+			v[live.Name] = live
+		}
+	}
+	return v, err
+}
+
+// read returns a CRD as it is now, or nil if there is none.
+func (e *Engine) read(ctx context.Context, name string) (*liveCRD, error) {
+	def, err := e.crds.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		e.seen.Delete(name)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading CRD %s: %w", name, err)
+	}
+	m, err := readMarks(&def.ObjectMeta)
+	if err != nil {
+		return nil, err
+	}
+	live := newLiveCRD(def, m)
+	e.seen.Store(name, live)
+	return live, nil
+}

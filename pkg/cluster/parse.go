@@ -1,0 +1,107 @@
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// ErrInvalid is in the error about a CrdExtension that makes no sense. Trying
+// again does not help until it is edited.
+var ErrInvalid = errors.New("invalid")
+
+// Validate reports the first object that an API server or the engine would not take.
+func (o Objects) Validate() error {
+	for i := range o.Extensions {
+		if err := validate(kinds.CrdExtension, &o.Extensions[i], parseExtension); err != nil {
+			return err
+		}
+	}
+	for i := range o.Requirements {
+		if err := validate(kinds.APIRequirement, &o.Requirements[i], parseRequirement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validate[Object metav1.Object, Parsed any](kind string, object Object, parse func(Object) (Parsed, error)) error {
+	data, err := json.Marshal(object)
+	if err == nil {
+		err = kinds.Validate(kind, data)
+	}
+	if err == nil {
+		_, err = parse(object)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s is %w: %w", kind, object.GetName(), ErrInvalid, err)
+	}
+	return nil
+}
+
+// An export is a CrdExtension, parsed, with what is known of its releases.
+type export struct {
+	solver.Export
+	source   registry.Reference
+	releases map[release.Version]*registry.Release
+}
+
+func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
+	spec := &extension.Spec
+	x := &export{Export: solver.Export{
+		Name:    extension.Name,
+		Channel: release.Channel(spec.Channel),
+		Policy:  solver.Policy(spec.UpgradePolicy),
+		Struck:  map[release.ID]string{},
+	}}
+	if x.source, err = registry.ParseReference(spec.Source); err != nil {
+		return nil, fmt.Errorf("spec.source: %w", err)
+	}
+	if x.source.IsRelease() {
+		return nil, fmt.Errorf("spec.source names one release: write %s there, and pin the release in spec.version", x.source.Repository())
+	}
+	if x.Version, err = release.ParseConstraint(spec.Version); err != nil {
+		return nil, fmt.Errorf("spec.version: %w", err)
+	}
+	return x, nil
+}
+
+func parseRequirement(requirement *v1alpha1.APIRequirement) (_ solver.Requirement, err error) {
+	spec := &requirement.Spec
+	r := solver.Requirement{
+		Namespace: requirement.Namespace,
+		Name:      requirement.Name,
+		Created:   requirement.CreationTimestamp.Time,
+		Export:    spec.Export,
+		Channel:   release.Channel(spec.Channel),
+	}
+	if spec.MinVersion != "" {
+		if r.MinVersion, err = release.ParseMinimum(spec.MinVersion); err != nil {
+			return r, fmt.Errorf("spec.minVersion: %w", err)
+		}
+	}
+	if r.Constraint, err = release.ParseConstraint(spec.Constraint); err != nil {
+		return r, fmt.Errorf("spec.constraint: %w", err)
+	}
+	for i, required := range spec.Resources {
+		resource := solver.Resource{Group: required.Group, Kind: required.Kind, Versions: required.Versions, Optional: required.Optional}
+		for _, field := range required.Fields {
+			path, err := fieldpath.Parse(field)
+			if err != nil {
+				return r, fmt.Errorf("spec.resources[%d].fields: %w", i, err)
+			}
+			resource.Fields = append(resource.Fields, path)
+		}
+		r.Resources = append(r.Resources, resource)
+	}
+	return r, nil
+}

@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+)
+
+// A Plan is a selection, and the checked steps that lead there. No list is nil.
+type Plan struct {
+	Answer
+	// Steps come hop by hop. There are none where the cluster is there already.
+	Steps []Step `json:"steps"`
+	// Retained are the CRDs that the selected releases no longer ship. They stay as they are.
+	Retained []Retained `json:"retained"`
+	// Findings include those that struck a candidate out.
+	Findings []v1alpha1.Finding `json:"findings"`
+
+	// Status is the cluster before the steps.
+	Status *Status `json:"-"`
+}
+
+// A Step brings one CRD to one release.
+type Step struct {
+	Export string `json:"export"`
+	release.ID
+	CRD    string `json:"crd"`
+	Action Action `json:"action"`
+	// From is the release that wrote the CRD before. It is zero for Create.
+	From release.ID `json:"from,omitzero"`
+	// KeptVersions are API versions that the release lacks. They stay, no longer served.
+	KeptVersions []string `json:"keptVersions,omitempty"`
+
+	// before is what the step was checked against, and nil for Create.
+	before *liveCRD
+	target *liveCRD
+}
+
+// An Action is what a Step does to its CRD.
+type Action string
+
+// The actions.
+const (
+	Create Action = "Create"
+	Update Action = "Update"
+	// Mark changes only labels and annotations: the spec is the release's already.
+	Mark Action = "Mark"
+)
+
+// Retained is a CRD that stays from an earlier release.
+type Retained struct {
+	Export string `json:"export"`
+	CRD    string `json:"crd"`
+	// ID is the release that wrote it.
+	release.ID
+}
+
+// Plan selects releases for the objects and checks each step towards them. A
+// candidate that fails a check is struck out, and the solver runs again. A
+// failure to read strikes nothing: it is an error. Plan changes nothing.
+func (e *Engine) Plan(ctx context.Context, objects Objects) (*Plan, error) {
+	q, err := ask(ctx, e.registry, objects)
+	if err != nil {
+		return nil, err
+	}
+	groups := map[string]bool{}
+	for _, x := range q.exports {
+		for _, group := range registry.Groups(slices.Collect(maps.Values(x.releases))...) {
+			groups[group] = true
+		}
+	}
+	live, err := e.observe(ctx, func(group, export string) bool { return groups[group] || q.export(export) != nil })
+	if err != nil {
+		return nil, err
+	}
+	for _, x := range q.exports {
+		x.Installed = x.identify(live)
+		if err := x.checkDigest(); err != nil {
+			return nil, err
+		}
+	}
+
+	p := newPlanner(e, q, live)
+	for {
+		// Each attempt that fails strikes a candidate out, so this ends.
+		if plan, err := p.attempt(ctx); err != nil || plan != nil {
+			if plan != nil {
+				plan.Status = statusOf(objects, q.exports, live)
+			}
+			return plan, err
+		}
+	}
+}

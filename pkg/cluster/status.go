@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// Status is what a cluster has, and whom that satisfies. Its lists are sorted by name.
+type Status struct {
+	Exports      []ExportStatus      `json:"exports"`
+	Requirements []RequirementStatus `json:"requirements"`
+}
+
+// ExportStatus is what is installed of one export.
+type ExportStatus struct {
+	Export string `json:"export"`
+	// Version is zero where nothing is installed.
+	Version release.Version      `json:"version,omitzero"`
+	Channel release.Channel      `json:"channel,omitempty"`
+	Digest  string               `json:"digest,omitempty"`
+	CRDs    []v1alpha1.CRDStatus `json:"crds"`
+	// Conditions are those of its CrdExtension, if the cluster has one.
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RequirementStatus says whether the live CRDs satisfy a requirement.
+type RequirementStatus struct {
+	// Requirement is its namespace/name.
+	Requirement string `json:"requirement"`
+	Export      string `json:"export"`
+	Satisfied   bool   `json:"satisfied"`
+	// Invalid is set where its spec makes no sense.
+	Invalid bool   `json:"invalid,omitempty"`
+	Message string `json:"message"`
+}
+
+// OK reports whether every requirement is satisfied and no CrdExtension says that it is not ready.
+func (s *Status) OK() bool {
+	return !slices.ContainsFunc(s.Requirements, func(r RequirementStatus) bool { return !r.Satisfied }) &&
+		!slices.ContainsFunc(s.Exports, func(x ExportStatus) bool { return meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) })
+}
+
+// Installed returns the installed candidate of an export, or the zero ID.
+func (s *Status) Installed(export string) release.ID {
+	for _, x := range s.Exports {
+		if x.Export == export {
+			return release.ID{Version: x.Version, Channel: x.Channel}
+		}
+	}
+	return release.ID{}
+}
+
+// Status judges the objects by the marks on the live CRDs. It reads no registry.
+// It reports on the named exports, or if there are none on all that it finds.
+func (e *Engine) Status(ctx context.Context, objects Objects, names ...string) (*Status, error) {
+	all := len(names) == 0
+	live, err := e.observe(ctx, func(_, export string) bool { return export != "" && (all || slices.Contains(names, export)) })
+	if err != nil {
+		return nil, err
+	}
+	if all {
+		names = Objects{Extensions: objects.Extensions}.Exports()
+		for _, crd := range live {
+			names = append(names, crd.marks.export)
+		}
+	} else {
+		objects.Requirements = slices.DeleteFunc(slices.Clone(objects.Requirements), func(r v1alpha1.APIRequirement) bool {
+			return !slices.Contains(names, r.Spec.Export)
+		})
+	}
+	var exports []*export
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		x := &export{Export: solver.Export{Name: name}}
+		x.Installed = x.identify(live)
+		exports = append(exports, x)
+	}
+	return statusOf(objects, exports, live), nil
+}
+
+func statusOf(objects Objects, exports []*export, live view) *Status {
+	status := &Status{Exports: []ExportStatus{}, Requirements: []RequirementStatus{}}
+	installed := map[string]*solver.Installed{}
+	for _, x := range exports {
+		s := x.status(live)
+		if extension := objects.Extension(x.Name); extension != nil {
+			s.Conditions = extension.Status.Conditions
+		}
+		status.Exports, installed[x.Name] = append(status.Exports, s), x.Installed
+	}
+	for i := range objects.Requirements {
+		r := &objects.Requirements[i]
+		status.Requirements = append(status.Requirements, judge(r, installed[r.Spec.Export]))
+	}
+	slices.SortFunc(status.Requirements, func(a, b RequirementStatus) int { return cmp.Compare(a.Requirement, b.Requirement) })
+	return status
+}
+
+func (x *export) status(live view) ExportStatus {
+	s := ExportStatus{Export: x.Name, CRDs: []v1alpha1.CRDStatus{}}
+	in := x.Installed
+	if in == nil {
+		return s
+	}
+	s.Version, s.Channel, s.Digest = in.Version, in.Channel, in.Digest
+	for _, crd := range in.CRDs {
+		s.CRDs = append(s.CRDs, v1alpha1.CRDStatus{
+			Name:           crd.Name,
+			Version:        crd.From.String(),
+			Retained:       live[crd.Name].marks.ID != in.ID,
+			ServedVersions: crd.Served(),
+			StoredVersions: live[crd.Name].Status.StoredVersions,
+		})
+	}
+	return s
+}
+
+func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) RequirementStatus {
+	r, err := parseRequirement(requirement)
+	s := RequirementStatus{Requirement: r.String(), Export: r.Export}
+	reported := meta.FindStatusCondition(requirement.Status.Conditions, v1alpha1.ConditionStalled)
+	switch {
+	case err != nil:
+		s.Invalid, s.Message = true, malformed(s.Requirement, err).Message
+	case in.Meets(&r):
+		s.Satisfied, s.Message = true, fmt.Sprintf("%s %s is installed", r.Export, in.ID)
+	case reported != nil && reported.ObservedGeneration == requirement.Generation:
+		s.Message = reported.Message
+	case in == nil:
+		s.Message = fmt.Sprintf("%s is not installed", r.Export)
+	default:
+		s.Message = fmt.Sprintf("%s %s is installed, which does not satisfy %s", r.Export, in.ID, s.Requirement)
+	}
+	return s
+}

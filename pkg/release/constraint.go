@@ -1,0 +1,51 @@
+package release
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// A Constraint is a set of versions in the syntax of Masterminds/semver, such
+// as ">=1.1.0 <2". The zero Constraint allows every version.
+type Constraint struct {
+	text   string
+	ranges *semver.Constraints
+}
+
+// ParseConstraint reads a constraint. The empty string is the zero Constraint.
+func ParseConstraint(text string) (Constraint, error) {
+	// Messages quote the text, so line breaks within it are folded.
+	text = strings.Join(strings.Fields(text), " ")
+	if text == "" {
+		return Constraint{}, nil
+	}
+	ranges, err := semver.NewConstraint(text)
+	if err != nil {
+		return Constraint{}, fmt.Errorf(`invalid version constraint %q: want one such as "v1.2.0", "1.2" or ">=1.1.0 <2"`, text)
+	}
+	return Constraint{text, ranges}, nil
+}
+
+// IsZero reports whether c constrains nothing because none was given.
+func (c Constraint) IsZero() bool { return c.ranges == nil }
+
+// Allows reports whether v is within c by plain precedence, pre-release or not.
+func (c Constraint) Allows(v Version) bool {
+	if c.IsZero() {
+		return true
+	}
+	ranges := *c.ranges
+	ranges.IncludePrerelease = true
+	return ranges.Check(&v.semver)
+}
+
+// Invites reports whether c asks for the pre-release v: it allows v by a range
+// that names a pre-release itself, as ">=1.6.0-0" does.
+func (c Constraint) Invites(v Version) bool {
+	return !c.IsZero() && c.ranges.Check(&v.semver)
+}
+
+// String returns the constraint as it was written.
+func (c Constraint) String() string { return c.text }

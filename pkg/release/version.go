@@ -1,0 +1,77 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// A Version is a semantic version, always written with a leading "v".
+// Versions can be compared with ==. The zero Version is below every other.
+type Version struct {
+	semver semver.Version
+}
+
+// ParseVersion reads a three-part version, with or without its "v".
+func ParseVersion(text string) (Version, error) {
+	v, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v"))
+	if err != nil {
+		return Version{}, fmt.Errorf("invalid version %q: want three parts, as in v1.2.0 or v1.2.0-rc.1", text)
+	}
+	return Version{*v}, nil
+}
+
+// ParseMinimum reads a lower bound, where v1.2 may stand for v1.2.0.
+func ParseMinimum(text string) (Version, error) {
+	for _, zeros := range []string{".0", ".0.0"} {
+		if v, err := ParseVersion(text + zeros); err == nil && !strings.ContainsAny(text, "-+") {
+			return v, nil
+		}
+	}
+	return ParseVersion(text)
+}
+
+// IsZero reports whether v is no version at all.
+func (v Version) IsZero() bool { return v == Version{} }
+
+// Major returns the first part.
+func (v Version) Major() uint64 { return v.semver.Major() }
+
+// Minor returns the second part.
+func (v Version) Minor() uint64 { return v.semver.Minor() }
+
+// IsPrerelease reports whether v is a pre-release, such as v1.2.0-rc.1.
+func (v Version) IsPrerelease() bool { return v.semver.Prerelease() != "" }
+
+// Compare orders versions by precedence. Build metadata breaks ties, so that
+// the order is total.
+func (v Version) Compare(w Version) int {
+	if v.IsZero() || w.IsZero() {
+		return cmp.Compare(v.semver.Original(), w.semver.Original())
+	}
+	return cmp.Or(v.semver.Compare(&w.semver), cmp.Compare(v.semver.Metadata(), w.semver.Metadata()))
+}
+
+// Reaches reports whether v is at least minimum, whatever their build metadata.
+func (v Version) Reaches(minimum Version) bool {
+	return minimum.IsZero() || !v.IsZero() && v.semver.Compare(&minimum.semver) >= 0
+}
+
+// String returns the version with its "v", or "" for the zero Version.
+func (v Version) String() string {
+	if v.IsZero() {
+		return ""
+	}
+	return "v" + v.semver.Original()
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (v *Version) UnmarshalText(text []byte) (err error) {
+	*v, err = ParseVersion(string(text))
+	return err
+}

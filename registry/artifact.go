@@ -1,0 +1,121 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/opencontainers/image-spec/specs-go"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/content/file"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// A blob is some bytes and their descriptor.
+type blob struct {
+	ocispec.Descriptor
+	data []byte
+}
+
+func newBlob(mediaType string, data []byte, limit int) (blob, error) {
+	if len(data) > limit {
+		return blob{}, fmt.Errorf("its %s would have %d bytes, and the limit is %d MiB", mediaType, len(data), limit>>20)
+	}
+	return blob{content.NewDescriptorFromBytes(mediaType, data), data}, nil
+}
+
+func jsonBlob[T ocispec.Index | ocispec.Manifest | summary](mediaType string, value T, limit int) (blob, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return blob{}, err
+	}
+	return newBlob(mediaType, data, limit)
+}
+
+// An artifact is a Draft as bytes. Equal drafts give equal bytes.
+type artifact struct {
+	index    blob
+	channels []packedChannel
+}
+
+type packedChannel struct {
+	summary                 summary
+	manifest, config, layer blob
+}
+
+// checkName holds an export's name to what both an object's name and a label's value can be.
+func checkName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > validation.LabelValueMaxLength {
+		return fmt.Errorf("%q cannot name an export: use at most 63 lower-case letters, digits, dashes and dots", name)
+	}
+	return nil
+}
+
+// build validates and packs the channels side by side.
+func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
+	if err := checkName(d.Export); err != nil {
+		return nil, err
+	}
+	if size := len(d.Version.String()); size == 0 || size > maxVersionSize {
+		return nil, fmt.Errorf("a release needs a version of at most %d characters", maxVersionSize)
+	}
+	channels := slices.DeleteFunc(release.Channels(), func(c release.Channel) bool { return d.Channels[c] == nil })
+	if len(channels) == 0 {
+		return nil, errors.New("a release needs a standard or an experimental channel")
+	}
+
+	a := &artifact{}
+	if a.channels, err = parallel.Map(ctx, len(channels), channels, d.buildChannel); err != nil {
+		return nil, err
+	}
+	index := ocispec.Index{
+		Versioned:    specs.Versioned{SchemaVersion: 2},
+		MediaType:    ocispec.MediaTypeImageIndex,
+		ArtifactType: artifactType,
+		Annotations:  map[string]string{formatAnnotation: formatVersion, exportAnnotation: d.Export, ocispec.AnnotationVersion: d.Version.String()},
+	}
+	for _, channel := range a.channels {
+		index.Manifests = append(index.Manifests, channel.manifest.Descriptor)
+	}
+	a.index, err = jsonBlob(index.MediaType, index, maxManifestSize)
+	return a, err
+}
+
+func (d *Draft) buildChannel(ctx context.Context, name release.Channel) (c packedChannel, err error) {
+	b := d.Channels[name]
+	if err := b.Validate(ctx); err != nil {
+		return c, err
+	}
+	files, err := b.Files()
+	if err != nil {
+		return c, err
+	}
+	layer, plain, err := pack(files)
+	if err != nil {
+		return c, err
+	}
+	if c.layer, err = newBlob(layerMediaType, layer, maxLayerSize); err != nil {
+		return c, err
+	}
+	// With these, `oras pull` unpacks the files into the current folder.
+	c.layer.Annotations = map[string]string{ocispec.AnnotationTitle: ".", file.AnnotationUnpack: "true"}
+
+	c.summary = summary{Export: d.Export, ID: release.ID{Version: d.Version, Channel: name}, Content: plain, CRDs: summarize(b), Policies: b.Policies()}
+	if c.config, err = jsonBlob(summaryMediaType, c.summary, maxSummarySize); err != nil {
+		return c, err
+	}
+	c.manifest, err = jsonBlob(ocispec.MediaTypeImageManifest, ocispec.Manifest{
+		Versioned: specs.Versioned{SchemaVersion: 2},
+		MediaType: ocispec.MediaTypeImageManifest,
+		Config:    c.config.Descriptor,
+		Layers:    []ocispec.Descriptor{c.layer.Descriptor},
+	}, maxManifestSize)
+	c.manifest.Annotations = map[string]string{channelAnnotation: string(name)}
+	return c, err
+}

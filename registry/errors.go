@@ -1,0 +1,47 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+)
+
+// An Error is a failure to read or write a repository.
+type Error struct {
+	Reference Reference
+	Err       error
+}
+
+func (e *Error) Error() string {
+	if failure, ok := errors.AsType[*url.Error](e.Err); ok && !errors.Is(e.Err, context.Canceled) {
+		return fmt.Sprintf("%s: cannot reach the registry %s: %v", e.Reference, e.Reference.host, failure.Err)
+	}
+	return fmt.Sprintf("%s: %v", e.Reference, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// blame makes *err an Error about ref, unless it is about a reference already.
+func blame(ref Reference, err *error) {
+	if _, told := errors.AsType[*Error](*err); *err != nil && !told {
+		*err = &Error{ref, *err}
+	}
+}
+
+// ErrImmutable means that a version is published already, with other content.
+var ErrImmutable = errors.New("a published version never changes")
+
+var (
+	errNoReleases = errors.New("no release is published there")
+	errForeign    = errors.New("not a release of an export")
+)
+
+func isNotFound(err error) bool {
+	response, ok := errors.AsType[*errcode.ErrorResponse](err)
+	return errors.Is(err, errdef.ErrNotFound) || ok && response.StatusCode == http.StatusNotFound
+}

@@ -1,0 +1,103 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"oras.land/oras-go/v2/errdef"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+)
+
+// A Publication is the outcome of publishing a draft.
+type Publication struct {
+	*Release
+	// Existed is set where the same content was published already.
+	Existed bool
+}
+
+// Publish validates a draft and pushes it to the repository of ref. The release
+// appears whole or not at all. If its version is there with other content, the
+// error is [ErrImmutable].
+func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft) (_ *Publication, err error) {
+	if ref.digest != "" || !ref.version.IsZero() && ref.version != draft.Version {
+		return nil, fmt.Errorf("%s does not name the release %s: give the repository alone", ref, draft.Version)
+	}
+	a, err := draft.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	ref = ref.At(draft.Version)
+	defer blame(ref, &err)
+	s, err := c.open(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := readRelease(ctx, s, ref)
+	switch {
+	case err == nil && a.hasContentOf(existing):
+		return &Publication{Release: existing, Existed: true}, nil
+	case err == nil:
+		return nil, fmt.Errorf("it is published with other content, and %w: publish the change as a new version", ErrImmutable)
+	case errors.Is(err, errForeign):
+		return nil, errors.New("another kind of artifact has that tag: publish to a repository of its own")
+	case !errors.Is(err, errNoSuchRelease):
+		return nil, err
+	}
+
+	history, err := c.list(ctx, s, ref)
+	if err != nil {
+		return nil, err
+	}
+	if len(history) > 0 && history[0].Export != draft.Export {
+		return nil, fmt.Errorf("the repository holds the export %s: publish %s to a repository of its own", history[0].Export, draft.Export)
+	}
+	if err := a.push(ctx, s, tagOf(draft.Version)); err != nil {
+		return nil, err
+	}
+	published, err := readRelease(ctx, s, ref)
+	if err != nil {
+		return nil, err
+	}
+	if !a.hasContentOf(published) {
+		return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+	}
+	return &Publication{Release: published}, nil
+}
+
+// hasContentOf compares summaries, which hold the digest of the plain files.
+// The layers themselves may differ, as compressors do.
+func (a *artifact) hasContentOf(r *Release) bool {
+	return slices.EqualFunc(a.channels, r.Channels, func(ours packedChannel, theirs Channel) bool {
+		return ours.config.Digest == theirs.config.Digest
+	})
+}
+
+// push writes each part before what refers to it, and so the index last.
+func (a *artifact) push(ctx context.Context, s store, tag string) error {
+	var blobs []blob
+	for _, c := range a.channels {
+		if blobs = append(blobs, c.config); !slices.ContainsFunc(blobs, func(b blob) bool { return b.Digest == c.layer.Digest }) {
+			blobs = append(blobs, c.layer)
+		}
+	}
+	err := parallel.Each(ctx, len(blobs), blobs, func(ctx context.Context, b blob) error {
+		if err := s.Push(ctx, b.Descriptor, bytes.NewReader(b.data)); !errors.Is(err, errdef.ErrAlreadyExists) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, c := range a.channels {
+		if err := s.PushReference(ctx, c.manifest.Descriptor, bytes.NewReader(c.manifest.data), channelTag(c.summary.ID)); err != nil {
+			return err
+		}
+	}
+	return s.PushReference(ctx, a.index.Descriptor, bytes.NewReader(a.index.data), tag)
+}

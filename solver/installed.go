@@ -1,0 +1,52 @@
+package solver
+
+import "github.com/crdpm/crdpm/pkg/release"
+
+// Installed is what a cluster has of an export, or would have.
+type Installed struct {
+	release.ID
+	Digest string
+	CRDs   []LiveCRD
+	// Incomplete is set where some CRD of the candidate has yet to be written.
+	Incomplete bool
+}
+
+// A LiveCRD is a CRD in a cluster.
+type LiveCRD struct {
+	*release.CRD
+	// From is the release that wrote it.
+	From release.Version
+}
+
+// After returns what is there once c is installed over in, which may be nil:
+// the CRDs of c, and those that c does not ship, since none is ever removed.
+func (in *Installed) After(c *release.Candidate) *Installed {
+	after := &Installed{ID: c.ID, Digest: c.Digest, CRDs: make([]LiveCRD, len(c.CRDs))}
+	for i := range c.CRDs {
+		after.CRDs[i] = LiveCRD{&c.CRDs[i], c.Version}
+	}
+	if in != nil {
+		for _, live := range in.CRDs {
+			if c.CRD(live.Name) == nil {
+				after.CRDs = append(after.CRDs, live)
+			}
+		}
+	}
+	return after
+}
+
+// Meets reports whether what is installed satisfies r. A nil in satisfies nothing.
+func (in *Installed) Meets(r *Requirement) bool {
+	return in != nil && holdAll(needsOf(r), &outcome{Installed: in})
+}
+
+// serving returns the CRDs that the resource can mean and that serve any version.
+func (in *Installed) serving(r *Resource) []LiveCRD {
+	var found []LiveCRD
+	for _, crd := range in.CRDs {
+		if crd.Kind == r.Kind && (r.Group == "" || r.Group == crd.Group) && len(crd.Served()) > 0 {
+			found = append(found, crd)
+		}
+	}
+	return found
+}
