@@ -21,6 +21,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	_ "github.com/crdpm/crdpm/internal/sandbox/quietetcd" // the one logger that klog does not reach
 )
 
 // Options configure a Cluster. The zero value gives an empty cluster on a free
