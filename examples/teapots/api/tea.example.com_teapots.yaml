@@ -1,0 +1,123 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: teapots.tea.example.com
+spec:
+  group: tea.example.com
+  names:
+    kind: Teapot
+    listKind: TeapotList
+    plural: teapots
+    shortNames:
+    - pot
+    singular: teapot
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.tea
+      name: Tea
+      type: string
+    - jsonPath: .spec.celsius
+      name: Celsius
+      type: integer
+    - jsonPath: .spec.cups
+      name: Cups
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A Teapot keeps some cups of tea ready.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: TeapotSpec says what to brew.
+            properties:
+              celsius:
+                default: 80
+                description: Celsius is the temperature of the water.
+                format: int32
+                maximum: 100
+                minimum: 50
+                type: integer
+              cozy:
+                description: Cozy is the knitting pattern of the cover that keeps
+                  the pot warm.
+                maxLength: 63
+                type: string
+              cups:
+                default: 2
+                description: Cups is how many cups to keep ready.
+                format: int32
+                maximum: 12
+                minimum: 0
+                type: integer
+              milk:
+                description: Milk says when the milk goes into the cup.
+                enum:
+                - First
+                - Last
+                type: string
+              steepSeconds:
+                description: SteepSeconds is how long the leaves stay in.
+                format: int32
+                maximum: 900
+                minimum: 10
+                type: integer
+              tea:
+                description: Tea is the kind of leaf. A teapot does not brew coffee.
+                enum:
+                - Black
+                - Green
+                - Oolong
+                - Herbal
+                type: string
+              whistle:
+                description: Whistle is the tune to play when the tea is ready.
+                maxLength: 63
+                type: string
+            required:
+            - tea
+            type: object
+            x-kubernetes-validations:
+            - message: green tea turns bitter above 85 degrees
+              rule: self.tea != 'Green' || self.celsius <= 85
+          status:
+            description: TeapotStatus says what is in the pot.
+            properties:
+              cups:
+                description: Cups is how many cups are ready.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        specReplicasPath: .spec.cups
+        statusReplicasPath: .status.cups
+      status: {}

@@ -1,0 +1,6 @@
+apiVersion: tea.example.com/v1
+kind: Teapot
+metadata: {name: breakfast, namespace: cafe}
+spec:
+  tea: Black
+  celsius: 95
