@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/crdpm/crdpm/internal/testenv"
+)
+
+func TestDemo(t *testing.T) {
+	t.Chdir("../..")
+	dir := t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./cmd/...").CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	bin := programs{crdpm: filepath.Join(dir, "crdpm"), sandbox: testenv.Tether(t, filepath.Join(dir, "crdpm-sandbox"))}
+
+	t.Run("runs to its end", func(t *testing.T) {
+		var out strings.Builder
+		if err := run(t.Context(), &out, bin); err != nil {
+			t.Fatalf("%v\n%s", err, &out)
+		}
+		_, end, _ := strings.Cut(out.String(), "the tea is still there")
+		if !strings.Contains(end, "steepSeconds: 240") {
+			t.Errorf("the demo does not end with the teapot:\n%s", &out)
+		}
+	})
+
+	t.Run("stops at a step that fails", func(t *testing.T) {
+		var out strings.Builder
+		err := run(t.Context(), &out, programs{crdpm: "false", sandbox: bin.sandbox})
+		if err == nil || !strings.Contains(err.Error(), "crdpm publish") || strings.Contains(out.String(), "> apply") {
+			t.Errorf("got %v after:\n%s", err, &out)
+		}
+	})
+}
