@@ -93,7 +93,7 @@ func (o *outcome) extensionVerdict() verdict {
 	case len(o.plan.Idle) > 0:
 		return verdict{reasonNothingSelected, o.plan.Idle[0].Message}
 	default:
-		return verdict{reasonInstalled, fmt.Sprintf("%s is installed", o.plan.Selected[0].ID)}
+		return verdict{reasonInstalled, o.plan.Selected[0].AsInstalled()}
 	}
 }
 

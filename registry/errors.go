@@ -33,12 +33,13 @@ func blame(ref Reference, err *error) {
 	}
 }
 
-// ErrImmutable means that a version is published already, with other content.
-var ErrImmutable = errors.New("a published version never changes")
-
 var (
-	errNoReleases = errors.New("no release is published there")
-	errForeign    = errors.New("not a release of an export")
+	// ErrImmutable means that a version is published already, with other content.
+	ErrImmutable = errors.New("a published version never changes")
+	// ErrNoReleases means that a repository is empty or does not exist.
+	ErrNoReleases = errors.New("no release is published there")
+
+	errForeign = errors.New("not a release of an export")
 )
 
 func isNotFound(err error) bool {

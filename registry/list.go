@@ -28,7 +28,7 @@ func (c *Client) Releases(ctx context.Context, ref Reference) (_ []*Release, err
 	}
 	releases, err := c.list(ctx, s, ref)
 	if err == nil && len(releases) == 0 {
-		return nil, errNoReleases
+		return nil, ErrNoReleases
 	}
 	return releases, err
 }

@@ -38,7 +38,7 @@ func IsReference(text string) bool {
 }
 
 // userinfo matches what stands between a URL's scheme and its host.
-var userinfo = regexp.MustCompile(`^([a-z+-]+://)?.*@([^@]*/)`)
+var userinfo = regexp.MustCompile(`^([a-z+-]+://)?.*@([^@]*/|[^@:]*(:[0-9]{1,5})?$)`)
 
 // ParseReference reads a reference.
 func ParseReference(text string) (Reference, error) {

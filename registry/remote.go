@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"time"
 
 	orasregistry "oras.land/oras-go/v2/registry"
@@ -24,7 +25,7 @@ const (
 )
 
 func newHTTPClient() (*auth.Client, error) {
-	docker, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	docker, err := dockerCredentials()
 	if err != nil {
 		return nil, fmt.Errorf("reading Docker's config: %w", err)
 	}
@@ -46,6 +47,14 @@ func newHTTPClient() (*auth.Client, error) {
 		Cache:      auth.NewCache(),
 		Credential: credentials.Credential(docker),
 	}, nil
+}
+
+// dockerCredentials has none for a process without a home, such as a service.
+func dockerCredentials() (credentials.Store, error) {
+	if home, _ := os.UserHomeDir(); home == "" && os.Getenv("DOCKER_CONFIG") == "" {
+		return credentials.NewMemoryStore(), nil
+	}
+	return credentials.NewStoreFromDocker(credentials.StoreOptions{})
 }
 
 // isBusy retries a registry that answers, but not one that cannot be reached:

@@ -87,7 +87,7 @@ func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
 		from, moves = hop[0].ID, true
 	}
 	if !moves {
-		p.line("%s: %s is installed", selection.Export, selection.ID)
+		p.line("%s: %s", selection.Export, selection.AsInstalled())
 	}
 	for _, r := range plan.Retained {
 		if r.Export == selection.Export {

@@ -72,4 +72,7 @@ func tellStatus(p *page, status *cluster.Status) {
 	for _, trouble := range troubles {
 		p.paragraph(trouble)
 	}
+	if len(troubles) > 0 {
+		p.paragraph("`crdpm plan` tells more: it reads the registries, and names requirements of every namespace.")
+	}
 }

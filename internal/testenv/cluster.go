@@ -1,15 +1,19 @@
 package testenv
 
 import (
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdpm/crdpm/internal/sandbox"
 )
@@ -24,9 +28,12 @@ type Cluster struct {
 	etcdEndpoint string
 }
 
+var quietEnvtest = sync.OnceFunc(func() { log.SetLogger(logr.FromSlogHandler(slog.DiscardHandler)) })
+
 // KubeAPIServer starts the kube-apiserver and etcd in KUBEBUILDER_ASSETS.
 func KubeAPIServer(tb testing.TB) *Cluster {
 	tb.Helper()
+	quietEnvtest()
 	dir := tb.TempDir()
 	output := newServerLog(tb)
 	etcd := &envtest.Etcd{Path: Tether(tb, asset(tb, "etcd")), Out: output, Err: output}

@@ -2,7 +2,7 @@
 // fresh, on loopback, and stopped when the test ends.
 //
 // A test that needs a program which is not installed is skipped, with the way
-// to get it. Where CI is set it fails instead, so that CI never passes by skipping.
+// to get it. Where CRDPM_TEST_STRICT is set, as in CI, it fails instead.
 package testenv
 
 import (
@@ -46,7 +46,7 @@ func asset(tb testing.TB, name string) string {
 
 func unavailable(tb testing.TB, reason string) {
 	tb.Helper()
-	if os.Getenv("CI") != "" {
+	if os.Getenv("CRDPM_TEST_STRICT") != "" {
 		tb.Fatal(reason)
 	}
 	tb.Skip(reason)

@@ -25,6 +25,16 @@ type Selection struct {
 	Export string `json:"export"`
 	release.ID
 	Digest string `json:"digest"`
+	// Unpublished is set for what is installed, where the source no longer has it.
+	Unpublished bool `json:"unpublished,omitempty"`
+}
+
+// AsInstalled says that the selection is installed.
+func (s Selection) AsInstalled() string {
+	if s.Unpublished {
+		return fmt.Sprintf("%s is installed, but its source does not have that release", s.ID)
+	}
+	return fmt.Sprintf("%s is installed", s.ID)
 }
 
 // Unsatisfied is a requirement that the selection does not meet.
@@ -54,7 +64,7 @@ type Idle struct {
 func (q *question) answer(result *solver.Result) Answer {
 	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{}}
 	for _, s := range result.Selected {
-		a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest})
+		a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, q.export(s.Export).candidate(s.ID) == nil})
 	}
 	for _, c := range result.Unsatisfied {
 		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{c.Requirement.String(), rivals(&c), c.String(), c.StringFor(c.Requirement.Namespace)})

@@ -53,6 +53,8 @@ type export struct {
 	solver.Export
 	source   registry.Reference
 	releases map[release.Version]*registry.Release
+	// empty is the error of a source without releases, which matters only if nothing is installed.
+	empty error
 }
 
 func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {

@@ -35,7 +35,10 @@ func newPlanner(e *Engine, q *question, live view) *planner {
 
 // attempt solves and checks the result. It returns no plan if it struck a candidate out.
 func (p *planner) attempt(ctx context.Context) (*Plan, error) {
-	result := p.solve()
+	result, err := p.solve()
+	if err != nil {
+		return nil, err
+	}
 	plan := &Plan{Answer: p.answer(result), Steps: []Step{}, Retained: []Retained{}, Findings: append([]v1alpha1.Finding{}, p.strikes...)}
 	after := maps.Clone(p.live)
 	for _, selection := range result.Selected {
@@ -131,7 +134,7 @@ func sameSpec(a, b *liveCRD) bool {
 }
 
 func (p *planner) pull(ctx context.Context, x *export, c *release.Candidate) (_ *bundle.Bundle, err error) {
-	key := Selection{x.Name, c.ID, c.Digest}
+	key := Selection{Export: x.Name, ID: c.ID}
 	if p.bundles[key] == nil {
 		p.bundles[key], err = p.registry.Pull(ctx, x.releases[c.Version], c.Channel)
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,6 +49,10 @@ func ask(ctx context.Context, client *registry.Client, objects Objects) (*questi
 
 func (x *export) list(ctx context.Context, client *registry.Client) error {
 	releases, err := client.Releases(ctx, x.source)
+	if errors.Is(err, registry.ErrNoReleases) {
+		x.empty = err
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -80,12 +85,15 @@ func (q *question) export(name string) *export {
 	return q.exports[i]
 }
 
-func (q *question) solve() *solver.Result {
+func (q *question) solve() (*solver.Result, error) {
 	problem := solver.Problem{Requirements: q.requirements}
 	for _, x := range q.exports {
+		if x.empty != nil && x.Installed == nil {
+			return nil, x.empty
+		}
 		problem.Exports = append(problem.Exports, x.Export)
 	}
-	return solver.Solve(problem)
+	return solver.Solve(problem), nil
 }
 
 // Assumptions describe a cluster to Solve.
@@ -111,6 +119,9 @@ func Solve(ctx context.Context, client *registry.Client, objects Objects, assume
 			x.Installed = &solver.Installed{ID: id}
 		}
 	}
-	answer := q.answer(q.solve())
-	return &answer, nil
+	result, err := q.solve()
+	if err != nil {
+		return nil, err
+	}
+	return new(q.answer(result)), nil
 }

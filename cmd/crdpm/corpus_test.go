@@ -1,0 +1,130 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+func folders(t *testing.T, elem ...string) (names []string) {
+	for _, entry := range must(os.ReadDir(testenv.Shared(t, elem...))) {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// publishProject publishes each release of a corpus project as it lies there.
+func publishProject(t *testing.T, project, ref string) {
+	for _, version := range folders(t, "corpus", project) {
+		args := []string{"publish", ref, "--version", version, "--allow-breaking"}
+		for _, channel := range folders(t, "corpus", project, version) {
+			if _, err := release.ParseChannel(channel); err == nil {
+				args = append(args, "--"+channel, testenv.Shared(t, "corpus", project, version, channel))
+			}
+		}
+		crdpm(t, exitYes, "", args...)
+	}
+}
+
+var corpusSources sync.Map
+
+// corpusSource returns a folder with all releases of a project, which tests share.
+func corpusSource(t *testing.T, project string) string {
+	testenv.Shared(t)
+	ref := "oci-layout:" + filepath.Join(scratch, project)
+	once, _ := corpusSources.LoadOrStore(project, new(sync.Once))
+	once.(*sync.Once).Do(func() { publishProject(t, project, ref) })
+	return ref
+}
+
+func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
+	t.Parallel()
+	projects := folders(t, "corpus")
+	server := testenv.KubeAPIServer(t)
+	for _, project := range projects {
+		t.Run(project, func(t *testing.T) {
+			t.Parallel()
+			source := corpusSource(t, project)
+			for _, version := range folders(t, "corpus", project) {
+				original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
+				pulled := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version)), "-"))
+				if !reflect.DeepEqual(must(original.Files()), must(pulled.Files())) {
+					t.Errorf("%s comes back changed", version)
+				}
+
+				objects := extension(project, source, "version: "+version)
+				plan := decode[cluster.Plan](t, crdpm(t, exitYes, objects, "apply", "-f-", "-ojson", "--kubeconfig", server.Kubeconfig))
+				if len(plan.Steps) != len(original.CRDs) {
+					t.Errorf("%s has %d CRDs, and took %d steps", version, len(original.CRDs), len(plan.Steps))
+				}
+				crdpm(t, exitYes, objects, "plan", "-f-", "--exit-code", "--kubeconfig", server.Kubeconfig)
+				server.MustKubectl(t, "", "delete", "crd", "-l", cluster.ExportLabel+"="+project)
+			}
+		})
+	}
+}
+
+func TestSolverCases(t *testing.T) {
+	t.Parallel()
+	var cases []struct {
+		Name, Installed    string
+		Spec, Requirements yaml.Node
+		Expect             struct {
+			Selected    string
+			Unsatisfied []string
+			Held        bool
+		}
+	}
+	if err := yaml.Unmarshal(must(os.ReadFile(testenv.Shared(t, "cases", "solver.yaml"))), &cases); err != nil {
+		t.Fatal(err)
+	}
+	fieldsOf := func(node *yaml.Node) string {
+		object := json.RawMessage(must(kubeyaml.YAMLToJSON(must(yaml.Marshal(node)))))
+		return string(object[1 : len(object)-1])
+	}
+	const export = "gateway-api"
+	source := corpusSource(t, export)
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			objects := extension(export, source, fieldsOf(&c.Spec))
+			for i := 0; i < len(c.Requirements.Content); i += 2 {
+				namespace, name, _ := strings.Cut(c.Requirements.Content[i].Value, "/")
+				metadata := fmt.Sprintf(`namespace: %s, name: %s, creationTimestamp: "2024-01-01T00:00:%02dZ"`, namespace, name, i)
+				objects += requirement(metadata, export, fieldsOf(c.Requirements.Content[i+1]))
+			}
+			args, code := []string{"solve", "-f-", "-ojson"}, exitYes
+			if c.Installed != "" {
+				args = append(args, "--installed", export+"="+c.Installed)
+			}
+			if c.Expect.Held || len(c.Expect.Unsatisfied) > 0 {
+				code = exitNo
+			}
+
+			answer := decode[cluster.Answer](t, crdpm(t, code, objects, args...))
+			got := c.Expect
+			got.Selected, got.Unsatisfied, got.Held = "", []string{}, len(answer.Held) > 0
+			for _, s := range answer.Selected {
+				got.Selected += fmt.Sprintf("%s/%s", s.Version, s.Channel)
+			}
+			for _, u := range answer.Unsatisfied {
+				got.Unsatisfied = append(got.Unsatisfied, u.Requirement)
+			}
+			if !reflect.DeepEqual(got, c.Expect) {
+				t.Errorf("got %+v, want %+v\n%+v", got, c.Expect, answer)
+			}
+		})
+	}
+}

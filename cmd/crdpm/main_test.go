@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/registry"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in scripts")
+
+// scratch outlives any one test.
+var scratch string
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	scratch = must(os.MkdirTemp("", "crdpm-test"))
+	defer os.RemoveAll(scratch)
+	return s.M.Run()
+}
+
+func TestMain(m *testing.M) {
+	testscript.Main(suite{m}, map[string]func(){"crdpm": main})
+}
+
+// TestScripts runs the CLI as testdata/script shows. $EXAMPLES is the Teapot
+// example, and these commands are added:
+//
+//	exits CODE ARG...   run crdpm, which must exit with CODE
+//	cluster             start an API server and set $KUBECONFIG
+//	kubectl ARG...      run kubectl on it
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	for _, script := range must(filepath.Glob("testdata/script/*.txtar")) {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			var server *testenv.Cluster
+			if strings.Contains(string(must(os.ReadFile(script))), "\ncluster\n") {
+				server = testenv.KubeAPIServer(t)
+			}
+			testscript.Run(t, testscript.Params{
+				Files:         []string{script},
+				UpdateScripts: *update,
+				Setup: func(env *testscript.Env) error {
+					env.Setenv("EXAMPLES", must(filepath.Abs("../../examples/teapots")))
+					return nil
+				},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"exits":   exits,
+					"cluster": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("KUBECONFIG", server.Kubeconfig) },
+					"kubectl": func(ts *testscript.TestScript, wantFailure bool, args []string) {
+						if err := ts.Exec(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...); (err != nil) != wantFailure {
+							ts.Fatalf("kubectl: %v", err)
+						}
+					},
+				},
+			})
+		})
+	}
+}
+
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	if got := fmt.Sprint(ts.Exec("crdpm", args[1:]...)); got != "exit status "+args[0] {
+		ts.Fatalf("want exit status %s, got %s", args[0], got)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// crdpm runs the CLI in this process. It fails the test unless it exits with code, and returns stdout.
+func crdpm(t *testing.T, code int, stdin string, args ...string) string {
+	t.Helper()
+	stdout, stderr, got := invoke(t.Context(), stdin, args...)
+	if got != code {
+		t.Fatalf("crdpm %s exits with %d, want %d\n%s%s", strings.Join(args, " "), got, code, stdout, stderr)
+	}
+	return stdout
+}
+
+func invoke(ctx context.Context, stdin string, args ...string) (stdout, stderr string, code int) {
+	var out, errs strings.Builder
+	code = (&app{stdin: strings.NewReader(stdin), stdout: &out, stderr: &errs, registry: &registry.Client{}}).run(ctx, args)
+	return out.String(), errs.String(), code
+}
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v in:\n%s", err, text)
+	}
+	return value
+}
+
+// extension returns a CrdExtension, given the further fields of its spec as YAML.
+func extension(name, source, spec string) string {
+	return fmt.Sprintf("---\napiVersion: crdpm.dev/v1alpha1\nkind: CrdExtension\nmetadata: {name: %s}\nspec: {source: %q, %s}\n", name, source, spec)
+}
+
+// requirement returns an APIRequirement, given its metadata and the further fields of its spec as YAML.
+func requirement(metadata, export, spec string) string {
+	return fmt.Sprintf("---\napiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\nmetadata: {%s}\nspec: {export: %s, %s}\n", metadata, export, spec)
+}

@@ -1,0 +1,243 @@
+package controller_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A world is one export, with a registry and an API group of its own.
+type world struct {
+	*testing.T
+	server        *testenv.Cluster
+	export, group string
+	source        registry.Reference
+	registryDown  atomic.Bool
+}
+
+var worlds atomic.Int32
+
+// start runs the controller on a new kube-apiserver, with only its own rights.
+func start(t *testing.T) *testenv.Cluster {
+	server := testenv.KubeAPIServer(t)
+	server.Apply(t, controller.Deployment{}.Manifests()...)
+	config := rest.CopyConfig(server.Config)
+	config.Impersonate.UserName = "system:serviceaccount:crdpm-system:crdpm"
+
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- controller.Run(ctx, config, controller.Options{}) }()
+	t.Cleanup(func() {
+		stop()
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	return server
+}
+
+func newWorld(t *testing.T, server *testenv.Cluster) *world {
+	w := &world{T: t, server: server, export: fmt.Sprint("api", worlds.Add(1))}
+	w.group = w.export + ".example.com"
+	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.Registry(t)})
+	front := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		if w.registryDown.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		next.ServeHTTP(reply, r)
+	}))
+	t.Cleanup(front.Close)
+	w.source = must(registry.ParseReference("oci://" + front.Listener.Addr().String() + "/" + w.export))
+	server.Apply(t, controller.Deployment{}.RightsFor(w.export, []string{w.group})...)
+	w.kubectl("", "create", "namespace", w.export)
+	return w
+}
+
+// widgets returns a CRD whose one version, v1, has the given string fields.
+func (w *world) widgets(fields ...string) *testcrd.CRD {
+	return testcrd.New(w.group, "Widget", testcrd.Version("v1", fields...))
+}
+
+func (w *world) publish(version string, crds ...*testcrd.CRD) {
+	channels := map[release.Channel]*bundle.Bundle{release.Standard: testcrd.Bundle(w, crds...)}
+	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels}
+	must(new(registry.Client).Publish(w.Context(), w.source, draft))
+}
+
+func (w *world) kubectl(stdin string, args ...string) string {
+	w.Helper()
+	return w.server.MustKubectl(w, stdin, args...)
+}
+
+// extend applies the CrdExtension, given the further fields of its spec as YAML.
+func (w *world) extend(spec string) {
+	w.Helper()
+	w.kubectl(fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: CrdExtension\nmetadata: {name: %s}\nspec: {source: %q, %s}", w.export, w.source, spec),
+		"apply", "-f", "-")
+}
+
+// require applies a requirement that has the export's name, in a namespace.
+func (w *world) require(namespace, spec string) {
+	w.Helper()
+	w.kubectl(fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\nmetadata: {name: %s}\nspec: {export: %[1]s, %s}", w.export, spec),
+		"apply", "-n", namespace, "-f", "-")
+}
+
+const conditions = `{range .status.conditions[*]}{.type}={.status} {end}{.status.conditions[0].reason}: {.status.conditions[0].message}`
+
+func (w *world) awaitExtension(want string) string {
+	w.Helper()
+	return w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath={.status.version} "+conditions)
+}
+
+func (w *world) awaitRequirement(namespace, want string) string {
+	w.Helper()
+	return w.server.Await(w, want, "get", "apirequirement", "-n", namespace, w.export, "-o=jsonpath="+conditions)
+}
+
+func TestController(t *testing.T) {
+	t.Parallel()
+	server := start(t)
+	for name, test := range map[string]func(*world){
+		"follows requirements":            followsRequirements,
+		"polls for releases":              pollsForReleases,
+		"retries a registry that is down": retriesRegistry,
+		"repairs a CRD":                   repairsCRD,
+		"waits out another installer":     waitsOutOtherInstaller,
+		"isolates what is malformed":      isolatesMalformed,
+		"writes nothing at rest":          writesNothingAtRest,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newWorld(t, server))
+		})
+	}
+}
+
+func followsRequirements(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.publish("v1.1.0", w.widgets("size"))
+	w.require(w.export, `constraint: "<1.1"`)
+	w.awaitRequirement(w.export, "Ready=False Stalled=True NoCrdExtension")
+
+	w.extend("")
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+	w.awaitRequirement(w.export, "Ready=True Satisfied")
+	w.server.Await(w, "Wrote 1 CRD for v1.0.0 (standard)", "get", "events", "--field-selector=involvedObject.name="+w.export)
+
+	w.require("default", "resources: [{kind: Widget, fields: [.spec.size]}]")
+	message := w.awaitRequirement("default", "Ready=False Stalled=True Unsatisfiable")
+	if strings.Contains(message, w.export+"/") || !strings.Contains(message, "a requirement in another namespace needs") {
+		w.Errorf("the message names its rival:\n%s", message)
+	}
+
+	w.kubectl("", "delete", "apirequirement", "-n", w.export, w.export)
+	w.awaitRequirement("default", "Ready=True Satisfied")
+	w.awaitExtension("v1.1.0 Ready=True Installed")
+
+	w.extend("version: v1.0.0")
+	w.awaitExtension("v1.1.0 Ready=False Stalled=True Held")
+}
+
+func pollsForReleases(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.extend("interval: 1s")
+	w.awaitExtension("Ready=True NothingSelected")
+	w.extend("interval: 1s, upgradePolicy: Latest")
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+	w.publish("v1.1.0", w.widgets("size"))
+	w.awaitExtension("v1.1.0 Ready=True Installed")
+}
+
+func retriesRegistry(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.registryDown.Store(true)
+	w.extend("")
+	w.require("default", "")
+	w.awaitExtension("Ready=False Reconciling=True SourceUnavailable: " + w.source.String() + ": cannot reach the registry")
+	w.awaitRequirement("default", "Ready=False Reconciling=True Waiting")
+	w.registryDown.Store(false)
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+
+	w.registryDown.Store(true)
+	w.require(w.export, "minVersion: v1.0.0")
+	w.awaitRequirement(w.export, "Ready=True Satisfied")
+}
+
+func repairsCRD(w *world) {
+	w.publish("v1.0.0", w.widgets("size"))
+	w.extend("version: v1.0.0")
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+	w.kubectl(testcrd.Manifest(w, w.widgets()), "apply", "--server-side", "--force-conflicts", "-f", "-")
+	w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
+}
+
+func waitsOutOtherInstaller(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.kubectl(testcrd.Manifest(w, w.widgets("size")), "create", "-f", "-")
+	w.extend("version: v1.0.0")
+	w.awaitExtension("installed by kubectl")
+	w.kubectl("", "delete", "crd", "widgets."+w.group)
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+}
+
+func isolatesMalformed(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.extend("version: soon")
+	w.awaitExtension("Ready=False Stalled=True InvalidSpec")
+	w.extend("")
+	w.require(w.export, "resources: [{kind: Widget, fields: [spec.size]}]")
+	w.require("default", "")
+	w.awaitRequirement(w.export, "Ready=False Stalled=True InvalidSpec")
+	w.awaitRequirement("default", "Ready=True Satisfied")
+
+	// One such object would stop the controller from reading any.
+	for _, interval := range []string{"1d", "0s", "99999999999h"} {
+		if out, err := w.server.Kubectl(w, "", "patch", "crdextension", w.export, "--type=merge", `-p={"spec":{"interval":"`+interval+`"}}`); err == nil {
+			w.Errorf("the interval %s is accepted: %s", interval, out)
+		}
+	}
+
+	w.source = must(registry.ParseReference("oci-layout:" + w.TempDir()))
+	w.extend("")
+	w.awaitExtension("only the CLI reads folders")
+}
+
+func writesNothingAtRest(w *world) {
+	w.publish("v1.0.0", w.widgets())
+	w.extend("interval: 1s")
+	w.require("default", "")
+	w.awaitExtension("Ready=True Installed")
+	w.awaitRequirement("default", "Ready=True Satisfied")
+	versions := func() string {
+		return w.kubectl("", "get", "crd/widgets."+w.group, "crdextension/"+w.export, "apirequirement/"+w.export, "-o=jsonpath={..resourceVersion}")
+	}
+	before := versions()
+	time.Sleep(2500 * time.Millisecond)
+	if after := versions(); after != before {
+		w.Errorf("two polls moved the resourceVersions from %s to %s", before, after)
+	}
+}

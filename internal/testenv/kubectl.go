@@ -1,0 +1,46 @@
+package testenv
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// MustKubectl is Kubectl for a command that has to succeed.
+func (c *Cluster) MustKubectl(tb testing.TB, stdin string, args ...string) string {
+	tb.Helper()
+	out, err := c.Kubectl(tb, stdin, args...)
+	if err != nil {
+		tb.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return out
+}
+
+// Apply applies objects on the server's side.
+func (c *Cluster) Apply(tb testing.TB, objects ...runtime.Object) {
+	tb.Helper()
+	var stream strings.Builder
+	for _, object := range objects {
+		if err := json.NewEncoder(&stream).Encode(object); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	c.MustKubectl(tb, stream.String(), "apply", "--server-side", "--force-conflicts", "-f", "-")
+}
+
+// Await runs kubectl until its output holds want, and returns that output.
+func (c *Cluster) Await(tb testing.TB, want string, args ...string) string {
+	tb.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(150 * time.Millisecond) {
+		out, _ := c.Kubectl(tb, "", args...)
+		if strings.Contains(out, want) {
+			return out
+		}
+		if time.Now().After(deadline) {
+			tb.Fatalf("waited in vain for %q from kubectl %s; it says:\n%s", want, strings.Join(args, " "), out)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package registry_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/crdpm/crdpm/registry"
+)
+
+func TestParseReference(t *testing.T) {
+	digest := "@sha256:" + strings.Repeat("a", 64)
+	for _, tt := range []struct{ text, want, name, version string }{
+		{"oci://r.example/apis/widgets", "oci://r.example/apis/widgets", "widgets", ""},
+		{"oci://r.example:5000/widgets/", "oci://r.example:5000/widgets", "widgets", ""},
+		{"oci://[::1]:5000/widgets:1.2.0", "oci://[::1]:5000/widgets:v1.2.0", "widgets", "v1.2.0"},
+		{"oci://r.example/widgets:v1.2.0_build", "oci://r.example/widgets:v1.2.0+build", "widgets", "v1.2.0+build"},
+		{"oci://r.example/widgets" + digest, "oci://r.example/widgets" + digest, "widgets", ""},
+		{"oci-layout:./apis/widgets:v1.2.0", "oci-layout:./apis/widgets:v1.2.0", "widgets", "v1.2.0"},
+		{"oci-layout:/home/a@b/c:d/widgets", "oci-layout:/home/a@b/c:d/widgets", "widgets", ""},
+	} {
+		ref, err := registry.ParseReference(tt.text)
+		if err != nil || ref.String() != tt.want || ref.Name() != tt.name || ref.Version().String() != tt.version {
+			t.Errorf("%s reads as %s, named %q, at %q: %v", tt.text, ref, ref.Name(), ref.Version(), err)
+		}
+	}
+}
+
+func TestParseReferenceSaysWhatIsWrong(t *testing.T) {
+	for text, want := range map[string]string{
+		"r.example/widgets":                     "want oci://",
+		"oci://r.example":                       "want a repository",
+		"oci://r.example/Widgets":               "want a repository",
+		"oci:///widgets":                        "want a host",
+		"oci://r.example/widgets:latest":        `invalid version "latest"`,
+		"oci://r.example/widgets@sha256:abc":    "want a digest",
+		"oci-layout:":                           "want a folder",
+		"oci://me:hunter2@r.example/widgets":    "must not hold a user or a password",
+		"oci://me:hunter2@r.example":            "must not hold a user or a password",
+		"https://me:a/hunter2@@r.example/w.git": "must not hold a user or a password",
+	} {
+		_, err := registry.ParseReference(text)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v; want an error with %q", text, err, want)
+		}
+	}
+}

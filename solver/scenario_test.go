@@ -1,0 +1,178 @@
+package solver_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// TestScenarios runs the archives in testdata. An archive opens with releases,
+// which all its sections share. A section goes on with a problem, a line "=>",
+// and the result as it is told. The statements are:
+//
+//	release EXPORT VERSION/CHANNEL KIND/APIVERSION[.FIELD]...
+//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID]
+//	need NAMESPACE/NAME EXPORT [min=V] [constraint=C] [channel=C] [KIND[/APIVERSION,...][.FIELD]...[?]]...
+//
+// Requirements come oldest first. Several installed= are installed in turn.
+func TestScenarios(t *testing.T) {
+	for _, file := range must(filepath.Glob("testdata/*.txtar")) {
+		archive := must(txtar.ParseFile(file))
+		for _, section := range archive.Files {
+			t.Run(section.Name, func(t *testing.T) {
+				statements, want, _ := strings.Cut(string(section.Data), "=>\n")
+				problem := parseProblem(string(archive.Comment) + statements)
+				for range 2 {
+					if got := tell(solver.Solve(problem)); got != strings.TrimSpace(want) {
+						t.Fatalf("%s gives\n%s\n\nwant\n%s", file, got, want)
+					}
+					slices.Reverse(problem.Exports)
+					slices.Reverse(problem.Requirements)
+				}
+			})
+		}
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func tell(result *solver.Result) string {
+	var lines []string
+	for _, s := range result.Selected {
+		line := s.Export
+		for _, hop := range s.Hops[:max(len(s.Hops)-1, 0)] {
+			line += fmt.Sprintf(" %s ->", hop.ID)
+		}
+		lines = append(lines, fmt.Sprintf("%s %s", line, s.ID))
+	}
+	for _, name := range result.Idle {
+		lines = append(lines, name+" is idle")
+	}
+	for _, conflict := range slices.Concat(result.Held, result.Unsatisfied) {
+		lines = append(lines, conflict.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func parseProblem(text string) solver.Problem {
+	var problem solver.Problem
+	candidates := map[string][]release.Candidate{}
+	for line := range strings.Lines(text) {
+		switch words := strings.Fields(line); {
+		case len(words) == 0 || words[0] == "#":
+		case words[0] == "release":
+			candidates[words[1]] = append(candidates[words[1]], parseRelease(words[2], words[3:]))
+		case words[0] == "export":
+			problem.Exports = append(problem.Exports, parseExport(words[1], candidates[words[1]], words[2:]))
+		case words[0] == "need":
+			r := parseNeed(words[1], words[2], words[3:])
+			r.Created = time.Unix(int64(len(problem.Requirements)), 0)
+			problem.Requirements = append(problem.Requirements, r)
+		default:
+			panic("unknown statement: " + line)
+		}
+	}
+	return problem
+}
+
+func parseRelease(id string, words []string) release.Candidate {
+	c := release.Candidate{ID: must(release.ParseID(id))}
+	for _, word := range slices.Sorted(slices.Values(words)) {
+		r := parseResource(word)
+		version := release.APIVersion{Name: r.Versions[0], Served: true, Fields: fieldpath.Tree{}}
+		for _, path := range r.Fields {
+			version.Fields[path[0]] = nil
+		}
+		if c.CRD(r.Kind) == nil {
+			c.CRDs = append(c.CRDs, release.CRD{Name: r.Kind, Kind: r.Kind})
+		}
+		c.CRD(r.Kind).Versions = append(c.CRD(r.Kind).Versions, version)
+	}
+	return c
+}
+
+func parseExport(name string, candidates []release.Candidate, words []string) solver.Export {
+	x := solver.Export{Name: name, Candidates: candidates, Struck: map[release.ID]string{}}
+	for _, word := range words {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "version":
+			x.Version = must(release.ParseConstraint(value))
+		case "channel":
+			x.Channel = release.Channel(value)
+		case "policy":
+			x.Policy = solver.Policy(value)
+		case "struck":
+			x.Struck[must(release.ParseID(value))] = "it would lose data"
+		case "installed":
+			c := release.Candidate{ID: must(release.ParseID(value))}
+			if i := slices.IndexFunc(candidates, func(published release.Candidate) bool { return published.ID == c.ID }); i >= 0 {
+				c = candidates[i]
+			}
+			x.Installed = x.Installed.After(&c)
+		default:
+			panic("unknown term: " + word)
+		}
+	}
+	return x
+}
+
+func parseNeed(name, export string, words []string) solver.Requirement {
+	r := solver.Requirement{Export: export}
+	r.Namespace, r.Name, _ = strings.Cut(name, "/")
+	for _, word := range words {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "min":
+			r.MinVersion = must(release.ParseVersion(value))
+		case "constraint":
+			r.Constraint = must(release.ParseConstraint(value))
+		case "channel":
+			r.Channel = release.Channel(value)
+		default:
+			r.Resources = append(r.Resources, parseResource(word))
+		}
+	}
+	return r
+}
+
+func parseResource(word string) (r solver.Resource) {
+	word, r.Optional = strings.CutSuffix(word, "?")
+	parts := strings.Split(word, ".")
+	kind, versions, listed := strings.Cut(parts[0], "/")
+	if r.Kind = kind; listed {
+		r.Versions = strings.Split(versions, ",")
+	}
+	for _, field := range parts[1:] {
+		r.Fields = append(r.Fields, fieldpath.Path{fieldpath.Field(field)})
+	}
+	return r
+}
+
+func TestAConflictNamesNobodyOfAnotherNamespace(t *testing.T) {
+	result := solver.Solve(parseProblem(`
+		release api v1.0.0 Route/v1
+		release api v2.0.0 Route/v2
+		export api
+		need secret/mesh api Route/v1
+		need edge/proxy api min=v2.0.0`))
+	conflict := result.Unsatisfied[0]
+	if own := conflict.StringFor("edge"); strings.Contains(own, "secret") || strings.Contains(own, "mesh") || !strings.Contains(own, "edge/proxy") {
+		t.Errorf("edge reads:\n%s", own)
+	}
+	if with := conflict.With(); len(with) != 1 || with[0].String() != "secret/mesh" {
+		t.Errorf("it conflicts with %v", with)
+	}
+}
