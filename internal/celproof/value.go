@@ -44,6 +44,10 @@ type Facts struct {
 	// Doubtful is set where this value or anything below it is Retyped, or gains
 	// a field by a new default. Elsewhere an old rule sees just what it saw.
 	Doubtful bool
+	// Plain is set where no field or element below this value is nullable or
+	// Retyped other than Widened, and no unknown field is kept. Only then is ==
+	// on objects symmetric, and sure to stay true under the new schema.
+	Plain bool
 
 	// Enum, if not nil, has every possible value, as k8s.io/apimachinery/pkg/util/json decodes it.
 	Enum []any
