@@ -51,6 +51,8 @@ func (p *prover) less(a, b *node) *node {
 			return p.not(p.less(b, p.constant(integer, x+1)))
 		case yKnown && (y == 1 || y == 2) && isCount(a):
 			return p.fewer(a.args[0], int(y))
+		case yKnown && y > 2 && isCount(a):
+			return p.or(p.fewer(a.args[0], 2), p.make(opLess, "", a, b))
 		}
 		return p.make(opLess, "", a, b)
 	})

@@ -109,7 +109,10 @@ func (t *translator) quantify(c call, over *node) truth {
 	case over.op == opIf && !t.spent():
 		a, b := t.quantify(c, over.args[1]), t.quantify(c, over.args[2])
 		return truth{t.either(over.args[0], a.yes, b.yes), t.either(over.args[0], a.no, b.no)}
-	case over.op == opList && len(names) == 1 && (!counts || len(over.args) == 0):
+	case over.op == opList && len(names) == 1 && counts:
+		passed, ok := t.sublist(over, func(item result) truth { return body(item) })
+		return t.provided(ok, t.equal(t.size(passed), t.number(1)))
+	case over.op == opList && len(names) == 1:
 		for _, item := range over.args {
 			verdict = t.conjunction(verdict, body(result{term: item, ok: t.yes}))
 		}
@@ -123,7 +126,7 @@ func (t *translator) quantify(c call, over *node) truth {
 		verdict.yes = t.and(t.iterable(over), t.all(l.container, l.position, t.implies(l.passes, each.yes)))
 		verdict.no = t.and(t.iterable(over), t.some(l.container, l.position, t.and(l.passes, each.no)))
 	}
-	if c.name != "all" {
+	if c.name == "exists" {
 		return verdict.negated()
 	}
 	return verdict
@@ -135,11 +138,28 @@ func (t *translator) filter(l loop, keep truth, item *node) (view, ok *node) {
 		t.all(l.container, l.position, t.implies(l.passes, t.defined(keep)))
 }
 
+// sublist is filter for a list that is written out.
+func (t *translator) sublist(items *node, keep func(result) truth) (passed, ok *node) {
+	var pairs, oks []*node
+	for _, item := range items.args {
+		verdict := keep(result{term: item, ok: t.yes})
+		pairs, oks = append(pairs, verdict.yes, item), append(oks, t.defined(verdict))
+	}
+	return t.make(opSublist, "", pairs...), t.and(oks...)
+}
+
 // comprehension translates the macros that do not yield a boolean.
 func (t *translator) comprehension(c call) result {
 	over := t.eval(c.args[0])
 	if !c.is("filter", 3) && !c.is("map", 3) && !c.is("map", 4) {
 		return t.unknownMacro(c, over)
+	}
+	if items := t.reify(over); c.name == "filter" && items.op == opList {
+		passed, ok := t.sublist(items, func(item result) truth {
+			defer t.with(c.loopVariables(), []result{item})()
+			return t.test(c.args[2])
+		})
+		return result{term: passed, ok: t.and(over.ok, ok)}
 	}
 	l := t.iterate(t.reify(over), 1)
 	defer t.with(c.loopVariables(), l.values)()

@@ -159,7 +159,7 @@ func (p *prover) tighten(d domain, k kind) domain {
 			size = size.hull(between(length(v), length(v)))
 		}
 	}
-	if !span.empty() && k.numeric() {
+	if !span.empty() && (k.numeric() || k == duration) {
 		d.span = span
 	}
 	if !size.empty() && k == text {

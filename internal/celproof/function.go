@@ -56,6 +56,8 @@ func (t *translator) call(c call) result {
 		if d, err := time.ParseDuration(literal); err == nil && d%time.Millisecond == 0 {
 			return result{term: t.constant(duration, d.Seconds()), ok: ok}
 		}
+	case c.name == operators.Add && args[0].tally && args[1].tally:
+		return result{term: t.add(args[0], args[1]), ok: ok}
 	case c.name == operators.Multiply, c.name == operators.Add && args[0].kind == integer:
 		slices.SortFunc(args, byID)
 	}

@@ -21,6 +21,8 @@ type node struct {
 	kind kind
 	// constant is the bool, float64 or string of an opConst.
 	constant any
+	// tally is set for a small integer constant, or a conditional between such.
+	tally bool
 	// value describes a term that stands for a part of the object, if anything does.
 	value Value
 	facts *Facts
@@ -47,6 +49,7 @@ const (
 	opSize        // (term)
 	opIf          // (formula, term, term)
 	opList        // (term...)
+	opSublist     // (formula, term, ...): each term whose formula holds
 	opView        // (container, variable, formula, term): a term for each position that passes
 	opCall        // (term...): a function known only by name
 	opLambda      // (nothing, variable, term): an argument of an unknown macro

@@ -60,10 +60,11 @@ func (n *node) classify() {
 			n.value, n.facts, n.kind = nil, nil, unknown
 		}
 	case opIf:
+		n.tally = n.args[1].tally && n.args[2].tally
 		if n.doubtful = n.args[1].doubtful || n.args[2].doubtful; n.args[1].kind == n.args[2].kind {
 			n.kind = n.args[1].kind
 		}
-	case opList, opView:
+	case opList, opSublist, opView:
 		n.kind = list
 		n.doubtful = slices.ContainsFunc(n.args, func(arg *node) bool { return arg.doubtful })
 	case opCall:
@@ -104,6 +105,7 @@ func (p *prover) constant(k kind, value any) *node {
 	}
 	n := p.make(opConst, fmt.Sprint(k, " ", value))
 	n.kind, n.constant = k, value
+	n.tally = k == integer && math.Abs(value.(float64)) <= maxSize
 	return n
 }
 
@@ -124,18 +126,48 @@ func (p *prover) choose(condition, a, b *node) *node {
 
 // cases builds a formula about a term from one about each branch of its conditionals.
 func (p *prover) cases(term *node, formula func(*node) *node) *node {
-	if p.spend(1); term.op != opIf || p.spent() {
-		return formula(term)
+	return p.overBranches(term, formula, p.either)
+}
+
+// overBranches maps each branch of a term's conditionals, and joins the results.
+func (p *prover) overBranches(term *node, branch func(*node) *node, join func(condition, a, b *node) *node) *node {
+	done := map[*node]*node{}
+	var walk func(*node) *node
+	walk = func(n *node) *node {
+		switch p.spend(1); {
+		case done[n] != nil:
+		case n.op != opIf || p.spent():
+			done[n] = branch(n)
+		default:
+			done[n] = join(n.args[0], walk(n.args[1]), walk(n.args[2]))
+		}
+		return done[n]
 	}
-	return p.either(term.args[0], p.cases(term.args[1], formula), p.cases(term.args[2], formula))
+	return walk(term)
+}
+
+// add returns the sum of two tallies.
+func (p *prover) add(a, b *node) *node {
+	return p.overBranches(b, func(b *node) *node {
+		return p.overBranches(a, func(a *node) *node {
+			x, _ := a.constant.(float64)
+			y, _ := b.constant.(float64)
+			return p.constant(integer, x+y)
+		}, p.choose)
+	}, p.choose)
 }
 
 // size counts the items of a list, the keys of a map or the characters of a string.
 func (p *prover) size(term *node) *node {
-	switch p.spend(1); {
-	case p.spent():
-	case term.op == opIf:
-		return p.choose(term.args[0], p.size(term.args[1]), p.size(term.args[2]))
+	switch {
+	case term.op == opIf && !p.spent():
+		return p.overBranches(term, p.size, p.choose)
+	case term.op == opSublist:
+		count := p.number(0)
+		for pair := range slices.Chunk(term.args, 2) {
+			count = p.add(count, p.choose(pair[0], p.number(1), p.number(0)))
+		}
+		return count
 	case term.op == opList:
 		return p.number(len(term.args))
 	case term.op == opView && term.args[2] == p.yes:
