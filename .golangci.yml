@@ -40,12 +40,16 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
+    rules:
+      - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
 
   settings:
     govet:
       enable: [nilness, unusedwrite]
     modernize:
-      disable: [omitzero] # controller-gen reads omitempty as "optional"
+      disable:
+        - omitzero # controller-gen reads omitempty as "optional"
+        - stringsbuilder # a few short strings read better with +=
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -84,7 +84,7 @@ func (w *world) widgets(fields ...string) *testcrd.CRD {
 func (w *world) publish(version string, crds ...*testcrd.CRD) {
 	channels := map[release.Channel]*bundle.Bundle{release.Standard: testcrd.Bundle(w, crds...)}
 	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels}
-	must(new(registry.Client).Publish(w.Context(), w.source, draft))
+	must(new(registry.Client).Publish(w.Context(), w.source, draft, registry.PublishOptions{AllowBreaking: true}))
 }
 
 func (w *world) kubectl(stdin string, args ...string) string {
@@ -108,9 +108,9 @@ func (w *world) require(namespace, spec string) {
 
 const conditions = `{range .status.conditions[*]}{.type}={.status} {end}{.status.conditions[0].reason}: {.status.conditions[0].message}`
 
-func (w *world) awaitExtension(want string) string {
+func (w *world) awaitExtension(want string) {
 	w.Helper()
-	return w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath={.status.version} "+conditions)
+	w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath={.status.version} "+conditions)
 }
 
 func (w *world) awaitRequirement(namespace, want string) string {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -77,6 +79,7 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 	mgr, err := manager.New(cfg, manager.Options{
 		Scheme:                 scheme,
 		Logger:                 opts.Logger,
+		MapperProvider:         newMapper,
 		Metrics:                metrics.Options{BindAddress: "0"},
 		HealthProbeBindAddress: opts.HealthAddress,
 		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
@@ -90,6 +93,13 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
 
+// newMapper has a timeout of its own, since discovery takes no context.
+func newMapper(cfg *rest.Config, shared *http.Client) (meta.RESTMapper, error) {
+	timed := *shared
+	timed.Timeout = 10 * time.Second
+	return apiutil.NewDynamicRESTMapper(cfg, &timed)
+}
+
 // awaitOwnKinds allows for CRDs that were applied just a moment ago.
 func awaitOwnKinds(ctx context.Context, mapper meta.RESTMapper) error {
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
@@ -97,12 +107,12 @@ func awaitOwnKinds(ctx context.Context, mapper meta.RESTMapper) error {
 			if _, err := mapper.RESTMapping(v1alpha1.GroupVersion.WithKind(kind).GroupKind(), v1alpha1.GroupVersion.Version); meta.IsNoMatchError(err) {
 				return false, nil
 			} else if err != nil {
-				return false, err
+				return false, fmt.Errorf("reading the cluster's discovery: %w", err)
 			}
 		}
 		return true, nil
 	})
-	if errors.Is(err, context.DeadlineExceeded) {
+	if err == context.DeadlineExceeded { //nolint:errorlint // A wrapped one is a request's, not the poll's.
 		return fmt.Errorf("the cluster does not serve %s: run `crdpm install --export | kubectl apply --server-side -f -`", v1alpha1.GroupVersion)
 	}
 	return err

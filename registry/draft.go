@@ -107,3 +107,35 @@ func (d *Draft) LoadChannels(ctx context.Context, stdin io.Reader, paths map[rel
 	}
 	return err
 }
+
+// Open returns one channel of whatever a person names: a reference, manifests,
+// or an APIExport. Manifests are the same for every channel.
+func (c *Client) Open(ctx context.Context, stdin io.Reader, pathOrReference string, channel release.Channel) (*bundle.Bundle, error) {
+	if IsReference(pathOrReference) {
+		ref, err := ParseReference(pathOrReference)
+		if err != nil {
+			return nil, err
+		}
+		r, err := c.Release(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		return c.Pull(ctx, r, channel)
+	}
+	b, err := bundle.Load(stdin, pathOrReference)
+	if err == nil || pathOrReference == "-" {
+		return b, err
+	}
+	// An APIExport holds no CRD, and its folder holds each once per channel.
+	if _, noExport := findExport(nil, []string{pathOrReference}); noExport != nil {
+		return nil, err
+	}
+	draft, err := LoadDraft(ctx, stdin, pathOrReference)
+	if err != nil {
+		return nil, err
+	}
+	if draft.Channels[channel] == nil {
+		return nil, fmt.Errorf("%s: the APIExport has no %s channel", pathOrReference, channel)
+	}
+	return draft.Channels[channel], nil
+}

@@ -36,6 +36,8 @@ func blame(ref Reference, err *error) {
 var (
 	// ErrImmutable means that a version is published already, with other content.
 	ErrImmutable = errors.New("a published version never changes")
+	// ErrBreaking means that a release would break compatibility within its major version.
+	ErrBreaking = errors.New("it breaks compatibility within its major version")
 	// ErrNoReleases means that a repository is empty or does not exist.
 	ErrNoReleases = errors.New("no release is published there")
 

@@ -46,6 +46,10 @@ type summary struct {
 	Policies []string      `json:"policies,omitempty"`
 }
 
+func (s *summary) channel(digest string, config, layer ocispec.Descriptor) Channel {
+	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs}, Policies: s.Policies, config: config, layer: layer}
+}
+
 func summarize(b *bundle.Bundle) []release.CRD {
 	crds := make([]release.CRD, len(b.CRDs))
 	for i, c := range b.CRDs {
@@ -75,7 +79,7 @@ type Channel struct {
 	// Policies names the admission policies and bindings that it carries.
 	Policies []string `json:"policies,omitempty"`
 
-	manifest, config, layer ocispec.Descriptor
+	config, layer ocispec.Descriptor
 }
 
 // Reference returns where the release is.

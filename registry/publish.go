@@ -10,6 +10,7 @@ import (
 	"oras.land/oras-go/v2/errdef"
 
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/diff"
 )
 
 // A Publication is the outcome of publishing a draft.
@@ -17,12 +18,26 @@ type Publication struct {
 	*Release
 	// Existed is set where the same content was published already.
 	Existed bool
+	// Breaks are those that were allowed, or that refused the release. They are
+	// not looked for where they are allowed, except in a dry run.
+	Breaks []Break
+	// Gaps are what the standard channel has and the experimental one lacks.
+	Gaps []diff.Change
+}
+
+// PublishOptions change how a draft is published. The zero value works.
+type PublishOptions struct {
+	// AllowBreaking lifts the compatibility gate. It leaves no trace in the artifact.
+	AllowBreaking bool
+	// DryRun runs every check and pushes nothing.
+	DryRun bool
 }
 
 // Publish validates a draft and pushes it to the repository of ref. The release
 // appears whole or not at all. If its version is there with other content, the
-// error is [ErrImmutable].
-func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft) (_ *Publication, err error) {
+// error is [ErrImmutable]. If it breaks compatibility the error is [ErrBreaking],
+// and comes with a Publication that says how.
+func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts PublishOptions) (_ *Publication, err error) {
 	if ref.digest != "" || !ref.version.IsZero() && ref.version != draft.Version {
 		return nil, fmt.Errorf("%s does not name the release %s: give the repository alone", ref, draft.Version)
 	}
@@ -40,7 +55,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft) (_ *P
 	existing, err := readRelease(ctx, s, ref)
 	switch {
 	case err == nil && a.hasContentOf(existing):
-		return &Publication{Release: existing, Existed: true}, nil
+		return &Publication{Release: existing, Existed: true, Gaps: draft.gaps()}, nil
 	case err == nil:
 		return nil, fmt.Errorf("it is published with other content, and %w: publish the change as a new version", ErrImmutable)
 	case errors.Is(err, errForeign):
@@ -56,6 +71,18 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft) (_ *P
 	if len(history) > 0 && history[0].Export != draft.Export {
 		return nil, fmt.Errorf("the repository holds the export %s: publish %s to a repository of its own", history[0].Export, draft.Export)
 	}
+	p := &Publication{Release: a.release(ref), Gaps: draft.gaps()}
+	if !opts.AllowBreaking || opts.DryRun {
+		if p.Breaks, err = c.breaks(ctx, draft, history); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.Breaks) > 0 && !opts.AllowBreaking {
+		return p, ErrBreaking
+	}
+	if opts.DryRun {
+		return p, nil
+	}
 	if err := a.push(ctx, s, tagOf(draft.Version)); err != nil {
 		return nil, err
 	}
@@ -66,7 +93,18 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft) (_ *P
 	if !a.hasContentOf(published) {
 		return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
 	}
-	return &Publication{Release: published}, nil
+	p.Release = published
+	return p, nil
+}
+
+// release is what a reader of the artifact would find.
+func (a *artifact) release(ref Reference) *Release {
+	first := a.channels[0].summary
+	r := &Release{Export: first.Export, Version: first.Version, Digest: a.index.Digest.String(), repository: ref.Repository()}
+	for _, c := range a.channels {
+		r.Channels = append(r.Channels, c.summary.channel(r.Digest, c.config.Descriptor, c.layer.Descriptor))
+	}
+	return r
 }
 
 // hasContentOf compares summaries, which hold the digest of the plain files.

@@ -96,13 +96,7 @@ func readChannel(ctx context.Context, s store, r *Release, desc ocispec.Descript
 		return Channel{}, fmt.Errorf("the %s summary is that of another release", id.Channel)
 	}
 	slices.SortFunc(summary.CRDs, func(a, b release.CRD) int { return cmp.Compare(a.Name, b.Name) })
-	return Channel{
-		Candidate: release.Candidate{ID: id, Digest: r.Digest, CRDs: summary.CRDs},
-		Policies:  summary.Policies,
-		manifest:  desc,
-		config:    manifest.Config,
-		layer:     manifest.Layers[0],
-	}, nil
+	return summary.channel(r.Digest, manifest.Config, manifest.Layers[0]), nil
 }
 
 func fetchJSON[T ocispec.Manifest | summary](ctx context.Context, s store, desc ocispec.Descriptor, limit int64) (value T, err error) {

@@ -45,6 +45,11 @@ func ParseReference(text string) (Reference, error) {
 	if dir, ok := strings.CutPrefix(text, layoutScheme); ok {
 		return checked(text)(parseLayout(dir))
 	}
+	if at := strings.LastIndex(text, "@"); at >= 0 && !userinfo.MatchString(text[:at]) {
+		if _, err := release.ParseVersion(text[at+1:]); err == nil {
+			return Reference{}, fmt.Errorf("invalid reference %q: a version follows a colon, and only a digest an @", text)
+		}
+	}
 	if bare := userinfo.ReplaceAllString(text, "$1$2"); bare != text {
 		return Reference{}, fmt.Errorf("invalid reference %q: it must not hold a user or a password; credentials come from Docker's config", bare)
 	}
@@ -82,7 +87,7 @@ func parseRemote(text string) (ref Reference, err error) {
 
 func parseLayout(text string) (ref Reference, err error) {
 	if ref.dir, err = ref.cutRelease(text); err == nil && ref.dir == "" {
-		err = errors.New("want a folder after oci-layout:")
+		err = errors.New("want a folder, as in oci-layout:./widgets")
 	}
 	return ref, err
 }

@@ -33,6 +33,7 @@ func TestParseReferenceSaysWhatIsWrong(t *testing.T) {
 		"oci:///widgets":                        "want a host",
 		"oci://r.example/widgets:latest":        `invalid version "latest"`,
 		"oci://r.example/widgets@sha256:abc":    "want a digest",
+		"oci://r.example/widgets@v1.2.0":        "a version follows a colon",
 		"oci-layout:":                           "want a folder",
 		"oci://me:hunter2@r.example/widgets":    "must not hold a user or a password",
 		"oci://me:hunter2@r.example":            "must not hold a user or a password",

@@ -45,7 +45,7 @@ func draft(t *testing.T, version string, fields ...string) *registry.Draft {
 }
 
 func publish(t *testing.T, ref registry.Reference, d *registry.Draft) (*registry.Publication, error) {
-	return new(registry.Client).Publish(t.Context(), ref, d)
+	return new(registry.Client).Publish(t.Context(), ref, d, registry.PublishOptions{AllowBreaking: true})
 }
 
 func versions(t *testing.T, ref registry.Reference) string {

@@ -20,7 +20,7 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	answerTimeout  = 15 * time.Second
+	silenceTimeout = 15 * time.Second
 	requestTimeout = 3 * time.Minute
 )
 
@@ -30,13 +30,12 @@ func newHTTPClient() (*auth.Client, error) {
 		return nil, fmt.Errorf("reading Docker's config: %w", err)
 	}
 	transport := retry.NewTransport(&http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout:   connectTimeout,
-		ResponseHeaderTimeout: answerTimeout,
-		MaxIdleConnsPerHost:   requestsAtOnce,
-		IdleConnTimeout:       time.Minute,
-		ForceAttemptHTTP2:     true,
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         dial,
+		TLSHandshakeTimeout: connectTimeout,
+		MaxIdleConnsPerHost: requestsAtOnce,
+		IdleConnTimeout:     silenceTimeout / 2,
+		ForceAttemptHTTP2:   true,
 	})
 	transport.Policy = func() retry.Policy {
 		return &retry.GenericPolicy{Retryable: isBusy, Backoff: retry.DefaultBackoff, MinWait: 100 * time.Millisecond, MaxWait: 3 * time.Second, MaxRetry: 4}
@@ -47,6 +46,28 @@ func newHTTPClient() (*auth.Client, error) {
 		Cache:      auth.NewCache(),
 		Credential: credentials.Credential(docker),
 	}, nil
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return impatientConn{conn}, nil
+}
+
+// An impatientConn fails once nothing has moved in either direction for a while,
+// however far a request has come.
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(silenceTimeout)) // It fails only where the read does.
+	return c.Conn.Read(p)
+}
+
+func (c impatientConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(silenceTimeout)) // It fails only where the write does.
+	return c.Conn.Write(p)
 }
 
 // dockerCredentials has none for a process without a home, such as a service.

@@ -20,8 +20,8 @@ type Cause struct {
 	Candidate release.ID
 	// Constraint is set for SpecVersion and Prerelease.
 	Constraint release.Constraint
-	// Reason is set for Struck and Frozen.
-	Reason string
+	// Obstacle is set for Struck and Frozen.
+	Obstacle
 }
 
 // A CauseKind tells where a Cause comes from.

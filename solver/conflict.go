@@ -81,7 +81,7 @@ func (r *round) conflict(left *Requirement, needs []Cause) Conflict {
 
 // minimal drops from the end of items whatever the claim holds without.
 func minimal[T any](items []T, claim func([]T) bool) []T {
-	for i := len(items) - 1; i >= 0; i-- {
+	for i := range slices.Backward(items) {
 		if without := slices.Concat(items[:i], items[i+1:]); claim(without) {
 			items = without
 		}

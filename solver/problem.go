@@ -31,13 +31,21 @@ type Export struct {
 
 	// Installed is nil where the cluster has nothing of the export.
 	Installed *Installed
-	// Struck holds the candidates that the cluster refuses, each with the reason.
-	Struck map[release.ID]string
-	// Frozen, if set, is the reason why no candidate at all may be written.
-	Frozen string
+	// Struck holds the candidates that the cluster refuses.
+	Struck map[release.ID]Obstacle
+	// Frozen, if set, is why no candidate at all may be written.
+	Frozen *Obstacle
 }
 
-// Auto, as an Export's Channel, allows both channels, but never leaves an
+// An Obstacle is something in a cluster that rules candidates out.
+type Obstacle struct {
+	// Reason is a clause such as "the API server refuses it".
+	Reason string
+	// Remedy is a clause such as "rename that CRD". It is empty where nothing in the cluster can be done.
+	Remedy string
+}
+
+// Auto is the Channel of an Export that allows both, but never leaves an
 // installed experimental one.
 const Auto release.Channel = "auto"
 

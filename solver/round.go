@@ -50,7 +50,7 @@ func newRound(export *Export, installed *Installed, requirements []*Requirement)
 
 // asked reports whether anybody wants a release of the export.
 func (r *round) asked() bool {
-	return r.installed != nil || len(r.admitted) > 0 || !r.export.Version.IsZero() || r.export.Policy == Latest || r.export.Frozen != ""
+	return r.installed != nil || len(r.admitted) > 0 || !r.export.Version.IsZero() || r.export.Policy == Latest || r.export.Frozen != nil
 }
 
 func (r *round) selects() bool { return r.asked() && len(r.remaining) > 0 }
@@ -61,7 +61,7 @@ func (r *round) held() bool { return r.asked() && len(r.remaining) == 0 }
 // and breaks nobody.
 func (r *round) repairable() *outcome {
 	for _, o := range r.outcomes {
-		if _, struck := r.export.Struck[o.ID]; o.current && !struck && r.export.Frozen == "" && holdAll(needsOfAll(r.admitted[:r.protected]), o) {
+		if _, struck := r.export.Struck[o.ID]; o.current && !struck && r.export.Frozen == nil && holdAll(needsOfAll(r.admitted[:r.protected]), o) {
 			return o
 		}
 	}
@@ -98,8 +98,8 @@ func (p Policy) compare(a, b release.ID) int {
 
 func terms(export *Export, installed *Installed) []Cause {
 	var causes []Cause
-	if export.Frozen != "" {
-		causes = append(causes, Cause{Kind: Frozen, Reason: export.Frozen})
+	if export.Frozen != nil {
+		causes = append(causes, Cause{Kind: Frozen, Obstacle: *export.Frozen})
 	}
 	if installed != nil {
 		causes = append(causes, Cause{Kind: Floor, Candidate: installed.ID})
@@ -112,7 +112,7 @@ func terms(export *Export, installed *Installed) []Cause {
 	}
 	causes = append(causes, Cause{Kind: Prerelease, Constraint: export.Version})
 	for _, id := range slices.SortedFunc(maps.Keys(export.Struck), Minimum.compare) {
-		causes = append(causes, Cause{Kind: Struck, Candidate: id, Reason: export.Struck[id]})
+		causes = append(causes, Cause{Kind: Struck, Candidate: id, Obstacle: export.Struck[id]})
 	}
 	return causes
 }

@@ -20,7 +20,7 @@ import (
 // and the result as it is told. The statements are:
 //
 //	release EXPORT VERSION/CHANNEL KIND/APIVERSION[.FIELD]...
-//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID]
+//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID]
 //	need NAMESPACE/NAME EXPORT [min=V] [constraint=C] [channel=C] [KIND[/APIVERSION,...][.FIELD]...[?]]...
 //
 // Requirements come oldest first. Several installed= are installed in turn.
@@ -106,7 +106,7 @@ func parseRelease(id string, words []string) release.Candidate {
 }
 
 func parseExport(name string, candidates []release.Candidate, words []string) solver.Export {
-	x := solver.Export{Name: name, Candidates: candidates, Struck: map[release.ID]string{}}
+	x := solver.Export{Name: name, Candidates: candidates, Struck: map[release.ID]solver.Obstacle{}}
 	for _, word := range words {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "version":
@@ -116,7 +116,9 @@ func parseExport(name string, candidates []release.Candidate, words []string) so
 		case "policy":
 			x.Policy = solver.Policy(value)
 		case "struck":
-			x.Struck[must(release.ParseID(value))] = "it would lose data"
+			x.Struck[must(release.ParseID(value))] = solver.Obstacle{Reason: "it would lose data", Remedy: "accept that"}
+		case "refused":
+			x.Struck[must(release.ParseID(value))] = solver.Obstacle{Reason: "the server refuses it"}
 		case "installed":
 			c := release.Candidate{ID: must(release.ParseID(value))}
 			if i := slices.IndexFunc(candidates, func(published release.Candidate) bool { return published.ID == c.ID }); i >= 0 {

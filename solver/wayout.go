@@ -38,20 +38,21 @@ func (r *round) wayOut(left *Requirement) *WayOut {
 	}
 	var best *WayOut
 	for _, o := range r.outcomes {
-		if r.installed != nil && o.Version.Compare(r.installed.Version) < 0 {
-			continue // The floor is the one cause that nobody can relax.
-		}
 		way := &WayOut{Target: o.ID}
 		for _, cause := range causes {
 			if !cause.holds(o) {
 				way.Changes = append(way.Changes, r.relax(cause, o))
 			}
 		}
-		if best == nil || way.betterThan(best, left) {
+		if !slices.ContainsFunc(way.Changes, Change.impossible) && (best == nil || way.betterThan(best, left)) {
 			best = way
 		}
 	}
 	return best
+}
+
+func (c Change) impossible() bool {
+	return c.Kind == Floor || (c.Kind == Struck || c.Kind == Frozen) && c.Remedy == ""
 }
 
 func (w *WayOut) betterThan(best *WayOut, left *Requirement) bool {
@@ -110,7 +111,9 @@ func (r *round) relax(cause Cause, target *outcome) Change {
 	for _, name := range served {
 		moved := *cause.Resource
 		if moved.Versions = []string{name}; holdsAs(moved, target) {
-			first, _ := span(slices.DeleteFunc(slices.Clone(r.outcomes), func(o *outcome) bool { return !holdsAs(moved, o) }))
+			first, _ := span(slices.DeleteFunc(slices.Clone(r.outcomes), func(o *outcome) bool {
+				return !holdsAs(moved, o) || o.Version.IsPrerelease() && o != target
+			}))
 			change.APIVersion, change.Since = name, first.Version
 			return change
 		}

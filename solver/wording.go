@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -113,7 +114,7 @@ func (w wording) wayOut() string {
 			"  apiVersion: crdpm.dev/v1alpha1\n  kind: CrdExtension\n  metadata: {name: %q}\n  spec: {source: \"oci://REGISTRY/PATH\"}", w.Export)
 	}
 	if w.WayOut == nil || len(w.WayOut.Changes) == 0 {
-		return "To resolve it, publish a release, or correct the CrdExtension's source."
+		return "To resolve it, the source needs a release that this cluster can take."
 	}
 	var changes []string
 	for _, change := range w.WayOut.Changes {
@@ -138,7 +139,7 @@ func (w wording) change(c Change) string {
 	case SpecChannel:
 		return fmt.Sprintf("set the CrdExtension's channel to %s", target.Channel)
 	default:
-		return fmt.Sprintf("clear what blocks %s", target)
+		return c.Remedy
 	}
 }
 
@@ -158,27 +159,23 @@ func (w wording) resourceChange(c Change) string {
 
 // String returns a form such as "HTTPRoute v1 with .spec.rules[].timeouts".
 func (r *Resource) String() string {
-	text := r.Kind
+	s := r.Kind
 	if r.Group != "" {
-		text += "." + r.Group
+		s += "." + r.Group
 	}
 	if len(r.Versions) > 0 {
-		text += " " + strings.Join(r.Versions, " or ")
+		s += " " + strings.Join(r.Versions, " or ")
 	}
 	if len(r.Fields) > 0 {
-		text += " with " + listPaths(r.Fields)
+		s += " with " + listPaths(r.Fields)
 	}
-	return text
+	return s
 }
 
 func listPaths(paths []fieldpath.Path) string {
-	const most = 5
-	var texts []string
-	for _, path := range paths[:min(len(paths), most)] {
-		texts = append(texts, path.String())
+	texts := make([]string, len(paths))
+	for i, path := range paths {
+		texts[i] = path.String()
 	}
-	if len(paths) > most {
-		return fmt.Sprintf("%s and %d more fields", strings.Join(texts, ", "), len(paths)-most)
-	}
-	return strings.Join(texts, ", ")
+	return text.List(texts, 5)
 }

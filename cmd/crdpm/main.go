@@ -98,9 +98,9 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 			root.AddCommand(command)
 		}
 	}
-	group("Releases:", a.publish(), a.versions(), a.show(), a.pull())
+	group("Releases:", a.publish(), a.versions(), a.show(), a.pull(), a.diff())
 	group("Needs:", a.add(), a.require(), a.solve())
-	group("Clusters:", a.plan(), a.apply(), a.status(), a.install(), a.controller())
+	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.install(), a.controller())
 	return root
 }
 

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
@@ -19,8 +21,9 @@ import (
 type format string
 
 const (
-	formatText format = "text"
-	formatJSON format = "json"
+	formatText     format = "text"
+	formatJSON     format = "json"
+	formatMarkdown format = "markdown"
 )
 
 func outputFlag(cmd *cobra.Command, more ...format) *format {
@@ -37,7 +40,7 @@ func report[T any](w io.Writer, f format, result T, tell func(*page, T)) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(result)
 	}
-	var p page
+	p := page{colour: wantsColour(w)}
 	tell(&p, result)
 	_, err := p.buffer.WriteTo(w)
 	return err
@@ -46,6 +49,34 @@ func report[T any](w io.Writer, f format, result T, tell func(*page, T)) error {
 // A page is text for a terminal. Nothing put on it can steer the terminal.
 type page struct {
 	buffer bytes.Buffer
+	colour bool
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func wantsColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// A style is the parameter of an ANSI graphics sequence.
+type style string
+
+const (
+	bold   style = "1"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// styled starts a line with words in a style.
+func (p *page) styled(s style, words string) {
+	if words = text.Line(words); p.colour {
+		words = "\x1b[" + string(s) + "m" + words + "\x1b[0m"
+	}
+	p.buffer.WriteString(words)
 }
 
 // line adds one line.

@@ -79,11 +79,10 @@ func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
 		default:
 			p.line("%s: %s -> %s", selection.Export, from, to)
 		}
-		var rows [][]string
 		for _, step := range hop {
-			rows = append(rows, []string{strings.ToLower(string(step.Action)), step.CRD, stepRemark(step)})
+			p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, stepRemark(step))
+			tellChangesOfCRD(p, "    ", step.Changes, false)
 		}
-		p.table("  ", rows)
 		from, moves = hop[0].ID, true
 	}
 	if !moves {
@@ -100,7 +99,7 @@ func stepRemark(step cluster.Step) string {
 	if len(step.KeptVersions) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("keeps %s, not served", strings.Join(step.KeptVersions, ", "))
+	return fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
 }
 
 func tellFindings(p *page, plan *cluster.Plan) {

@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -13,7 +16,7 @@ type publishFlags struct {
 	files                  []string
 	name, version          string
 	standard, experimental []string
-	allowBreaking          bool
+	opts                   registry.PublishOptions
 }
 
 func (a *app) publish() *cobra.Command {
@@ -23,7 +26,10 @@ func (a *app) publish() *cobra.Command {
 		Short: "Push a release to a registry or a folder",
 		Long: `Push a release to oci://HOST/REPOSITORY or oci-layout:FOLDER. It appears whole or
 not at all, and never changes: the same content again is a success, and other
-content under the same version is an error.`,
+content under the same version is an error.
+
+From v1 on, the standard channel must stay compatible with the neighbouring
+releases of its major version. If it does not, publish exits 1 and says how.`,
 		Example: `  crdpm publish oci://registry.example/apis/widgets -f apiexport.yaml
   crdpm publish oci-layout:./widgets --version v1.0.0 --standard config/crd/bases`,
 		Args: arguments("REF"),
@@ -33,7 +39,8 @@ content under the same version is an error.`,
 	cmd.Flags().StringVar(&flags.name, "name", "", "the export's name (default: the last segment of REF)")
 	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil, "a file, a folder or - with the standard channel; repeatable")
 	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
-	cmd.Flags().BoolVar(&flags.allowBreaking, "allow-breaking", false, "publish even if the standard channel breaks compatibility")
+	cmd.Flags().BoolVar(&flags.opts.AllowBreaking, "allow-breaking", false, "publish even if the standard channel breaks compatibility")
+	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
 	output := outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -45,11 +52,25 @@ content under the same version is an error.`,
 		if err != nil {
 			return err
 		}
-		p, err := a.registry.Publish(cmd.Context(), ref, draft)
-		if err != nil {
+		p, err := a.registry.Publish(cmd.Context(), ref, draft, flags.opts)
+		if p == nil {
 			return err
 		}
-		return report(a.stdout, *output, published{p.Reference().String(), listingOf(p.Release), p.Export, p.Existed}, tellPublished)
+		for _, gap := range merge(p.Gaps) {
+			a.note("Warning: from standard to experimental, %s: %s", strings.Join(strings.Fields(gap.CRD+" "+gap.where()), " "), gap.Message)
+		}
+		result := published{
+			Reference: p.Reference().String(), listing: listingOf(p.Release), Export: p.Export,
+			Existed: p.Existed, Pushed: err == nil && !p.Existed && !flags.opts.DryRun, Refused: err != nil,
+			Breaks: append([]registry.Break{}, p.Breaks...), Gaps: append([]diff.Change{}, p.Gaps...),
+		}
+		if err := report(a.stdout, *output, result, tellPublished); err != nil {
+			return err
+		}
+		if err != nil {
+			return refusal{fmt.Errorf("%w: publish it as a new major version, or pass --allow-breaking", err)}
+		}
+		return nil
 	}
 	return cmd
 }
@@ -77,15 +98,26 @@ func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *reg
 type published struct {
 	Reference string `json:"reference"`
 	listing
-	Export  string `json:"export"`
-	Existed bool   `json:"existed"`
+	Export  string           `json:"export"`
+	Existed bool             `json:"existed"`
+	Pushed  bool             `json:"pushed"`
+	Refused bool             `json:"refused"`
+	Breaks  []registry.Break `json:"breaks"`
+	Gaps    []diff.Change    `json:"gaps"`
 }
 
 func tellPublished(p *page, r published) {
-	if r.Existed {
+	tellBreaks(p, r.Breaks)
+	if r.Refused {
+		return
+	}
+	switch p.gap(); {
+	case r.Existed:
 		p.line("%s is published already, with the same content", r.Reference)
-	} else {
+	case r.Pushed:
 		p.line("Published %s (%s)", r.Reference, r.channels())
+	default:
+		p.line("Would publish %s (%s)", r.Reference, r.channels())
 	}
 	p.line("Digest: %s", r.Digest)
 }

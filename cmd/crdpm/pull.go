@@ -18,15 +18,10 @@ func (a *app) pull() *cobra.Command {
 	}
 	channelFlag(cmd, &channel, "the channel to print")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := registry.ParseReference(args[0])
-		if err != nil {
+		if _, err := registry.ParseReference(args[0]); err != nil {
 			return err
 		}
-		r, err := a.registry.Release(cmd.Context(), ref)
-		if err != nil {
-			return err
-		}
-		b, err := a.registry.Pull(cmd.Context(), r, channel)
+		b, err := a.registry.Open(cmd.Context(), a.stdin, args[0], channel)
 		if err != nil {
 			return err
 		}

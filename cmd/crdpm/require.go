@@ -34,7 +34,10 @@ func (a *app) require() *cobra.Command {
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "a kind that must be served, as KIND[.GROUP][/VERSION,...]; repeatable")
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if i := slices.IndexFunc(fields, func(flag string) bool { return strings.Index(flag, ".") <= 0 }); i >= 0 {
+			return usageError(cmd, "--field %s: want KIND.PATH, as in HTTPRoute.spec.hostnames", fields[i])
+		}
 		r.Name, r.Spec.Export, r.Spec.Channel = cmp.Or(r.Name, args[0]), args[0], string(channel)
 		r.Spec.Resources = requiredResources(resources, fields)
 		if err := (cluster.Objects{Requirements: []v1alpha1.APIRequirement{r}}).Validate(); err != nil {

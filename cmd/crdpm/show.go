@@ -12,9 +12,10 @@ import (
 
 func (a *app) show() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "show REF[:VERSION]",
-		Short:   "Show what a release holds",
-		Long:    "Show the CRDs and policies in each channel of a release; without a version, of the newest.",
+		Use:   "show REF[:VERSION]",
+		Short: "Show what a release holds",
+		Long: `Show the CRDs and policies in each channel of a release, and what it breaks
+against the release before. Without a version, show the newest.`,
 		Example: "  crdpm show oci://registry.example/apis/gateway-api:v1.2.0",
 		Args:    arguments("REF"),
 	}
@@ -28,7 +29,11 @@ func (a *app) show() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report(a.stdout, *output, contentsOf(r), tellContents)
+		breaks, err := a.registry.Breaks(cmd.Context(), r)
+		if err != nil {
+			return err
+		}
+		return report(a.stdout, *output, contentsOf(r, breaks), tellContents)
 	}
 	return cmd
 }
@@ -38,6 +43,7 @@ type contents struct {
 	Version  release.Version   `json:"version"`
 	Digest   string            `json:"digest"`
 	Channels []channelContents `json:"channels"`
+	Breaks   []registry.Break  `json:"breaks"`
 }
 
 type channelContents struct {
@@ -53,8 +59,8 @@ type crdContents struct {
 	StorageVersion string   `json:"storageVersion"`
 }
 
-func contentsOf(r *registry.Release) contents {
-	c := contents{Export: r.Export, Version: r.Version, Digest: r.Digest}
+func contentsOf(r *registry.Release, breaks []registry.Break) contents {
+	c := contents{Export: r.Export, Version: r.Version, Digest: r.Digest, Breaks: append([]registry.Break{}, breaks...)}
 	for _, channel := range r.Channels {
 		shown := channelContents{Channel: channel.Channel, Policies: channel.Policies}
 		for _, crd := range channel.CRDs {
@@ -80,4 +86,5 @@ func tellContents(p *page, c contents) {
 			p.line("  also %s", policy)
 		}
 	}
+	tellBreaks(p, c.Breaks)
 }

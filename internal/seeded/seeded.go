@@ -3,6 +3,7 @@
 package seeded
 
 import (
+	"errors"
 	"flag"
 	"sync"
 	"testing"
@@ -12,7 +13,7 @@ import (
 
 var fixSeed = sync.OnceValue(func() error {
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		return seed.Set("1")
+		return errors.Join(seed.Set("1"), flag.Set("rapid.nofailfile", "true"))
 	}
 	return nil
 })

@@ -80,7 +80,7 @@ func takesEachHop(w *world) {
 func changesChannel(w *world) {
 	w.publishChannels("v1.0.0", map[release.Channel]*bundle.Bundle{
 		release.Standard:     testcrd.Bundle(w, w.simple("Widget")),
-		release.Experimental: testcrd.Bundle(w, w.simple("Widget"), w.simple("Gadget")),
+		release.Experimental: testcrd.Bundle(w, w.simple("Widget", "novelty"), w.simple("Gadget")),
 	})
 	for _, channel := range []string{"experimental", "standard", "experimental"} {
 		w.apply("version: v1.0.0, channel: " + channel)
@@ -88,6 +88,10 @@ func changesChannel(w *world) {
 		want(w, "the installed channel", again.Selected[0].Channel, channel)
 		want(w, "steps of a second run", stepsOf(again), "[]")
 	}
+
+	w.apply("channel: standard")
+	w.byHand(w.simple("Widget", "novelty"))
+	want(w, "the channel that was installed by hand", w.apply("").Selected[0].Channel, "experimental")
 }
 
 func finishesWhatWasCutOff(w *world) {

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,26 +20,41 @@ import (
 
 const servedTimeout = time.Minute
 
+var errWaitedInVain = errors.New("waited in vain")
+
 // awaitServed waits until clients can use the CRDs as they were written.
 func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) error {
 	err := parallel.Each(ctx, crdsAtOnce, crds, func(ctx context.Context, written *liveCRD) error {
-		return await(ctx, "CRD "+written.Name+" to be served", func() (bool, error) { return e.isServed(ctx, written) })
+		var live *liveCRD
+		err := await(ctx, servedTimeout, func() (_ bool, err error) {
+			if live, err = e.read(ctx, written.Name); err != nil {
+				return false, err
+			}
+			return e.isServed(ctx, live, written)
+		})
+		if errors.Is(err, errWaitedInVain) {
+			return cmp.Or(live.trouble(), fmt.Errorf("%w for the API server to serve CRD %s", err, written.Name))
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return await(ctx, "the API server to list the new kinds", func() (bool, error) { return e.areListed(ctx, crds) })
+	if err = await(ctx, servedTimeout, func() (bool, error) { return e.areListed(ctx, crds) }); errors.Is(err, errWaitedInVain) {
+		return fmt.Errorf("%w for the API server to list the new kinds", err)
+	}
+	return err
 }
 
 // await polls, quickly at first.
-func await(ctx context.Context, what string, done func() (bool, error)) error {
-	deadline := time.Now().Add(servedTimeout)
+func await(ctx context.Context, timeout time.Duration, done func() (bool, error)) error {
+	deadline := time.Now().Add(timeout)
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("waited %s in vain for %s", servedTimeout, what)
+			return errWaitedInVain
 		}
 		if err := sleep(ctx, pause); err != nil {
 			return err
@@ -54,20 +71,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-func (e *Engine) isServed(ctx context.Context, written *liveCRD) (bool, error) {
-	live, err := e.read(ctx, written.Name)
-	if err != nil {
-		return false, err
-	}
+func (e *Engine) isServed(ctx context.Context, live, written *liveCRD) (bool, error) {
 	if live == nil || live.UID != written.UID || live.marks != written.marks {
 		return false, fmt.Errorf("CRD %s %w", written.Name, ErrStale)
 	}
-	if names := apihelpers.FindCRDCondition(live.definition, apiextensionsv1.NamesAccepted); names == nil {
-		return false, nil
-	} else if names.Status == apiextensionsv1.ConditionFalse {
-		return false, fmt.Errorf("the names of CRD %s are not accepted: %s", live.Name, names.Message)
-	}
-	if !live.established() {
+	// Even refused names may pass: another CRD of this hop may be about to give them up.
+	if settled := live.trouble() == nil; !settled {
 		return false, nil
 	}
 	for _, v := range live.Spec.Versions {

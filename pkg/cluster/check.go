@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/text"
@@ -46,7 +44,7 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 		after[step.CRD] = step.target
 	}
 	for i := range steps {
-		findings = slices.Concat(findings, checkClaim(&steps[i]), checkNames(&steps[i], after))
+		findings = slices.Concat(findings, checkClaim(&steps[i]), checkIdentity(&steps[i]), checkNames(&steps[i], before, after))
 	}
 	if len(findings) > 0 {
 		return nil, findings, nil
@@ -104,34 +102,4 @@ func installerOf(live *liveCRD) string {
 		}
 	}
 	return "something else"
-}
-
-// checkNames finds a name that another CRD of the group has. The API server
-// stores such a CRD, and then does not serve it.
-func checkNames(s *Step, after view) []v1alpha1.Finding {
-	ours := namesOf(&s.target.Spec.Names)
-	for _, name := range slices.Sorted(maps.Keys(after)) {
-		other := after[name]
-		if name == s.CRD || other.Spec.Group != s.target.Spec.Group {
-			continue
-		}
-		theirs := &other.Spec.Names
-		if other.ResourceVersion != "" {
-			theirs = &other.Status.AcceptedNames
-		}
-		for _, taken := range namesOf(theirs) {
-			if slices.Contains(ours, taken) {
-				return s.block(v1alpha1.FindingNameConflict, "%s cannot have the %s, which %s has", s.CRD, taken, name)
-			}
-		}
-	}
-	return nil
-}
-
-func namesOf(names *apiextensionsv1.CustomResourceDefinitionNames) []string {
-	all := []string{"kind " + names.Kind, "kind " + names.ListKind, "name " + names.Plural, "name " + names.Singular}
-	for _, short := range names.ShortNames {
-		all = append(all, "name "+short)
-	}
-	return all
 }

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -32,6 +33,37 @@ func TestChecksComeBeforeAnyWrite(t *testing.T) {
 			w.byHand(theirs)
 			w.publish("v1.0.0", w.simple("Gadget"), ours)
 			w.wantRefused(w.apply("version: v1.0.0"), "[NameConflict]")
+		},
+		"names that two CRDs swap": func(w *world) {
+			named := func(kind string, short ...string) *testcrd.CRD {
+				crd := w.simple(kind)
+				crd.Spec.Names.ShortNames = short
+				return crd
+			}
+			w.publish("v1.0.0", named("Gadget", "a"), named("Widget", "b"))
+			w.publish("v1.1.0", named("Gadget", "b"), named("Widget", "a"))
+			w.publish("v1.2.0", named("Gadget", "a", "b"), named("Widget"))
+			w.apply("version: v1.0.0")
+			w.wantRefused(w.apply("version: v1.1.0"), "[NameConflict NameConflict]")
+			w.apply("version: v1.2.0")
+			want(w, "a name that only moves", w.live("Gadget").Status.AcceptedNames.ShortNames, "[a b]")
+		},
+		"a later hop": func(w *world) {
+			clusterWide := w.simple("Widget")
+			clusterWide.Spec.Scope = apiextensionsv1.ClusterScoped
+			w.publish("v1.0.0", w.simple("Gadget"), w.simple("Widget"))
+			w.publish("v1.1.0", clusterWide)
+			plan := w.apply("", "resources: [{kind: Gadget}]", "minVersion: v1.1.0")
+			want(w, "findings", findingsOf(plan), "[Refused]")
+			w.wantAt("v1.0.0", "Gadget", "Widget")
+		},
+		"a CRD that is being deleted": func(w *world) {
+			w.publish("v1.0.0", w.simple("Widget"))
+			w.apply("version: v1.0.0")
+			w.kubectl("apiVersion: "+w.group+"/v1\nkind: Widget\nmetadata: {name: a, finalizers: [example.com/stay]}", "create", "-f", "-")
+			w.kubectl("", "delete", "crd", w.name("Widget"), "--wait=false")
+			_, err := w.try("")
+			w.wantText(fmt.Sprint(err), "is being deleted")
 		},
 		"etcd's size limit": func(w *world) {
 			large := func(version, letter string) apiextensionsv1.CustomResourceDefinitionVersion {

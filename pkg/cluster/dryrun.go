@@ -24,7 +24,7 @@ const maxStoredSize = 3<<19 - 8<<10
 // CRD that it really has.
 func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, error) {
 	if live != nil && live.DeletionTimestamp != nil {
-		return verdict{}, fmt.Errorf("CRD %s is being deleted; it can be installed again once it is gone", s.CRD)
+		return verdict{}, live.trouble()
 	}
 	stored, err := e.rehearse(ctx, s.target.definition, live)
 	switch {

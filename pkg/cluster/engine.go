@@ -16,6 +16,7 @@ import (
 	"time"
 
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
@@ -31,6 +32,7 @@ const (
 	crdsAtOnce = 4
 
 	reachTimeout   = 8 * time.Second
+	listTimeout    = 15 * time.Second
 	requestTimeout = 90 * time.Second
 )
 
@@ -99,6 +101,8 @@ func (e *Engine) Ping(ctx context.Context) error {
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
+	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
+		return fmt.Errorf("the cluster at %s refuses the credentials: %w", e.host, err)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
 	default:

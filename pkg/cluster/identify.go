@@ -56,7 +56,14 @@ func (a identity) outranks(b identity) bool {
 func (x *export) identifyCRD(live *liveCRD) identity {
 	marked := identity{ID: live.marks.ID, digest: live.marks.digest, revision: live.marks.revision}
 	twins := x.twinsOf(live)
-	if len(twins) == 0 || slices.ContainsFunc(twins, func(c *release.Candidate) bool { return c.Version == marked.Version }) {
+	if len(twins) == 0 || slices.ContainsFunc(twins, func(c *release.Candidate) bool { return c.ID == marked.ID }) {
+		return marked
+	}
+	if i := slices.IndexFunc(twins, func(c *release.Candidate) bool { return c.Version == marked.Version }); i >= 0 {
+		// Experimental over standard adds fields, which may be in use by now. The reverse is drift.
+		if twins[i].Channel == release.Experimental {
+			marked.Channel, marked.revision = release.Experimental, marked.revision+1
+		}
 		return marked
 	}
 	lowest := slices.MinFunc(twins, func(a, b *release.Candidate) int {

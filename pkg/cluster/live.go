@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -31,9 +34,28 @@ func newLiveCRD(def *definition, m marks) *liveCRD {
 	})}
 }
 
+// established reports whether the CRD serves its versions, and will go on doing so.
 func (l *liveCRD) established() bool {
-	return apihelpers.IsCRDConditionTrue(l.definition, apiextensionsv1.Established)
+	return l.DeletionTimestamp == nil && apihelpers.IsCRDConditionTrue(l.definition, apiextensionsv1.Established)
 }
+
+// trouble says why a CRD that is stored cannot be used as its spec says, or is nil.
+func (l *liveCRD) trouble() error {
+	names := apihelpers.FindCRDCondition(l.definition, apiextensionsv1.NamesAccepted)
+	switch {
+	case l.ResourceVersion == "":
+		return nil // It is only planned.
+	case l.DeletionTimestamp != nil:
+		return fmt.Errorf("CRD %s is being deleted; it can be installed again once it is gone", l.Name)
+	case names != nil && names.Status == apiextensionsv1.ConditionFalse:
+		return fmt.Errorf("the names of CRD %s are not accepted: %s", l.Name, names.Message)
+	case !l.established() || !equality.Semantic.DeepEqual(l.Spec.Names, l.Status.AcceptedNames):
+		return fmt.Errorf("CRD %s is %w", l.Name, errNotYetServed)
+	}
+	return nil
+}
+
+var errNotYetServed = errors.New("not established yet")
 
 // hasSpecOf reports whether the spec is the published one, apart from versions
 // that are kept from earlier releases and no longer served.

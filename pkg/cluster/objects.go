@@ -115,6 +115,8 @@ func (e *Engine) Registered(ctx context.Context) (o Objects, err error) {
 }
 
 func listAll[T v1alpha1.CrdExtension | v1alpha1.APIRequirement](ctx context.Context, e *Engine, resource string) ([]T, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
 	response := e.discovery.RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String(), resource).Do(ctx)
 	data, _ := response.Raw()
 	var list struct{ Items []T }
@@ -141,8 +143,10 @@ func (o Objects) Exports() []string {
 	return slices.Compact(names)
 }
 
-// Over returns o and whatever in base is about the same exports. An object of
-// o stands in for its namesake in base, and takes its age.
+// Over returns o and whatever in base, the cluster's, is about the same exports.
+// An object of o stands in for its namesake there, and takes its age. But where
+// no controller manages the export, nobody is going to store o's requirements,
+// so a namesake that asks for something else stays beside it.
 func (o Objects) Over(base Objects) Objects {
 	exports := o.Exports()
 	concerns := func(export string) bool { _, ok := slices.BinarySearch(exports, export); return ok }
@@ -159,7 +163,12 @@ func (o Objects) Over(base Objects) Objects {
 	for _, requirement := range base.Requirements {
 		if i, ok := given[nameOf(&requirement)]; ok {
 			merged.Requirements[i].CreationTimestamp = requirement.CreationTimestamp
-		} else if concerns(requirement.Spec.Export) {
+			if base.Extension(requirement.Spec.Export) != nil || equality.Semantic.DeepEqual(requirement.Spec, o.Requirements[i].Spec) {
+				continue
+			}
+			requirement.Name += " (in the cluster)"
+		}
+		if concerns(requirement.Spec.Export) {
 			merged.Requirements = append(merged.Requirements, requirement)
 		}
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,7 +18,9 @@ var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourc
 // observe reads the CRDs for which wanted holds, given their group and export.
 // Of all others it sees only the metadata.
 func (e *Engine) observe(ctx context.Context, wanted func(group, export string) bool) (view, error) {
-	list, err := e.metadata.Resource(crdResource).List(ctx, metav1.ListOptions{})
+	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	list, err := e.metadata.Resource(crdResource).List(listCtx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", e.host, err)
 	}
@@ -32,7 +35,7 @@ func (e *Engine) observe(ctx context.Context, wanted func(group, export string) 
 		if seen, ok := e.seen.Load(meta.Name); ok && seen.(*liveCRD).ResourceVersion == meta.ResourceVersion {
 			return seen.(*liveCRD), nil
 		}
-		return e.read(ctx, meta.Name)
+		return e.readSettled(ctx, meta.Name)
 	})
 	v := view{}
 	for _, live := range crds {
@@ -41,6 +44,18 @@ func (e *Engine) observe(ctx context.Context, wanted func(group, export string) 
 		}
 	}
 	return v, err
+}
+
+// readSettled gives the API server a moment for a CRD that another run has just written.
+func (e *Engine) readSettled(ctx context.Context, name string) (live *liveCRD, err error) {
+	err = await(ctx, listTimeout, func() (bool, error) {
+		live, err = e.read(ctx, name)
+		return live == nil || live.marks.export == "" || !errors.Is(live.trouble(), errNotYetServed), err
+	})
+	if errors.Is(err, errWaitedInVain) {
+		return live, nil
+	}
+	return live, err
 }
 
 // read returns a CRD as it is now, or nil if there is none.

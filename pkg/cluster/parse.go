@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -63,13 +64,16 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 		Name:    extension.Name,
 		Channel: release.Channel(spec.Channel),
 		Policy:  solver.Policy(spec.UpgradePolicy),
-		Struck:  map[release.ID]string{},
+		Struck:  map[release.ID]solver.Obstacle{},
 	}}
 	if x.source, err = registry.ParseReference(spec.Source); err != nil {
 		return nil, fmt.Errorf("spec.source: %w", err)
 	}
 	if x.source.IsRelease() {
 		return nil, fmt.Errorf("spec.source names one release: write %s there, and pin the release in spec.version", x.source.Repository())
+	}
+	if spec.Interval != nil && spec.Interval.Duration < time.Second {
+		return nil, errors.New("spec.interval must be at least 1s")
 	}
 	if x.Version, err = release.ParseConstraint(spec.Version); err != nil {
 		return nil, fmt.Errorf("spec.version: %w", err)

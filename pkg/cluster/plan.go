@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -34,6 +35,8 @@ type Step struct {
 	From release.ID `json:"from,omitzero"`
 	// KeptVersions are API versions that the release lacks. They stay, no longer served.
 	KeptVersions []string `json:"keptVersions,omitempty"`
+	// Changes compare the live CRD with what is written. Only an Update has them.
+	Changes []diff.Change `json:"changes,omitempty"`
 
 	// before is what the step was checked against, and nil for Create.
 	before *liveCRD

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"
 )
@@ -49,6 +49,9 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 			if err != nil {
 				return nil, err
 			}
+			if err := usable(hop, steps, after); err != nil {
+				return nil, err
+			}
 			steps, findings, err := p.check(ctx, steps, after)
 			if err != nil {
 				return nil, err
@@ -73,14 +76,11 @@ func (p *planner) strike(x *export, id release.ID, findings []v1alpha1.Finding) 
 		return false
 	}
 	p.strikes = append(p.strikes, findings...)
-	reason := blocking[0].Message
-	if len(blocking) > 1 {
-		reason += fmt.Sprintf(" (and %d more findings)", len(blocking)-1)
-	}
+	obstacle := obstacleOf(blocking)
 	if blocking[0].Type == v1alpha1.FindingUnmanaged {
-		x.Frozen = reason // Trying other releases would only sneak past the other installer.
+		x.Frozen = &obstacle // Trying other releases would only sneak past the other installer.
 	} else {
-		x.Struck[id] = reason
+		x.Struck[id] = obstacle
 	}
 	return true
 }
@@ -117,6 +117,18 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 	return steps, nil
 }
 
+// usable refuses to call a CRD done that has its marks, but does not work.
+func usable(c *release.Candidate, steps []Step, v view) error {
+	for _, published := range c.CRDs {
+		if !slices.ContainsFunc(steps, func(s Step) bool { return s.CRD == published.Name }) {
+			if err := v[published.Name].trouble(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func newStep(published *definition, live *liveCRD, m marks) Step {
 	target, kept := compose(published, live, m)
 	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, before: live, target: newLiveCRD(target, m)}
@@ -124,6 +136,8 @@ func newStep(published *definition, live *liveCRD, m marks) Step {
 		step.Action, step.From = Update, live.marks.ID
 		if sameSpec(live, step.target) {
 			step.Action = Mark
+		} else {
+			step.Changes = diff.Compare([]bundle.CRD{{CustomResourceDefinition: live.definition}}, []bundle.CRD{{CustomResourceDefinition: target}})
 		}
 	}
 	return step

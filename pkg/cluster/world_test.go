@@ -81,7 +81,7 @@ func (w *world) publish(version string, crds ...*testcrd.CRD) {
 func (w *world) publishChannels(version string, channels map[release.Channel]*bundle.Bundle) {
 	w.Helper()
 	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels}
-	if _, err := new(registry.Client).Publish(w.Context(), w.source, draft); err != nil {
+	if _, err := new(registry.Client).Publish(w.Context(), w.source, draft, registry.PublishOptions{AllowBreaking: true}); err != nil {
 		w.Fatal(err)
 	}
 }

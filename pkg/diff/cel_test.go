@@ -110,6 +110,9 @@ func rulesProved(old, now *apiextensionsv1.JSONSchemaProps) bool {
 // proved, with <=> the old ones are too, with -> the old ones are not, and with
 // -/-> the new ones are not.
 const ruleChanges = `
+@sub self == oldSelf => @sub self == oldSelf
+@sub self == oldSelf => @sub oldSelf == self
+@sub self == oldSelf => @sub.x self == oldSelf
 self.x>1&&(self.s=="a") <=> self.s == 'a' && 1 < self.x
 self.tags.all(t, size(t) > 0) <=> self.tags.all(tag, tag.size() >= 1)
 !(has(self.x) && has(self.s)) <=> !has(self.s) || !has(self.x)

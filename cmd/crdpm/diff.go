@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/diff"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+type comparison struct {
+	Changes []diff.Change `json:"changes"`
+}
+
+func (a *app) diff() *cobra.Command {
+	var (
+		channel = release.Standard
+		all     bool
+	)
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Compare two sets of CRDs by what they mean",
+		Long: `Compare two sets of CRDs. Each is a reference, a file or folder of manifests, an
+APIExport, or - for stdin. It exits 1 if any change is breaking.
+
+  breaking  an object or a client that worked may stop working
+  risky     the effect depends on what is stored, or on who wrote it
+  safe      it is proved that neither can happen`,
+		Example: `  crdpm diff oci://registry.example/apis/widgets:v1.2.0 config/crd/bases
+  crdpm diff old/ new/ -o markdown`,
+		Args: arguments("OLD", "NEW"),
+	}
+	channelFlag(cmd, &channel, "the channel of a reference or an APIExport")
+	cmd.Flags().BoolVar(&all, "all", false, "list the safe changes too, rather than count them")
+	output := outputFlag(cmd, formatMarkdown)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "-" && args[1] == "-" {
+			return usageError(cmd, "only one side can come from stdin")
+		}
+		sides, err := parallel.Map(cmd.Context(), len(args), args, func(ctx context.Context, side string) (*bundle.Bundle, error) {
+			return a.registry.Open(ctx, a.stdin, side, channel)
+		})
+		if err != nil {
+			return err
+		}
+		changes := diff.Compare(sides[0].CRDs, sides[1].CRDs)
+		tell := tellComparison
+		if *output == formatMarkdown {
+			tell = tellMarkdown
+		}
+		if err := report(a.stdout, *output, comparison{changes}, func(p *page, c comparison) { tell(p, c.Changes, all) }); err != nil {
+			return err
+		}
+		return answer(len(diff.Only(diff.Breaking, changes)) == 0)
+	}
+	return cmd
+}

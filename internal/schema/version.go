@@ -1,0 +1,101 @@
+package schema
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// An Object is the content of a custom object.
+type Object = map[string]any
+
+// A Version is one API version of a CRD, compiled. It is safe for concurrent use.
+type Version struct {
+	// APIVersion is group/version.
+	APIVersion string
+	Structure  *structural.Structural
+
+	// strategy is compiled on first use: its CEL is costly, and pruning needs none.
+	strategy func() strategy
+}
+
+var errNoSchema = errors.New("it has no schema")
+
+type strategy interface {
+	Validate(ctx context.Context, obj runtime.Object) field.ErrorList
+	ValidateUpdate(ctx context.Context, obj, old runtime.Object) field.ErrorList
+}
+
+// Compile compiles the named version of a CRD.
+func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Version, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("version %s of CRD %s: %w", name, def.Name, err)
+		}
+	}()
+	i := slices.IndexFunc(def.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
+	if i < 0 || def.Spec.Versions[i].Schema == nil || def.Spec.Versions[i].Schema.OpenAPIV3Schema == nil {
+		return nil, errNoSchema
+	}
+	version := &def.Spec.Versions[i]
+	internal, structure, err := convert(version.Schema.OpenAPIV3Schema)
+	if err != nil {
+		return nil, err
+	}
+	if err := defaulting.PruneDefaults(structure); err != nil {
+		return nil, err
+	}
+	openAPI, _, err := validation.NewSchemaValidator(internal)
+	if err != nil {
+		return nil, err
+	}
+	var subresources apiextensions.CustomResourceSubresources
+	if version.Subresources != nil {
+		if err := apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(version.Subresources, &subresources, nil); err != nil {
+			return nil, err
+		}
+	}
+
+	kind := runtimeschema.GroupVersionKind{Group: def.Spec.Group, Version: name, Kind: def.Spec.Names.Kind}
+	return &Version{APIVersion: kind.GroupVersion().String(), Structure: structure, strategy: sync.OnceValue(func() strategy {
+		return customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), def.Spec.Scope == apiextensionsv1.NamespaceScoped,
+			kind, openAPI, nil, structure, subresources.Status, subresources.Scale, nil)
+	})}, nil
+}
+
+// Prune removes from obj what the version does not keep. It fails where an
+// embedded resource is malformed, as a read or a write of the object would.
+func (v *Version) Prune(obj Object) *field.Error {
+	pruning.Prune(obj, v.Structure, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
+	return objectmeta.Coerce(nil, obj, v.Structure, false, false)
+}
+
+// Default fills the version's defaults into obj.
+func (v *Version) Default(obj Object) { defaulting.Default(obj, v.Structure) }
+
+// Validate returns why obj, pruned and defaulted, could not be created.
+func (v *Version) Validate(ctx context.Context, obj Object) field.ErrorList {
+	return v.strategy().Validate(ctx, &unstructured.Unstructured{Object: obj})
+}
+
+// ValidateUpdate returns why old could not be updated to obj, ratcheting included.
+func (v *Version) ValidateUpdate(ctx context.Context, obj, old Object) field.ErrorList {
+	return v.strategy().ValidateUpdate(ctx, &unstructured.Unstructured{Object: obj}, &unstructured.Unstructured{Object: old})
+}

@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// checkIdentity finds a change to what is immutable. A dry run misses it where
+// the CRD comes from an earlier hop.
+func checkIdentity(s *Step) []v1alpha1.Finding {
+	switch {
+	case s.before == nil:
+	case s.before.Spec.Scope != s.target.Spec.Scope:
+		return s.block(v1alpha1.FindingRefused, "%s would change its spec.scope, which is immutable", s.CRD)
+	case s.before.Spec.Names.Kind != s.target.Spec.Names.Kind:
+		return s.block(v1alpha1.FindingRefused, "%s would change its spec.names.kind, which is immutable", s.CRD)
+	}
+	return nil
+}
+
+// checkNames finds a name that another CRD of the group has. The API server
+// stores such a CRD, and then does not serve it by that name.
+func checkNames(s *Step, before, after view) []v1alpha1.Finding {
+	name, holder := takenName(s.target, after)
+	if holder == "" {
+		// A name can pass from one CRD to another, unless that one waits for a name itself.
+		if name, holder = takenName(s.target, before); holder == "" {
+			return nil
+		}
+		if _, waitsFor := takenName(after[holder], before); waitsFor == "" {
+			return nil
+		}
+	}
+	return s.block(v1alpha1.FindingNameConflict, "%s cannot have the %s, which %s has", s.CRD, name, holder)
+}
+
+// takenName returns a name that the CRD asks for, and another CRD that holds it.
+func takenName(crd *liveCRD, v view) (name, holder string) {
+	wanted := namesOf(&crd.Spec.Names)
+	for _, holder := range slices.Sorted(maps.Keys(v)) {
+		other := v[holder]
+		if holder == crd.Name || other.Spec.Group != crd.Spec.Group {
+			continue
+		}
+		held := &other.Spec.Names
+		if other.ResourceVersion != "" {
+			held = &other.Status.AcceptedNames
+		}
+		for _, name := range namesOf(held) {
+			if slices.Contains(wanted, name) {
+				return name, holder
+			}
+		}
+	}
+	return "", ""
+}
+
+func namesOf(names *apiextensionsv1.CustomResourceDefinitionNames) []string {
+	all := []string{"kind " + names.Kind, "kind " + names.ListKind, "name " + names.Plural, "name " + names.Singular}
+	for _, short := range names.ShortNames {
+		all = append(all, "name "+short)
+	}
+	return all
+}

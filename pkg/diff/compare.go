@@ -1,0 +1,57 @@
+// Package diff compares two sets of CRDs by what they mean.
+//
+// It calls a change safe only with a proof: every object that the old CRD
+// accepts and keeps, the new one accepts and keeps whole, and every request
+// that worked still does. What the old CRD pruned counts as never set.
+package diff
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crdpm/crdpm/pkg/bundle"
+)
+
+// Compare returns the changes from one set of CRDs to another, by CRD and worst
+// first. It is never nil. A CRD's JSON may be left out, if it holds nothing that
+// its typed form does not.
+func Compare(before, after []bundle.CRD) []Change {
+	pairs := map[string]*[2]*bundle.CRD{}
+	for side, crds := range [][]bundle.CRD{before, after} {
+		for i := range crds {
+			if pairs[crds[i].Name] == nil {
+				pairs[crds[i].Name] = new([2]*bundle.CRD)
+			}
+			pairs[crds[i].Name][side] = &crds[i]
+		}
+	}
+
+	results := make(chan changes, len(pairs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for name, pair := range pairs {
+		group.Go(func() error {
+			found := compareCRD(pair[0], pair[1])
+			for i := range found {
+				found[i].CRD = name
+			}
+			results <- found
+			return nil
+		})
+	}
+	_ = group.Wait() // None fails.
+	close(results)
+
+	all := []Change{}
+	for found := range results {
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.CRD, b.CRD), a.Severity.Compare(b.Severity), cmp.Compare(a.Path, b.Path),
+			cmp.Compare(a.Type, b.Type), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Version, b.Version))
+	})
+	return slices.Compact(all)
+}

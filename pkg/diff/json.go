@@ -1,0 +1,40 @@
+package diff
+
+import (
+	"encoding/json"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// decode reads a default or an enum's value as a part of a custom object.
+func decode(raw *apiextensionsv1.JSON) (value any) {
+	_ = kubejson.Unmarshal(raw.Raw, &value) // It was read as JSON before; an empty one is null.
+	return value
+}
+
+// encode gives equal values equal text.
+func encode(value any) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It came from JSON.
+	return strings.TrimSpace(b.String())
+}
+
+// canonical is the text of a value, or "" if there is none.
+func canonical(raw *apiextensionsv1.JSON) string {
+	if raw == nil {
+		return ""
+	}
+	return encode(decode(raw))
+}
+
+func canonicalAll(raws []apiextensionsv1.JSON) []string {
+	all := make([]string, len(raws))
+	for i := range raws {
+		all[i] = canonical(&raws[i])
+	}
+	return all
+}

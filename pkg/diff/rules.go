@@ -1,0 +1,147 @@
+package diff
+
+import (
+	"reflect"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+	"k8s.io/utils/ptr"
+
+	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/text"
+)
+
+type (
+	rule      = apiextensionsv1.ValidationRule
+	jsonValue = apiextensionsv1.JSON
+)
+
+// A condition is what a rule demands, whatever it says when that fails.
+type condition struct {
+	expression      string
+	optionalOldSelf bool
+}
+
+func conditionOf(r rule) condition { return condition{r.Rule, ptr.Deref(r.OptionalOldSelf, false)} }
+
+// isTransition errs towards true.
+func isTransition(r rule) bool { return strings.Contains(r.Rule, "oldSelf") }
+
+func (w *walk) compareRules(p *place) {
+	unmatched := map[condition]rule{}
+	for _, r := range p.old.XValidations {
+		unmatched[conditionOf(r)] = r
+	}
+	had := len(unmatched)
+	kept := map[condition]bool{}
+	for _, r := range p.now.XValidations {
+		old, unchanged := unmatched[conditionOf(r)]
+		name := "the rule " + quote(strings.Join(strings.Fields(r.Rule), " "))
+		if !unchanged {
+			w.judge(p, RuleChanged, name+" is new", p.proveRule(r))
+			continue
+		}
+		if kept[conditionOf(r)] = true; !reflect.DeepEqual(old, r) {
+			w.at(p, Safe, RuleChanged, "%s reports its failure differently", name)
+		}
+		if p.doubtful {
+			if result := p.proveRule(r); !result.holds {
+				w.judge(p, RuleChanged, name+" now meets new defaults or another type", result)
+			}
+		}
+	}
+	if gone := had - len(kept); gone > 0 {
+		w.at(p, Safe, RuleChanged, "it loses %s", text.Count(gone, "rule"))
+	}
+}
+
+func (p *place) proveRule(r rule) proof {
+	if celproof.Holds(r, operand{p}) {
+		return proved
+	}
+	if values := p.known().finite(); values != nil && !isTransition(r) && p.now.kinds()&(lists|objects) == 0 {
+		typed := &props{Type: p.now.Type, Format: celFormat(p.now.props), XIntOrString: p.now.XIntOrString, Nullable: true, XValidations: []rule{r}}
+		return tryEach(typed, values)
+	}
+	return unproved
+}
+
+// promises reports whether the old CEL rules here or just above imply an expression.
+func (p *place) promises(expression string) bool {
+	ruled := len(p.old.XValidations) > 0 || p.parent != nil && len(p.parent.old.XValidations) > 0
+	return ruled && celproof.Holds(rule{Rule: expression}, operand{p})
+}
+
+func (p *place) promisesField(name string) bool {
+	escaped, ok := apiservercel.Escape(name)
+	return ok && p.promises("has(self."+escaped+")")
+}
+
+// An operand shows a place to the prover of CEL rules.
+type operand struct{ *place }
+
+func (o operand) Facts() *celproof.Facts {
+	k := o.known()
+	f := &celproof.Facts{
+		Type:     o.now.Type,
+		Format:   o.now.Format,
+		IsMap:    o.now.AdditionalProperties != nil,
+		Nullable: o.old.Nullable,
+		Retyped:  o.retyped(),
+		Widened:  o.widened(),
+		Doubtful: o.doubtful,
+		Plain:    !o.irregular,
+		Patterns: k.strings().Patterns,
+		Distinct: listType(o.old.props) != "atomic",
+		Keys:     listKeys(o.old.props),
+		Rules:    o.old.XValidations,
+	}
+	for _, value := range k.finite() {
+		if value != nil {
+			f.Enum = append(f.Enum, value)
+		}
+	}
+	f.Min, f.Max = k.interval()
+	sizes := k.span(func(*props) (lo, hi *int64) { return nil, nil })
+	switch o.old.kinds() {
+	case texts, texts | integers:
+		sizes = k.span(lengthLimits)
+	case lists:
+		sizes = k.itemCounts()
+	case objects:
+		sizes = k.propertyCounts()
+	}
+	f.MinSize, f.MaxSize = sizes.min, sizes.max
+	return f
+}
+
+func (o operand) Field(name string) (celproof.Value, celproof.Presence) {
+	presence := o.known().presence(name)
+	if presence == celproof.Never {
+		return nil, presence
+	}
+	return operand{o.field(name)}, presence
+}
+
+func (o operand) Element() celproof.Value {
+	switch {
+	case o.items != nil && o.old.kinds() == lists:
+		return operand{o.items}
+	case o.old.kinds()&(lists|objects) == 0:
+		return nil
+	case o.old.kinds() == objects && len(o.fields) == 0 && o.values != nil && o.values.old.props != nil && o.values.now.props != nil:
+		return operand{o.values}
+	default:
+		// The entries have several schemas, so nothing is known of them.
+		return operand{&place{old: anything, now: anything, doubtful: true, irregular: true}}
+	}
+}
+
+func (o operand) Parent() (celproof.Value, string) {
+	if o.parent == nil {
+		return nil, ""
+	}
+	name, _ := o.step.Name()
+	return operand{o.parent}, name
+}

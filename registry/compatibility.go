@@ -1,0 +1,105 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/diff"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// A Break is the breaking changes of one channel from one release to a higher one.
+type Break struct {
+	From    release.Version `json:"from"`
+	To      release.Version `json:"to"`
+	Channel release.Channel `json:"channel"`
+	Changes []diff.Change   `json:"changes"`
+}
+
+// breaks compares the standard channel of a draft with its neighbours in the
+// history. Compatibility is promised within a major version, from v1 on.
+func (c *Client) breaks(ctx context.Context, draft *Draft, history []*Release) ([]Break, error) {
+	ours := draft.Channels[release.Standard]
+	if ours == nil || draft.Version.Major() == 0 {
+		return nil, nil
+	}
+	history = slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Major() != draft.Version.Major() })
+	lower, higher := split(history, draft.Version, release.Standard)
+	return c.compareWith(ctx, slices.Concat(nearest(lower), nearest(higher)), release.ID{Version: draft.Version, Channel: release.Standard}, ours)
+}
+
+// Breaks returns, for each channel of r, its breaking changes against the
+// release before. For a release that is no pre-release, that one is none either.
+func (c *Client) Breaks(ctx context.Context, r *Release) ([]Break, error) {
+	history, err := c.Releases(ctx, r.repository)
+	if err != nil {
+		return nil, err
+	}
+	found, err := parallel.Map(ctx, len(r.Channels), r.Channels, func(ctx context.Context, channel Channel) ([]Break, error) {
+		lower, _ := split(history, r.Version, channel.Channel)
+		before := nearest(lower)
+		if len(before) == 0 {
+			return nil, nil
+		}
+		if !r.Version.IsPrerelease() {
+			before = before[len(before)-1:]
+		}
+		ours, err := c.Pull(ctx, r, channel.Channel)
+		if err != nil {
+			return nil, err
+		}
+		return c.compareWith(ctx, before[:1], channel.ID, ours)
+	})
+	return slices.Concat(found...), err
+}
+
+// split returns the releases with a channel on each side of a version, the nearest first.
+func split(history []*Release, version release.Version, channel release.Channel) (lower, higher []*Release) {
+	for _, r := range history {
+		switch order := r.Version.Compare(version); {
+		case r.Channel(channel) == nil:
+		case order < 0:
+			lower = append(lower, r)
+		case order > 0:
+			higher = append(higher, r)
+		}
+	}
+	slices.Reverse(lower)
+	return lower, higher
+}
+
+// nearest returns the first release. If that is a pre-release, which most
+// clusters never see, it adds the first that is none.
+func nearest(releases []*Release) []*Release {
+	if i := slices.IndexFunc(releases, func(r *Release) bool { return !r.Version.IsPrerelease() }); i > 0 {
+		return []*Release{releases[0], releases[i]}
+	}
+	return releases[:min(len(releases), 1)]
+}
+
+func (c *Client) compareWith(ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle) ([]Break, error) {
+	found, err := parallel.Map(ctx, requestsAtOnce, others, func(ctx context.Context, other *Release) (Break, error) {
+		theirs, err := c.Pull(ctx, other, id.Channel)
+		if err != nil {
+			return Break{}, err
+		}
+		if other.Version.Compare(id.Version) < 0 {
+			return Break{other.Version, id.Version, id.Channel, diff.Only(diff.Breaking, diff.Compare(theirs.CRDs, ours.CRDs))}, nil
+		}
+		return Break{id.Version, other.Version, id.Channel, diff.Only(diff.Breaking, diff.Compare(ours.CRDs, theirs.CRDs))}, nil
+	})
+	return slices.DeleteFunc(found, func(b Break) bool { return len(b.Changes) == 0 }), err
+}
+
+// gaps returns what a cluster would lose by moving from the standard channel to the experimental one.
+func (d *Draft) gaps() []diff.Change {
+	standard, experimental := d.Channels[release.Standard], d.Channels[release.Experimental]
+	if standard == nil || experimental == nil {
+		return nil
+	}
+	return slices.DeleteFunc(diff.Only(diff.Breaking, diff.Compare(standard.CRDs, experimental.CRDs)), func(c diff.Change) bool {
+		return c.Unproved || c.Type == diff.RuleChanged
+	})
+}
