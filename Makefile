@@ -15,10 +15,11 @@ help: ## List the targets
 demo: build ## Publish, install and upgrade an example API in a sandbox; needs only Go
 	go run ./examples/demo
 
+# Tests mostly wait for servers, hence -parallel.
 # -count=1, because Go's test cache does not see the servers and binaries that tests run.
 test: ## Run all tests, on real servers; narrow with PACKAGES=./solver TESTFLAGS='-run X'
 	@assets=$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION)) && set -x && \
-		KUBEBUILDER_ASSETS="$$assets" go test -count=1 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+		KUBEBUILDER_ASSETS="$$assets" go test -count=1 -parallel=6 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 build: ## Build crdpm and crdpm-sandbox into bin/; the first build takes minutes
 	go build -o bin/ ./cmd/...

@@ -30,7 +30,13 @@ const (
 	reasonUnsatisfiable  reason = "Unsatisfiable"
 	reasonNoCrdExtension reason = "NoCrdExtension"
 
-	reasonApplied reason = "Applied"
+	reasonMigrated         reason = "Migrated"
+	reasonMigrating        reason = "Migrating"
+	reasonMigrationBlocked reason = "MigrationBlocked"
+	reasonWebhookDown      reason = "ConversionWebhookDown"
+
+	reasonApplied  reason = "Applied"
+	reasonBackedUp reason = "BackedUp"
 )
 
 // conditionOf is the one condition that is true for each reason. Reconciling
@@ -44,6 +50,8 @@ var conditionOf = map[reason]string{
 	reasonFailed:            v1alpha1.ConditionReconciling,
 	reasonWaiting:           v1alpha1.ConditionReconciling,
 	reasonHeld:              v1alpha1.ConditionStalled,
+	reasonWebhookDown:       v1alpha1.ConditionStalled,
+	reasonMigrationBlocked:  v1alpha1.ConditionStalled,
 	reasonInvalidSpec:       v1alpha1.ConditionStalled,
 	reasonUnsatisfiable:     v1alpha1.ConditionStalled,
 	reasonNoCrdExtension:    v1alpha1.ConditionStalled,
@@ -58,9 +66,30 @@ type verdict struct {
 	message string
 }
 
+func (v verdict) condition(kind string, status metav1.ConditionStatus, generation int64) metav1.Condition {
+	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: string(v.reason), Message: text.Clip(v.message, maxConditionMessage)}
+}
+
+// setMigratedOn tells the verdict on a migration. One that needs somebody to
+// act stalls the object too, though it stays Ready.
+func (v verdict) setMigratedOn(conditions *[]metav1.Condition, before []metav1.Condition, generation int64) {
+	status := metav1.ConditionFalse
+	if v.reason == reasonMigrated {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(conditions, v.condition(v1alpha1.ConditionMigrated, status, generation))
+	if conditionOf[v.reason] == v1alpha1.ConditionStalled && meta.FindStatusCondition(*conditions, v1alpha1.ConditionStalled) == nil {
+		stalled := v.condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, generation)
+		if earlier := meta.FindStatusCondition(before, stalled.Type); earlier != nil {
+			stalled.LastTransitionTime = earlier.LastTransitionTime
+		}
+		meta.SetStatusCondition(conditions, stalled)
+	}
+}
+
 // setOn makes the conditions tell the verdict, and reports whether it is news.
 func (v verdict) setOn(conditions *[]metav1.Condition, generation int64) (news bool) {
-	condition := metav1.Condition{ObservedGeneration: generation, Reason: string(v.reason), Message: text.Clip(v.message, maxConditionMessage)}
+	condition := v.condition("", metav1.ConditionUnknown, generation)
 	before := meta.FindStatusCondition(*conditions, v1alpha1.ConditionReady)
 	news = before == nil || before.Reason != condition.Reason || before.Message != condition.Message
 
@@ -84,17 +113,29 @@ func (o *outcome) extensionVerdict() verdict {
 	switch {
 	case errors.Is(o.err, cluster.ErrInvalid):
 		return verdict{reasonInvalidSpec, o.err.Error()}
+	case errors.Is(o.err, cluster.ErrWebhook):
+		return verdict{reasonWebhookDown, o.err.Error()}
 	case fromSource:
 		return verdict{reasonSourceUnavailable, fmt.Sprintf("%v; retrying with backoff", o.err)}
 	case o.err != nil:
 		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", o.err)}
 	case len(o.plan.Held) > 0:
-		return verdict{reasonHeld, o.plan.Held[0].Message}
+		return verdict{reasonHeld, o.plan.Held[0].Message + firstBlock(o.plan)}
 	case len(o.plan.Idle) > 0:
 		return verdict{reasonNothingSelected, o.plan.Idle[0].Message}
 	default:
-		return verdict{reasonInstalled, o.plan.Selected[0].AsInstalled()}
+		return verdict{reasonInstalled, o.plan.Selected[0].AsInstalled() + firstBlock(o.plan)}
 	}
+}
+
+// firstBlock names the objects that stand in the way, which a conflict does not.
+func firstBlock(plan *cluster.Plan) string {
+	for _, f := range plan.Findings {
+		if f.Blocking && (f.Count > 0 || len(plan.Held) == 0) {
+			return fmt.Sprintf("\n%s (%s) is blocked: %s", f.Version, f.Channel, f.Message)
+		}
+	}
+	return ""
 }
 
 // requirementVerdicts are by namespace/name. None names an object of another namespace.

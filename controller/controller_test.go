@@ -49,7 +49,7 @@ func start(t *testing.T) *testenv.Cluster {
 
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
-	go func() { done <- controller.Run(ctx, config, controller.Options{}) }()
+	go func() { done <- controller.Run(ctx, config, controller.Options{Drain: new(2 * time.Second)}) }()
 	t.Cleanup(func() {
 		stop()
 		if err := <-done; err != nil {
@@ -106,7 +106,7 @@ func (w *world) require(namespace, spec string) {
 		"apply", "-n", namespace, "-f", "-")
 }
 
-const conditions = `{range .status.conditions[*]}{.type}={.status} {end}{.status.conditions[0].reason}: {.status.conditions[0].message}`
+const conditions = `{range .status.conditions[?(@.type!="Migrated")]}{.type}={.status} {end}{.status.conditions[0].reason}: {.status.conditions[0].message}`
 
 func (w *world) awaitExtension(want string) {
 	w.Helper()
@@ -128,6 +128,8 @@ func TestController(t *testing.T) {
 		"repairs a CRD":                   repairsCRD,
 		"waits out another installer":     waitsOutOtherInstaller,
 		"isolates what is malformed":      isolatesMalformed,
+		"protects objects":                protectsObjects,
+		"stalls on a dead webhook":        stallsOnDeadWebhook,
 		"writes nothing at rest":          writesNothingAtRest,
 	} {
 		t.Run(name, func(t *testing.T) {

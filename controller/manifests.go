@@ -67,7 +67,8 @@ func (d Deployment) workload() *appsv1.Deployment {
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: labels()},
 				Spec: corev1.PodSpec{
-					ServiceAccountName: name,
+					ServiceAccountName:            name,
+					TerminationGracePeriodSeconds: new(int64(45)), // Enough to lift a fence.
 					SecurityContext: &corev1.PodSecurityContext{
 						RunAsNonRoot:   new(true),
 						SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -86,7 +87,7 @@ func (d Deployment) container() corev1.Container {
 	return corev1.Container{
 		Name:           "controller",
 		Image:          cmp.Or(d.Image, DefaultImage),
-		Args:           []string{"controller", "--health-address=:8081"},
+		Args:           []string{"controller", "--health-address=:8081", "--namespace=" + d.namespace()},
 		Ports:          []corev1.ContainerPort{{Name: "health", ContainerPort: 8081}},
 		LivenessProbe:  probe("/healthz"),
 		ReadinessProbe: probe("/readyz"),

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -20,8 +19,9 @@ import (
 const defaultInterval = 10 * time.Minute
 
 type reconciler struct {
-	client client.Client
-	engine *cluster.Engine
+	client     client.Client
+	engine     *cluster.Engine
+	migrations *migrations
 	// events is nil where the server has none.
 	events events.EventRecorder
 }
@@ -33,20 +33,29 @@ type outcome struct {
 	// plan has no steps left. It is nil if the run failed with err.
 	plan *cluster.Plan
 	err  error
+	// migration is zero where that is not known.
+	migration verdict
 }
 
 // Reconcile brings one export to its selection, and tells its CrdExtension and
 // its requirements. Without a CrdExtension it writes no CRD.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	objects, err := r.objectsOf(ctx, request.Name)
-	if err != nil || len(objects.Exports()) == 0 {
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 	extension := objects.Extension(request.Name)
+	if extension == nil {
+		if r.migrations.stop(request.Name); len(objects.Requirements) == 0 {
+			return reconcile.Result{}, nil
+		}
+	}
 
 	var o outcome
 	if o.plan, o.err = r.converge(ctx, objects, extension); o.err == nil {
-		o.status = o.plan.Status
+		if o.status = o.plan.Status; len(o.plan.Selected) > 0 {
+			o.migration = r.migrations.pursue(ctx, extension, o.plan.Migrations)
+		}
 	} else if o.status, err = r.engine.Status(ctx, objects, request.Name); err != nil {
 		log.FromContext(ctx).Error(err, "Reading what is installed")
 	}
@@ -86,13 +95,13 @@ func (r *reconciler) converge(ctx context.Context, objects cluster.Objects, exte
 			return nil, fmt.Errorf("spec.source is %w here: only the CLI reads folders, so publish to a registry and name that", cluster.ErrInvalid)
 		}
 	}
-	applied, err := r.engine.Sync(ctx, objects, func(plan *cluster.Plan) { r.announce(ctx, extension, plan) })
-	if err != nil || len(applied.Steps) == 0 {
+	n := &narrator{reconciler: r, objects: objects, extension: extension}
+	applied, err := r.engine.Sync(cluster.WithProgress(ctx, func(p cluster.Progress) { n.progress(ctx, p) }), objects,
+		func(plan *cluster.Plan) { n.announce(ctx, plan) })
+	if err != nil || len(applied.Steps)+len(applied.Fences) == 0 {
 		return applied, err
 	}
-	last := applied.Steps[len(applied.Steps)-1]
-	log.FromContext(ctx).Info("Installed", "version", last.Version, "channel", last.Channel, "steps", len(applied.Steps))
-	r.emit(extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", applied))
+	n.conclude(ctx, applied)
 
 	plan, err := r.engine.Plan(ctx, objects)
 	if err == nil && len(plan.Steps) > 0 {

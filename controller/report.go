@@ -3,12 +3,11 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -36,25 +35,6 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, extens
 	return errors.Join(errs...)
 }
 
-// announce says what is about to be written, since that may take a while.
-func (r *reconciler) announce(ctx context.Context, extension *v1alpha1.CrdExtension, plan *cluster.Plan) {
-	if len(plan.Steps) == 0 {
-		return
-	}
-	v := verdict{reasonInstalling, describeSteps("Writing", plan)}
-	if err := r.tellExtension(ctx, extension, v, &outcome{status: plan.Status, plan: plan}); err != nil {
-		log.FromContext(ctx).Error(err, "Reporting progress")
-	}
-}
-
-func describeSteps(verb string, plan *cluster.Plan) string {
-	crds := map[string]bool{}
-	for _, step := range plan.Steps {
-		crds[step.CRD] = true
-	}
-	return fmt.Sprintf("%s %s for %s", verb, text.Count(len(crds), "CRD"), plan.Steps[len(plan.Steps)-1].ID)
-}
-
 func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdExtension, v verdict, o *outcome) error {
 	before := extension.DeepCopy()
 	status := &extension.Status
@@ -65,12 +45,28 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 		status.Version, status.Channel, status.Digest, status.CRDs = installed.Version.String(), string(installed.Channel), installed.Digest, installed.CRDs
 	}
 	if o.plan != nil {
-		status.Findings = o.plan.Findings[:min(len(o.plan.Findings), maxFindings)]
+		status.Findings = firstFindings(o.plan.Findings)
+	}
+	if o.migration != (verdict{}) {
+		o.migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
 	}
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
 	}
 	return r.writeStatus(ctx, before, extension, v, news)
+}
+
+// firstFindings keeps those that block before those that warn.
+func firstFindings(findings []v1alpha1.Finding) []v1alpha1.Finding {
+	var blocking, others []v1alpha1.Finding
+	for _, f := range findings {
+		if f.Blocking {
+			blocking = append(blocking, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return slices.Concat(blocking, others)[:min(len(findings), maxFindings)]
 }
 
 func (r *reconciler) tellRequirement(ctx context.Context, requirement *v1alpha1.APIRequirement, v verdict) error {

@@ -5,6 +5,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,13 +37,22 @@ type Options struct {
 	Logger logr.Logger
 	// HealthAddress is where /healthz and /readyz are served.
 	HealthAddress string
+	// Drain is that of [cluster.Options].
+	Drain *time.Duration
+	// Backups go into BackupDir if that is set, and else into Secrets of
+	// Namespace, the controller's own, which is DefaultNamespace if it is empty.
+	BackupDir, Namespace string
 	// DisableEvents is for API servers that have no Events.
 	DisableEvents bool
 }
 
 // Run runs the controller on the cluster of cfg until ctx ends.
 func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
-	engine, err := cluster.New(cfg, cluster.Options{})
+	engineOptions := cluster.Options{Drain: opts.Drain, BackupDir: opts.BackupDir}
+	if opts.BackupDir == "" {
+		engineOptions.BackupNamespace = cmp.Or(opts.Namespace, DefaultNamespace)
+	}
+	engine, err := cluster.New(cfg, engineOptions)
 	if err != nil {
 		return err
 	}
@@ -56,7 +66,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), engine: engine}
+	r := &reconciler{client: mgr.GetClient(), engine: engine, migrations: newMigrations(engine)}
 	if !opts.DisableEvents {
 		r.events = mgr.GetEventRecorder(name)
 	}

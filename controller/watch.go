@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -42,6 +43,7 @@ func (r *reconciler) watch(ctx context.Context, mgr manager.Manager) error {
 		For(&v1alpha1.CrdExtension{}, onSpec).
 		Watches(&v1alpha1.APIRequirement{}, enqueue(func(_ context.Context, o client.Object) []string { return exportOfRequirement(o) }), onSpec).
 		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, enqueue(r.exportsOfCRD)).
+		WatchesRawSource(source.Channel(r.migrations.ended, &handler.EnqueueRequestForObject{})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: exportsAtOnce,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/sandbox"
+	engine "github.com/crdpm/crdpm/pkg/cluster"
 )
 
 type options struct {
@@ -48,7 +49,8 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 		<-ctx.Done()
 		return nil
 	}
-	err = controller.Run(ctx, cluster.Config, controller.Options{Logger: logger, DisableEvents: true})
+	// The server has neither Events nor Secrets.
+	err = controller.Run(ctx, cluster.Config, controller.Options{Logger: logger, DisableEvents: true, BackupDir: engine.DefaultBackupDir})
 	return unlessInterrupted(ctx, "running the controller", err)
 }
 

@@ -22,12 +22,15 @@ APIRequirements call for. It opens no listener unless given an address.`,
 		Args:    arguments(),
 	}
 	cmd.Flags().StringVar(&opts.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
+	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace, which -n names)")
+	opts.Drain = drainFlag(cmd)
 	kube := newKubeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, _, err := kube.load()
 		if err != nil {
 			return err
 		}
+		opts.Namespace = kube.overrides.Context.Namespace
 		opts.Logger = logr.FromSlogHandler(slog.NewJSONHandler(a.stderr, nil))
 		log.SetLogger(opts.Logger)
 		klog.SetLogger(opts.Logger)

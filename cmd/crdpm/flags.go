@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,6 +15,7 @@ import (
 	// Kubeconfigs may name an OIDC provider, as they may for kubectl.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 
+	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -49,6 +51,10 @@ func channelFlag(cmd *cobra.Command, channel *release.Channel, usage string, mor
 
 func filesFlag(cmd *cobra.Command, files *[]string, holding string) {
 	cmd.Flags().StringArrayVarP(files, "filename", "f", nil, "a file, a folder or - with "+holding+"; repeatable")
+}
+
+func drainFlag(cmd *cobra.Command) *time.Duration {
+	return cmd.Flags().Duration("drain", cluster.DefaultDrain, "how long a request in flight may still write; less than the default can lose such a write")
 }
 
 // kubeFlags are kubectl's flags for choosing a cluster.

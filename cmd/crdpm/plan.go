@@ -1,12 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -36,79 +32,15 @@ nothing, and exits 1 if a requirement cannot be met or an export is held.`,
 		if export := c.controlled(); export != "" {
 			a.note("A CrdExtension in the cluster manages %s: this is what the controller would do once the files are applied with kubectl.", export)
 		}
-		plan, err := c.Plan(cmd.Context(), c.objects())
-		if err != nil {
+		meter := newMeter(a.stderr)
+		plan, err := c.Plan(cluster.WithProgress(cmd.Context(), meter.update), c.objects())
+		if meter.close(); err != nil {
 			return err
 		}
 		if err := report(a.stdout, *output, plan, tellPlan("%s to take.")); err != nil {
 			return err
 		}
-		return answer(plan.OK() && (!exitCode || len(plan.Steps) == 0))
+		return answer(plan.OK() && (!exitCode || !plan.Pending()))
 	}
 	return cmd
-}
-
-// tellPlan ends with the closing, into which it puts the number of steps.
-func tellPlan(closing string) func(*page, *cluster.Plan) {
-	return func(p *page, plan *cluster.Plan) {
-		for _, selection := range plan.Selected {
-			tellSelection(p, plan, selection)
-		}
-		tellFindings(p, plan)
-		tellConflicts(p, &plan.Answer)
-		if p.gap(); len(plan.Steps) == 0 {
-			p.line("Nothing to do.")
-		} else {
-			p.line(closing, text.Count(len(plan.Steps), "step"))
-		}
-	}
-}
-
-func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
-	p.gap()
-	from, moves := plan.Status.Installed(selection.Export), false
-	for _, hop := range plan.Hops() {
-		if hop[0].Export != selection.Export {
-			continue
-		}
-		switch to := hop[0].ID; {
-		case from.IsZero():
-			p.line("%s: install %s", selection.Export, to)
-		case from == to:
-			p.line("%s: repair %s", selection.Export, to)
-		default:
-			p.line("%s: %s -> %s", selection.Export, from, to)
-		}
-		for _, step := range hop {
-			p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, stepRemark(step))
-			tellChangesOfCRD(p, "    ", step.Changes, false)
-		}
-		from, moves = hop[0].ID, true
-	}
-	if !moves {
-		p.line("%s: %s", selection.Export, selection.AsInstalled())
-	}
-	for _, r := range plan.Retained {
-		if r.Export == selection.Export {
-			p.line("  %s is retained from %s", r.CRD, r.ID)
-		}
-	}
-}
-
-func stepRemark(step cluster.Step) string {
-	if len(step.KeptVersions) == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
-}
-
-func tellFindings(p *page, plan *cluster.Plan) {
-	heading := ""
-	for _, f := range plan.Findings {
-		if release := fmt.Sprintf("Found in %s %s (%s):", f.Export, f.Version, f.Channel); release != heading {
-			heading = release
-			p.paragraph(heading)
-		}
-		p.line("  %s: %s", f.Type, f.Message)
-	}
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,7 +42,7 @@ It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.`,
 }
 
 func tellStatus(p *page, status *cluster.Status) {
-	var troubles []string
+	var notes, troubles []string
 	rows := [][]string{{"EXPORT", "VERSION", "CHANNEL", "CRDS", "CONTROLLER"}}
 	for _, x := range status.Exports {
 		controller := "-"
@@ -49,6 +51,7 @@ func tellStatus(p *page, status *cluster.Status) {
 				troubles = append(troubles, ready.Message)
 			}
 		}
+		notes = append(notes, notesOn(x)...)
 		rows = append(rows, []string{x.Export, cmp.Or(x.Version.String(), "-"), cmp.Or(string(x.Channel), "-"), strconv.Itoa(len(x.CRDs)), controller})
 	}
 	if len(status.Exports) == 0 {
@@ -69,10 +72,27 @@ func tellStatus(p *page, status *cluster.Status) {
 		p.gap()
 		p.table("", rows)
 	}
-	for _, trouble := range troubles {
+	for _, trouble := range append(notes, troubles...) {
 		p.paragraph(trouble)
 	}
 	if len(troubles) > 0 {
 		p.paragraph("`crdpm plan` tells more: it reads the registries, and names requirements of every namespace.")
 	}
+}
+
+// notesOn tells what is under way.
+func notesOn(x cluster.ExportStatus) (notes []string) {
+	for _, crd := range x.CRDs {
+		if len(crd.Fenced) > 0 {
+			notes = append(notes, fmt.Sprintf("%s is fenced for an upgrade: %s cannot be newly set. If no run is under way, the next one lifts the fence.",
+				crd.Name, strings.Join(crd.Fenced, ", ")))
+		}
+		if len(crd.StoredVersions) > 1 {
+			notes = append(notes, fmt.Sprintf("%s is not migrated yet: objects may be stored as %s.", crd.Name, strings.Join(crd.StoredVersions, " or ")))
+		}
+	}
+	if migrated := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionMigrated); migrated != nil && migrated.Status != metav1.ConditionTrue {
+		notes = append(notes, fmt.Sprintf("%s: %s", x.Export, migrated.Message))
+	}
+	return notes
 }

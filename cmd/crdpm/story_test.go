@@ -68,7 +68,7 @@ func TestGatewayAPI(t *testing.T) {
 
 	t.Run("by apply, and then the controller", func(t *testing.T) {
 		server := testenv.KubeAPIServer(t)
-		apply := []string{"apply", "-f-", "--kubeconfig", server.Kubeconfig}
+		apply := []string{"apply", "-f-", "--drain=0s", "--kubeconfig", server.Kubeconfig}
 		if out := crdpm(t, exitYes, added+first, apply...); !strings.Contains(out, "install v1.0.0 (standard)") {
 			t.Errorf("apply says:\n%s", out)
 		}
@@ -96,7 +96,7 @@ func startController(t *testing.T, server *testenv.Cluster) {
 	server.MustKubectl(t, "", "wait", "--for=condition=Established", "crds", "--all")
 
 	var log strings.Builder
-	cmd := exec.Command(testenv.Tether(t, must(exec.LookPath("crdpm"))), "controller")
+	cmd := exec.Command(testenv.Tether(t, must(exec.LookPath("crdpm"))), "controller", "--drain=0s")
 	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + server.Kubeconfig, "PATH=" + os.Getenv("PATH")}, &log
 	must(0, cmd.Start())
 	t.Cleanup(func() {

@@ -71,3 +71,23 @@ func Webhook(spec *apiextensionsv1.CustomResourceDefinitionSpec) *apiextensionsv
 	}
 	return spec.Conversion.Webhook.ClientConfig
 }
+
+// Version returns the named API version of a spec, or nil.
+func Version(spec *apiextensionsv1.CustomResourceDefinitionSpec, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i := range spec.Versions {
+		if spec.Versions[i].Name == name {
+			return &spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+// Storage returns the name of a spec's storage version.
+func Storage(spec *apiextensionsv1.CustomResourceDefinitionSpec) string {
+	for i := range spec.Versions {
+		if spec.Versions[i].Storage {
+			return spec.Versions[i].Name
+		}
+	}
+	return ""
+}

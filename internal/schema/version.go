@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -32,7 +33,8 @@ type Version struct {
 	Structure  *structural.Structural
 
 	// strategy is compiled on first use: its CEL is costly, and pruning needs none.
-	strategy func() strategy
+	strategy       func() strategy
+	hasTransitions func() bool
 }
 
 var errNoSchema = errors.New("it has no schema")
@@ -76,8 +78,13 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 	return &Version{APIVersion: kind.GroupVersion().String(), Structure: structure, strategy: sync.OnceValue(func() strategy {
 		return customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), def.Spec.Scope == apiextensionsv1.NamespaceScoped,
 			kind, openAPI, nil, structure, subresources.Status, subresources.Scale, nil)
+	}), hasTransitions: sync.OnceValue(func() bool {
+		return strings.Contains(version.Schema.String(), "oldSelf")
 	})}, nil
 }
+
+// HasTransitions reports whether a rule may speak of updates. It errs towards true.
+func (v *Version) HasTransitions() bool { return v.hasTransitions() }
 
 // Prune removes from obj what the version does not keep. It fails where an
 // embedded resource is malformed, as a read or a write of the object would.

@@ -58,9 +58,12 @@ func Count(n int, noun string) string {
 }
 
 // List joins items with commas, and only counts those beyond the first few.
-func List(items []string, most int) string {
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+func List(items []string, most int) string { return ListOf(items[:min(len(items), most)], len(items)) }
+
+// ListOf joins the first few of a total number of items, and counts the rest.
+func ListOf(first []string, total int) string {
+	if total > len(first) {
+		return fmt.Sprintf("%s and %d more", strings.Join(first, ", "), total-len(first))
 	}
-	return strings.Join(items, ", ")
+	return strings.Join(first, ", ")
 }

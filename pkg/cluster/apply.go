@@ -6,52 +6,114 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
-// ErrStale means that a CRD is no longer what a plan was checked against.
-// Nothing has been written over it, and a new plan carries on from there.
+// ErrStale means that a CRD, or its objects, are no longer what a plan was
+// checked against. Nothing has been written over, and a new plan carries on from there.
 var ErrStale = errors.New("was changed by someone else meanwhile")
 
-// maxReplans bounds how often Sync starts over because of other writers.
+// maxReplans bounds how often a run starts over because of other writers.
 const maxReplans = 8
 
-// Sync plans and applies, and plans again if another writer came between.
-// It calls announce with each plan before it applies it, and returns the last.
+// Sync plans and applies, and plans again if another writer came between. It
+// calls announce with each plan before it applies it, and returns the last. It
+// returns once the CRDs are served; [Engine.Migrate] does what then remains.
+//
+// However it ends, it leaves no fence. If it is killed, the next run finishes
+// what it began, or lifts its fence.
 func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)) (*Plan, error) {
+	var (
+		late    []v1alpha1.Finding
+		backups = []string{}
+	)
 	for replans := 0; ; replans++ {
-		plan, err := e.Plan(ctx, objects)
+		plan, err := e.plan(ctx, objects, late)
 		if err == nil {
 			announce(plan)
-			err = e.Apply(ctx, plan)
+			err = e.apply(ctx, plan)
+			backups = append(backups, plan.Backups...)
+			plan.Backups = backups
 		}
-		if !errors.Is(err, ErrStale) || replans == maxReplans {
-			return plan, err
+		if err == nil {
+			return plan, nil
+		}
+		if blocked, ok := errors.AsType[*blockedError](err); ok {
+			late = append(late, blocked.findings...)
+		} else if !errors.Is(err, ErrStale) || replans >= maxReplans {
+			return nil, e.abandon(ctx, err, objects.Exports())
 		}
 	}
 }
 
-// Apply takes the steps of a plan, and returns once the CRDs are served. If it
-// stops halfway, the next plan finishes what it began.
-func (e *Engine) Apply(ctx context.Context, plan *Plan) error {
+// apply takes the steps of a plan. A fence stays up if it fails, for the next plan to use or lift.
+func (e *Engine) apply(ctx context.Context, plan *Plan) error {
+	if err := e.liftFences(ctx, plan.Fences); err != nil {
+		return err
+	}
 	written := view{}
-	for _, hop := range plan.Hops() {
-		crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
-			if earlier := written[step.CRD]; earlier != nil {
-				step.before = earlier
+	for _, wave := range waves(plan.Hops()) {
+		var steps []*Step
+		for _, hop := range wave {
+			for i := range hop {
+				if steps = append(steps, &hop[i]); written[hop[i].CRD] != nil {
+					hop[i].before, hop[i].inspection = written[hop[i].CRD], nil
+				}
 			}
-			return e.write(ctx, step.before, step.target)
-		})
-		if err != nil {
+		}
+		if err := e.protect(ctx, plan, steps); err != nil {
 			return err
 		}
-		if err := e.awaitServed(ctx, crds); err != nil {
-			return err
-		}
-		for _, live := range crds {
-			written[live.Name] = live
+		for _, hop := range wave {
+			crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
+				return e.write(ctx, step.before, step.target)
+			})
+			if err == nil {
+				crds, err = e.awaitServed(ctx, crds)
+			}
+			if err != nil {
+				return err
+			}
+			for _, live := range crds {
+				written[live.Name] = live
+			}
 		}
 	}
 	return nil
+}
+
+// protect makes sure that the steps lose nothing unnoticed, whatever is written
+// meanwhile: it fences what they would prune, waits out requests in flight,
+// looks again, and backs up what the owner accepts to lose.
+func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step) error {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Action != Update })
+	err := parallel.Each(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (err error) {
+		if err := e.outliveWebhook(ctx, s); err != nil {
+			return err
+		}
+		if s.inspection == nil {
+			if s.inspection, err = newInspection(s.before, s.target, s.accept, plan.ratcheting); err != nil {
+				return err
+			}
+		}
+		if len(s.inspection.Hazards) > 0 {
+			s.before, err = e.raiseFence(ctx, s.before, s.inspection.Hazards)
+		}
+		return err
+	})
+	if err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards) > 0 }) {
+		err = e.drain(ctx)
+	}
+	if err != nil {
+		return err
+	}
+
+	steps = slices.DeleteFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards)+len(s.inspection.accepted) == 0 })
+	locations, err := parallel.Map(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (string, error) {
+		return e.secure(ctx, s.inspection)
+	})
+	plan.Backups = append(plan.Backups, slices.DeleteFunc(locations, func(location string) bool { return location == "" })...)
+	return err
 }
 
 // Hops groups the steps by the candidate that they install.
@@ -66,4 +128,15 @@ func (p *Plan) Hops() [][]Step {
 		hops, steps = append(hops, steps[:end]), steps[end:]
 	}
 	return hops
+}
+
+// waves groups neighbouring hops of different exports, which can share one drain.
+func waves(hops [][]Step) (waves [][][]Step) {
+	for _, hop := range hops {
+		if len(waves) == 0 || slices.ContainsFunc(waves[len(waves)-1], func(other []Step) bool { return other[0].Export == hop[0].Export }) {
+			waves = append(waves, nil)
+		}
+		waves[len(waves)-1] = append(waves[len(waves)-1], hop)
+	}
+	return waves
 }

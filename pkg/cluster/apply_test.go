@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -141,12 +142,9 @@ func writesOverNothingUnseen(w *world) {
 	}
 	// The first rival creates the CRD, and the second updates it.
 	for _, rivals := range [][2]string{{"v1.0.0", "v1.1.0"}, {"v1.2.0", "v1.3.0"}} {
-		engine := w.engine()
-		plan := must(engine.Plan(w.Context(), w.objects("version: "+rivals[0])))
-		w.apply("version: " + rivals[1])
-		if err := engine.Apply(w.Context(), plan); !errors.Is(err, cluster.ErrStale) {
-			w.Errorf("applying %s over %s: %v", rivals[0], rivals[1], err)
-		}
+		rival := sync.OnceFunc(func() { w.apply("version: " + rivals[1]) })
+		plan := must(w.run(w.Context(), w.objects("version: "+rivals[0]), func(*cluster.Plan) { rival() }))
+		want(w, "held exports", len(plan.Held), "1")
 		w.wantAt(rivals[1], "Widget")
 	}
 }

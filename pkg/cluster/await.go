@@ -22,9 +22,9 @@ const servedTimeout = time.Minute
 
 var errWaitedInVain = errors.New("waited in vain")
 
-// awaitServed waits until clients can use the CRDs as they were written.
-func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) error {
-	err := parallel.Each(ctx, crdsAtOnce, crds, func(ctx context.Context, written *liveCRD) error {
+// awaitServed waits until clients can use the CRDs as they were written, and returns them as they then are.
+func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) ([]*liveCRD, error) {
+	served, err := parallel.Map(ctx, crdsAtOnce, crds, func(ctx context.Context, written *liveCRD) (*liveCRD, error) {
 		var live *liveCRD
 		err := await(ctx, servedTimeout, func() (_ bool, err error) {
 			if live, err = e.read(ctx, written.Name); err != nil {
@@ -33,17 +33,17 @@ func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) error {
 			return e.isServed(ctx, live, written)
 		})
 		if errors.Is(err, errWaitedInVain) {
-			return cmp.Or(live.trouble(), fmt.Errorf("%w for the API server to serve CRD %s", err, written.Name))
+			return nil, cmp.Or(live.trouble(), fmt.Errorf("%w for the API server to serve CRD %s", err, written.Name))
 		}
-		return err
+		return live, err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err = await(ctx, servedTimeout, func() (bool, error) { return e.areListed(ctx, crds) }); errors.Is(err, errWaitedInVain) {
-		return fmt.Errorf("%w for the API server to list the new kinds", err)
+		return nil, fmt.Errorf("%w for the API server to list the new kinds", err)
 	}
-	return err
+	return served, err
 }
 
 // await polls, quickly at first.
@@ -72,7 +72,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (e *Engine) isServed(ctx context.Context, live, written *liveCRD) (bool, error) {
-	if live == nil || live.UID != written.UID || live.marks != written.marks {
+	if !unchanged(written, live) {
 		return false, fmt.Errorf("CRD %s %w", written.Name, ErrStale)
 	}
 	// Even refused names may pass: another CRD of this hop may be about to give them up.

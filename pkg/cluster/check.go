@@ -2,20 +2,17 @@ package cluster
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/parallel"
-	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 )
-
-// maxMessage bounds a finding's message, in bytes. The API server's own can quote a whole schema.
-const maxMessage = 1024
 
 // A stepKey tells steps apart that would write different things.
 type stepKey struct {
@@ -30,7 +27,9 @@ func (s *Step) key() stepKey {
 
 // A verdict is what the cluster says of a step.
 type verdict struct {
-	findings []v1alpha1.Finding
+	findings   []v1alpha1.Finding
+	inspection *inspection
+	checked    *int
 	// futile is set where the server would store just what it has, as one does
 	// that drops a field too new for it.
 	futile bool
@@ -54,28 +53,53 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 		if known, ok := p.verdicts[step.key()]; ok {
 			return known, nil
 		}
-		return p.dryRun(ctx, &step, p.live[step.CRD])
+		return p.ask(ctx, &step)
 	})
 	for i, v := range verdicts {
 		p.verdicts[steps[i].key()] = v
 		if findings = append(findings, v.findings...); !v.futile {
-			effective = append(effective, steps[i])
+			effective = append(effective, steps[i].take(v))
 		}
 	}
 	return effective, findings, err
 }
 
-// block returns a blocking finding about the step.
-func (s *Step) block(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
-	return []v1alpha1.Finding{{
-		Type:     kind,
-		Blocking: true,
-		Export:   s.Export,
-		Version:  s.Version.String(),
-		Channel:  string(s.Channel),
-		CRD:      s.CRD,
-		Message:  text.Clip(fmt.Sprintf(format, args...), maxMessage),
-	}}
+// ask scans the objects that a step could hurt, and then has the API server try it.
+func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
+	live := p.live[s.CRD]
+	if live != nil && live.DeletionTimestamp != nil {
+		return v, live.trouble()
+	}
+	if live != nil && s.Action == Update {
+		if v.inspection, err = newInspection(live, s.target, s.accept, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
+			return verdict{findings: s.block(v1alpha1.FindingRefused, "%s cannot be checked: %v", s.CRD, err)}, nil
+		} else if err != nil {
+			return v, err
+		}
+		if len(v.inspection.Views) > 0 {
+			tally, err := p.inspect(ctx, v.inspection, nil)
+			if err != nil {
+				return v, err
+			}
+			v.checked, v.findings = &tally.Objects, v.inspection.findings(tally)
+		}
+	}
+	if slices.ContainsFunc(v.findings, isBlocking) {
+		return v, nil
+	}
+	tried, err := p.dryRun(ctx, s, live)
+	v.findings, v.futile = append(v.findings, tried.findings...), tried.futile
+	return v, err
+}
+
+// take notes what the cluster said in the step.
+func (s Step) take(v verdict) Step {
+	if s.Checked, s.inspection = v.checked, v.inspection; s.inspection != nil {
+		for _, path := range s.inspection.Hazards {
+			s.Fence = append(s.Fence, path.String())
+		}
+	}
+	return s
 }
 
 // checkClaim finds whether the export may write such a CRD at all.

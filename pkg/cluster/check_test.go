@@ -85,7 +85,7 @@ func TestChecksComeBeforeAnyWrite(t *testing.T) {
 		"another export's CRD": func(w *world) {
 			w.publish("v1.0.0", w.simple("Widget"))
 			w.apply("version: v1.0.0")
-			rival := newWorld(w.T, w.server)
+			rival := newWorld(w.TB, w.server)
 			rival.publish("v2.0.0", w.simple("Widget", "size"))
 			rival.wantRefused(rival.apply("version: v2.0.0"), "[NotAllowed]")
 		},

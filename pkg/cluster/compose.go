@@ -3,6 +3,7 @@ package cluster
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,12 +38,32 @@ func compose(published *definition, live *liveCRD, m marks) (target *definition,
 		webhook.CABundle = injected.CABundle
 	}
 	for _, v := range live.Spec.Versions {
-		if !slices.ContainsFunc(published.Spec.Versions, func(p apiextensionsv1.CustomResourceDefinitionVersion) bool { return p.Name == v.Name }) {
+		if crd.Version(&published.Spec, v.Name) == nil {
 			v.Served, v.Storage = false, false
 			spec.Versions, kept = append(spec.Versions, v), append(kept, v.Name)
 		}
 	}
+	noteRetired(target, live)
 	return target, kept
+}
+
+// noteRetired records which versions stop being served in the very write that
+// stops them, so that no crash can make a later run forget their migration. It
+// also predicts the stored versions, as the API server will note them.
+func noteRetired(target *definition, live *liveCRD) {
+	retired := strings.FieldsFunc(live.Annotations[retiredAnnotation], func(r rune) bool { return r == ',' })
+	for _, v := range live.Spec.Versions {
+		if v.Served && !crd.Version(&target.Spec, v.Name).Served {
+			retired = append(retired, v.Name)
+		}
+	}
+	if slices.Sort(retired); len(retired) > 0 {
+		target.Annotations[retiredAnnotation] = strings.Join(slices.Compact(retired), ",")
+	}
+	target.Status.StoredVersions = live.Status.StoredVersions
+	if storage := crd.Storage(&live.Spec); !slices.Contains(live.Status.StoredVersions, storage) {
+		target.Status.StoredVersions = append(slices.Clone(live.Status.StoredVersions), storage)
+	}
 }
 
 func holdsCertificate(bundle []byte) bool { return x509.NewCertPool().AppendCertsFromPEM(bundle) }

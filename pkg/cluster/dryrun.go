@@ -23,9 +23,6 @@ const maxStoredSize = 3<<19 - 8<<10
 // dryRun asks the API server whether it would take a step, starting from the
 // CRD that it really has.
 func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, error) {
-	if live != nil && live.DeletionTimestamp != nil {
-		return verdict{}, live.trouble()
-	}
 	stored, err := e.rehearse(ctx, s.target.definition, live)
 	switch {
 	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err):
@@ -42,7 +39,7 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 	if size > maxStoredSize {
 		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
 	}
-	futile := s.Action == Update && s.before == live && stored.Generation == live.Generation &&
+	futile := s.Action == Update && s.before == live && live.fenced == nil && stored.Generation == live.Generation &&
 		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest
 	return verdict{futile: futile}, err
 }
@@ -52,7 +49,8 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 func (e *Engine) rehearse(ctx context.Context, target *definition, live *liveCRD) (*definition, error) {
 	dryRun := []string{metav1.DryRunAll}
 	if live == nil {
-		return e.crds.Create(ctx, target, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+		fresh := &definition{TypeMeta: target.TypeMeta, ObjectMeta: target.ObjectMeta, Spec: target.Spec}
+		return e.crds.Create(ctx, fresh, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
 	}
 	patch, err := jsonPatch(
 		set("/spec", target.Spec),

@@ -2,13 +2,15 @@
 // that the solver selects. The CLI and the controller share it.
 //
 // It decides, then acts: [Engine.Plan] observes and checks without changing
-// anything, and [Engine.Apply] carries a plan out. All that it knows of earlier
+// anything, and [Engine.Sync] carries plans out. All that it knows of earlier
 // runs is marked on the CRDs, so any run carries on from any other. It never
 // deletes a CRD or a custom object.
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,10 +20,13 @@ import (
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/backup"
 	"github.com/crdpm/crdpm/registry"
 )
 
@@ -40,7 +45,20 @@ const (
 type Options struct {
 	// Registry reads the sources.
 	Registry *registry.Client
+	// Drain is how long a request that began before a change of a CRD may still
+	// write. Nil means DefaultDrain.
+	Drain *time.Duration
+	// Backups go into Secrets of BackupNamespace if that is set, and else into
+	// BackupDir, which is DefaultBackupDir if it is empty.
+	BackupNamespace, BackupDir string
 }
+
+const (
+	// DefaultDrain outlasts the 34 s after which an API server ends every write.
+	DefaultDrain = 35 * time.Second
+	// DefaultBackupDir is relative to the current folder.
+	DefaultBackupDir = "crdpm-backups"
+)
 
 // An Engine works on one cluster. It is safe for concurrent use.
 type Engine struct {
@@ -49,6 +67,8 @@ type Engine struct {
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
 	registry  *registry.Client
+	backups   backup.Store
+	drainTime time.Duration
 
 	// seen holds CRDs by name as they were last read, since they are large.
 	seen sync.Map
@@ -67,7 +87,12 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 		return nil, err
 	}
 
-	e := &Engine{host: config.Host, registry: opts.Registry}
+	e := &Engine{host: config.Host, registry: opts.Registry, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
+	if e.backups = backup.Dir(cmp.Or(opts.BackupDir, DefaultBackupDir)); opts.BackupNamespace != "" {
+		if e.backups, err = backup.Secrets(config, opts.BackupNamespace); err != nil {
+			return nil, err
+		}
+	}
 	if host, err := url.Parse(config.Host); err == nil {
 		e.host = host.Redacted()
 	}
@@ -92,20 +117,32 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 
 // Ping tells within seconds whether the cluster answers.
 func (e *Engine) Ping(ctx context.Context) error {
+	_, err := e.serverVersion(ctx)
+	return err
+}
+
+func (e *Engine) serverVersion(ctx context.Context) (*version.Version, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	err := e.discovery.RESTClient().Get().AbsPath("/version").Do(ctx).Error()
+	data, err := e.discovery.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
 	switch {
-	case err == nil || errors.Is(err, context.Canceled):
-		return err
+	case errors.Is(err, context.Canceled):
+		return nil, err
 	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
-		return fmt.Errorf("the cluster at %s refuses the credentials: %w", e.host, err)
+		return nil, fmt.Errorf("the cluster at %s refuses the credentials: %w", e.host, err)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
-	default:
-		return fmt.Errorf("cannot reach the cluster at %s: %w", e.host, err)
+		return nil, fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
+	case err != nil:
+		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", e.host, err)
 	}
+	var info struct{ GitVersion string }
+	_ = json.Unmarshal(data, &info) // The version is then empty.
+	v, err := version.ParseGeneric(info.GitVersion)
+	if err != nil {
+		return nil, fmt.Errorf("the server at %s does not answer as a cluster does: it tells no version", e.host)
+	}
+	return v, nil
 }

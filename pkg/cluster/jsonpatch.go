@@ -1,6 +1,9 @@
 package cluster
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // An operation is one step of a JSON patch.
 type operation[T any] struct {
@@ -15,6 +18,12 @@ type patchOp func() ([]byte, error)
 // set puts a value at a path, whether or not one is there.
 func set[T any](path string, value T) patchOp {
 	return func() ([]byte, error) { return json.Marshal(operation[T]{"add", path, value}) }
+}
+
+// unsetAnnotation removes one that is there.
+func unsetAnnotation(key string) patchOp {
+	path := "/metadata/annotations/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key)
+	return func() ([]byte, error) { return json.Marshal(operation[*struct{}]{Op: "remove", Path: path}) }
 }
 
 func jsonPatch(ops ...patchOp) (_ []byte, err error) {

@@ -12,16 +12,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-type definition = apiextensionsv1.CustomResourceDefinition
+type (
+	definition = apiextensionsv1.CustomResourceDefinition
+	apiVersion = apiextensionsv1.CustomResourceDefinitionVersion
+)
 
 // A liveCRD is a CRD as a cluster has it, or would after some steps. Its
-// definition is shared, and never modified.
+// definitions are shared, and never modified.
 type liveCRD struct {
+	// definition has no fence, so that a fence is never taken for a part of a release.
 	*definition
-	marks marks
+	// stored is the definition with its fence, and fenced the paths of that; nil if there is none.
+	stored *definition
+	fenced []string
+	marks  marks
 
 	summary func() *release.CRD
 	// hashes holds the spec's hash for each subset of its versions that was asked about.
@@ -29,9 +37,10 @@ type liveCRD struct {
 }
 
 func newLiveCRD(def *definition, m marks) *liveCRD {
-	return &liveCRD{definition: def, marks: m, summary: sync.OnceValue(func() *release.CRD {
-		return new(crd.Summarize(def))
-	})}
+	l := &liveCRD{definition: new(*def), stored: def, marks: m}
+	l.Spec.Versions, l.fenced = fence.Lift(def.Spec.Versions)
+	l.summary = sync.OnceValue(func() *release.CRD { return new(crd.Summarize(l.definition)) })
+	return l
 }
 
 // established reports whether the CRD serves its versions, and will go on doing so.

@@ -20,6 +20,8 @@ const (
 	digestAnnotation   = "crdpm.dev/digest"
 	revisionAnnotation = "crdpm.dev/revision"
 	formatAnnotation   = "crdpm.dev/format"
+	// retiredAnnotation lists versions that stopped being served, until no object's managedFields name them.
+	retiredAnnotation = "crdpm.dev/retired"
 
 	// marksFormat is the version of these marks and of what they mean.
 	marksFormat = "1"

@@ -32,8 +32,9 @@ func (e *Engine) observe(ctx context.Context, wanted func(group, export string) 
 		}
 	}
 	crds, err := parallel.Map(ctx, crdsAtOnce, relevant, func(ctx context.Context, meta *metav1.ObjectMeta) (*liveCRD, error) {
-		if seen, ok := e.seen.Load(meta.Name); ok && seen.(*liveCRD).ResourceVersion == meta.ResourceVersion {
-			return seen.(*liveCRD), nil
+		seen, _ := e.seen.Load(meta.Name)
+		if live, ok := seen.(*liveCRD); ok && live.ResourceVersion == meta.ResourceVersion && live.established() {
+			return live, nil
 		}
 		return e.readSettled(ctx, meta.Name)
 	})

@@ -53,6 +53,7 @@ func validate[Object metav1.Object, Parsed any](kind string, object Object, pars
 type export struct {
 	solver.Export
 	source   registry.Reference
+	accept   []acceptance
 	releases map[release.Version]*registry.Release
 	// empty is the error of a source without releases, which matters only if nothing is installed.
 	empty error
@@ -77,6 +78,16 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 	}
 	if x.Version, err = release.ParseConstraint(spec.Version); err != nil {
 		return nil, fmt.Errorf("spec.version: %w", err)
+	}
+	for i, loss := range spec.Accept {
+		a := acceptance{crd: loss.CRD}
+		if a.path, err = fieldpath.Parse(loss.Path); err == nil && loss.Version != "" {
+			a.version, err = release.ParseVersion(loss.Version)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("spec.accept[%d]: %w", i, err)
+		}
+		x.accept = append(x.accept, a)
 	}
 	return x, nil
 }

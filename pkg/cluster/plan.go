@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -20,10 +22,21 @@ type Plan struct {
 	Retained []Retained `json:"retained"`
 	// Findings include those that struck a candidate out.
 	Findings []v1alpha1.Finding `json:"findings"`
+	// Fences names the CRDs with a fence that no step needs, left by a run that was killed.
+	Fences []string `json:"fences"`
+	// Migrations are due once the steps are taken.
+	Migrations []Migration `json:"migrations"`
+	// Backups says where objects were saved, once the steps are taken.
+	Backups []string `json:"backups"`
 
 	// Status is the cluster before the steps.
 	Status *Status `json:"-"`
+
+	ratcheting bool
 }
+
+// Pending reports whether there is anything to do.
+func (p *Plan) Pending() bool { return len(p.Steps)+len(p.Fences)+len(p.Migrations) > 0 }
 
 // A Step brings one CRD to one release.
 type Step struct {
@@ -37,7 +50,13 @@ type Step struct {
 	KeptVersions []string `json:"keptVersions,omitempty"`
 	// Changes compare the live CRD with what is written. Only an Update has them.
 	Changes []diff.Change `json:"changes,omitempty"`
+	// Checked is the number of objects that were scanned. It is nil where none can be affected.
+	Checked *int `json:"checked,omitempty"`
+	// Fence are the fields that cannot be newly set while the step is being taken.
+	Fence []string `json:"fence,omitempty"`
 
+	accept     []acceptance
+	inspection *inspection
 	// before is what the step was checked against, and nil for Create.
 	before *liveCRD
 	target *liveCRD
@@ -66,6 +85,15 @@ type Retained struct {
 // candidate that fails a check is struck out, and the solver runs again. A
 // failure to read strikes nothing: it is an error. Plan changes nothing.
 func (e *Engine) Plan(ctx context.Context, objects Objects) (*Plan, error) {
+	return e.plan(ctx, objects, nil)
+}
+
+// plan starts with what earlier attempts to apply have found.
+func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Finding) (*Plan, error) {
+	server, err := e.serverVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
 	q, err := ask(ctx, e.registry, objects)
 	if err != nil {
 		return nil, err
@@ -88,6 +116,8 @@ func (e *Engine) Plan(ctx context.Context, objects Objects) (*Plan, error) {
 	}
 
 	p := newPlanner(e, q, live)
+	p.ratcheting = server.AtLeast(version.MajorMinor(1, 30))
+	p.strikeAll(late)
 	for {
 		// Each attempt that fails strikes a candidate out, so this ends.
 		if plan, err := p.attempt(ctx); err != nil || plan != nil {

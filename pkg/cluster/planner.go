@@ -21,6 +21,8 @@ type planner struct {
 	*Engine
 	*question
 	live view
+	// ratcheting is set where the server lets an update keep a value that has become invalid.
+	ratcheting bool
 
 	bundles map[Selection]*bundle.Bundle
 	// verdicts holds what the cluster said of each step that it was asked about.
@@ -39,7 +41,8 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Answer: p.answer(result), Steps: []Step{}, Retained: []Retained{}, Findings: append([]v1alpha1.Finding{}, p.strikes...)}
+	plan := &Plan{Answer: p.answer(result), Steps: []Step{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{}, ratcheting: p.ratcheting}
+	plan.Findings = append([]v1alpha1.Finding{}, p.strikes...)
 	after := maps.Clone(p.live)
 	for _, selection := range result.Selected {
 		x := p.export(selection.Export)
@@ -66,7 +69,25 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 		}
 		plan.Retained = append(plan.Retained, retained(&selection, after)...)
 	}
+	planned := func(export string) bool { return p.export(export) != nil }
+	plan.Migrations = after.migrations(planned)
+	for _, name := range after.fenced() {
+		if planned(after[name].marks.export) {
+			plan.Fences = append(plan.Fences, name)
+		}
+	}
 	return plan, nil
+}
+
+// strikeAll strikes out the candidates that the findings are about.
+func (p *planner) strikeAll(findings []v1alpha1.Finding) {
+	for _, x := range p.exports {
+		for _, c := range x.Candidates {
+			p.strike(x, c.ID, slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool {
+				return f.Export != x.Name || f.Version != c.Version.String() || f.Channel != string(c.Channel)
+			}))
+		}
+	}
 }
 
 // strike takes a candidate out of the running if any of the findings blocks.
@@ -110,7 +131,7 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 	var steps []Step
 	for _, published := range b.CRDs {
 		step := newStep(published.CustomResourceDefinition, v[published.Name], m)
-		if step.Action != Mark || !isDone(c.CRD(published.Name)) {
+		if step.accept = x.accept; step.Action != Mark || !isDone(c.CRD(published.Name)) {
 			steps = append(steps, step)
 		}
 	}

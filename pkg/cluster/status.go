@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"
@@ -118,9 +119,18 @@ func (x *export) status(live view) ExportStatus {
 			Retained:       live[crd.Name].marks.ID != in.ID,
 			ServedVersions: crd.Served(),
 			StoredVersions: live[crd.Name].Status.StoredVersions,
+			Fenced:         firstPaths(live[crd.Name].fenced),
 		})
 	}
 	return s
+}
+
+// firstPaths keeps a list within what a CrdExtension's status may hold.
+func firstPaths(paths []string) (first []string) {
+	for _, path := range paths[:min(len(paths), 20)] {
+		first = append(first, text.Clip(path, maxPath))
+	}
+	return first
 }
 
 func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) RequirementStatus {

@@ -75,3 +75,16 @@ func setFields(entry *metav1.ManagedFieldsEntry, fields *managed.Set) error {
 	entry.FieldsV1 = metav1.NewFieldsV1(string(data))
 	return err
 }
+
+// mergeFields adds the fields of one entry to another.
+func mergeFields(into, from *metav1.ManagedFieldsEntry) error {
+	a, err := fieldsOf(into)
+	if err != nil {
+		return err
+	}
+	b, err := fieldsOf(from)
+	if err != nil {
+		return err
+	}
+	return setFields(into, a.Union(b))
+}

@@ -1,16 +1,20 @@
 package cluster_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/crdpm/crdpm/internal/testcrd"
 	"github.com/crdpm/crdpm/internal/testenv"
@@ -19,6 +23,11 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
+
+func TestMain(m *testing.M) {
+	klog.SetLogger(logr.Discard())
+	m.Run()
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -29,14 +38,18 @@ func must[T any](value T, err error) T {
 
 // A world is one export with an API group of its own, so that many share a server.
 type world struct {
-	*testing.T
+	testing.TB
 	server        *testenv.Cluster
 	crds          apiextensions.CustomResourceDefinitionInterface
 	export, group string
 	source        registry.Reference
+	drain         time.Duration
+	backups       string
 	// intercept, if set, sees each request of the engine that would write, and may fail it.
 	intercept func(*http.Request) error
-	writes    atomic.Int32
+	// answer, if set, may reply to any request in the server's place.
+	answer func(*http.Request) *http.Response
+	writes atomic.Int32
 }
 
 var worlds atomic.Int32
@@ -53,15 +66,16 @@ func onOneServer(t *testing.T, tests map[string]func(*world)) {
 	}
 }
 
-func newWorld(t *testing.T, server *testenv.Cluster) *world {
+func newWorld(t testing.TB, server *testenv.Cluster) *world {
 	export := fmt.Sprint("api", worlds.Add(1))
 	return &world{
-		T:      t,
-		server: server,
-		crds:   must(apiextensions.NewForConfig(server.Config)).CustomResourceDefinitions(),
-		export: export,
-		group:  export + ".example.com",
-		source: must(registry.ParseReference("oci-layout:" + t.TempDir())),
+		TB:      t,
+		server:  server,
+		crds:    must(apiextensions.NewForConfig(server.Config)).CustomResourceDefinitions(),
+		export:  export,
+		backups: t.TempDir(),
+		group:   export + ".example.com",
+		source:  must(registry.ParseReference("oci-layout:" + t.TempDir())),
 	}
 }
 
@@ -112,15 +126,30 @@ func (w *world) engine() *cluster.Engine {
 					}
 				}
 			}
+			if w.answer != nil {
+				if response := w.answer(r); response != nil {
+					return response, nil
+				}
+			}
 			return next.RoundTrip(r)
 		})
 	})
-	return must(cluster.New(config, cluster.Options{}))
+	return must(cluster.New(config, cluster.Options{Drain: &w.drain, BackupDir: w.backups}))
 }
 
 func (w *world) try(spec string, requirements ...string) (*cluster.Plan, error) {
 	w.writes.Store(0)
-	return w.engine().Sync(w.Context(), w.objects(spec, requirements...), func(*cluster.Plan) {})
+	return w.run(w.Context(), w.objects(spec, requirements...), func(*cluster.Plan) {})
+}
+
+// run does what `crdpm apply` does.
+func (w *world) run(ctx context.Context, objects cluster.Objects, announce func(*cluster.Plan)) (*cluster.Plan, error) {
+	engine := w.engine()
+	plan, err := engine.Sync(ctx, objects, announce)
+	if err == nil && len(plan.Migrations) > 0 {
+		plan.Migrations, err = engine.Migrate(ctx, objects)
+	}
+	return plan, err
 }
 
 func (w *world) apply(spec string, requirements ...string) *cluster.Plan {
@@ -198,7 +227,7 @@ func stepsOf(plan *cluster.Plan) (steps []string) {
 
 func findingsOf(plan *cluster.Plan) (findings []string) {
 	for _, f := range plan.Findings {
-		findings = append(findings, string(f.Type))
+		findings = append(findings, strings.TrimSpace(fmt.Sprint(f.Type, " ", f.Path)))
 	}
 	return findings
 }

@@ -18,23 +18,49 @@ const (
 	maxConflicts     = 10
 )
 
-// write applies target, provided that the CRD still is what was checked: nil
-// for none. A change to its status alone is no obstacle.
+// write applies target, provided that the CRD still is what was checked: nil for none.
 func (e *Engine) write(ctx context.Context, checked, target *liveCRD) (*liveCRD, error) {
+	return e.change(ctx, target.Name, checked, target.marks, func(live *liveCRD) (*definition, error) {
+		return e.applyOver(ctx, live, target.definition)
+	})
+}
+
+// patch changes parts of a CRD, provided that it still is what was checked.
+func (e *Engine) patch(ctx context.Context, checked *liveCRD, op patchOp) (*liveCRD, error) {
+	return e.patchIn(ctx, checked, op)
+}
+
+func (e *Engine) patchStatus(ctx context.Context, checked *liveCRD, op patchOp) (*liveCRD, error) {
+	return e.patchIn(ctx, checked, op, "status")
+}
+
+func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, op patchOp, subresource ...string) (*liveCRD, error) {
+	return e.change(ctx, checked.Name, checked, checked.marks, func(live *liveCRD) (*definition, error) {
+		data, err := jsonPatch(set("/metadata/resourceVersion", live.ResourceVersion), op)
+		if err != nil {
+			return nil, err
+		}
+		return e.crds.Patch(ctx, live.Name, types.JSONPatchType, data, metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
+	})
+}
+
+// change makes a write that is conditional on the resourceVersion, and repeats
+// it while nothing but the CRD's status or foreign metadata has moved.
+func (e *Engine) change(ctx context.Context, name string, checked *liveCRD, after marks, write func(live *liveCRD) (*definition, error)) (*liveCRD, error) {
 	live := checked
 	for conflicts := 0; ; conflicts++ {
-		def, err := e.applyOver(ctx, live, target.definition)
+		def, err := write(live)
 		if err == nil {
-			return newLiveCRD(def, target.marks), nil
+			return newLiveCRD(def, after), nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("writing CRD %s: %w", target.Name, err)
+			return nil, fmt.Errorf("writing CRD %s: %w", name, err)
 		}
-		if live, err = e.read(ctx, target.Name); err != nil {
+		if live, err = e.read(ctx, name); err != nil {
 			return nil, err
 		}
 		if !unchanged(checked, live) || conflicts == maxConflicts {
-			return nil, fmt.Errorf("CRD %s %w", target.Name, ErrStale)
+			return nil, fmt.Errorf("CRD %s %w", name, ErrStale)
 		}
 	}
 }
@@ -43,7 +69,8 @@ func unchanged(before, now *liveCRD) bool {
 	if before == nil || now == nil {
 		return before == now
 	}
-	return before.UID == now.UID && before.Generation == now.Generation && before.marks == now.marks
+	return before.UID == now.UID && before.Generation == now.Generation && before.marks == now.marks &&
+		before.Annotations[retiredAnnotation] == now.Annotations[retiredAnnotation]
 }
 
 func (e *Engine) applyOver(ctx context.Context, live *liveCRD, target *definition) (*definition, error) {

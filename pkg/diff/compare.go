@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/pkg/bundle"
 )
@@ -49,9 +50,21 @@ func Compare(before, after []bundle.CRD) []Change {
 	for found := range results {
 		all = append(all, found...)
 	}
-	slices.SortFunc(all, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.CRD, b.CRD), a.Severity.Compare(b.Severity), cmp.Compare(a.Path, b.Path),
-			cmp.Compare(a.Type, b.Type), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Version, b.Version))
-	})
+	slices.SortFunc(all, order)
 	return slices.Compact(all)
+}
+
+// CompareVersions returns the changes from one API version to another, as if
+// that took its place with no conversion. They name no CRD and no version.
+func CompareVersions(before, after *apiextensionsv1.CustomResourceDefinitionVersion) []Change {
+	old, now := *before, *after
+	old.Served, now.Served = true, true
+	found := append([]Change{}, compareVersion(&old, &now, false, false)...)
+	slices.SortFunc(found, order)
+	return found
+}
+
+func order(a, b Change) int {
+	return cmp.Or(cmp.Compare(a.CRD, b.CRD), a.Severity.Compare(b.Severity), cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Type, b.Type), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Version, b.Version))
 }

@@ -75,7 +75,9 @@ func (p *place) members(enum []apiextensionsv1.JSON) (values []any) {
 		if kindOfValue(value) == integers && p.old.kinds()&fractions != 0 || utf8.RuneCountInString(s) == 1 && p.old.kinds()&integers != 0 {
 			return nil
 		}
-		values = append(values, value)
+		if value != nil {
+			values = append(values, value)
+		}
 	}
 	return values
 }
@@ -117,7 +119,8 @@ func tryEach(s *props, values []any) proof {
 		for i, value := range values {
 			encoded[i] = encode(value)
 		}
-		if lost := missing(encoded, canonicalAll(s.Enum)); len(lost) > 0 {
+		// A null passes no enum, not even one that lists it.
+		if lost := missing(encoded, missing(canonicalAll(s.Enum), []string{"null"})); len(lost) > 0 {
 			return rejects(lost...)
 		}
 		rest := *s

@@ -124,3 +124,9 @@ func (p Path) String() string {
 func (p Path) Child(step Step) Path {
 	return append(slices.Clip(p), step)
 }
+
+// Covers reports whether other is p or lies below it. A step to a map's values
+// covers each of its keys.
+func (p Path) Covers(other Path) bool {
+	return len(p) <= len(other) && slices.EqualFunc(p, other[:len(p)], func(a, b Step) bool { return a == b || a == Values && b != Items })
+}

@@ -66,6 +66,35 @@ spec:
             description: CrdExtensionSpec is what the cluster's owner decides about
               an export.
             properties:
+              accept:
+                description: |-
+                  Accept lists losses of stored data that need not block a release. The
+                  objects are backed up first.
+                items:
+                  description: AcceptedLoss lifts the block for one path of one CRD,
+                    and all below it.
+                  properties:
+                    crd:
+                      description: CRD is the definition's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    path:
+                      description: Path is the field, such as ".spec.rules[].retry".
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    version:
+                      description: Version, if set, is the only release for which
+                        the loss is accepted.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - crd
+                  - path
+                  type: object
+                maxItems: 256
+                type: array
               channel:
                 description: |-
                   Channel is the channel to install. With auto, the experimental one is
@@ -125,7 +154,7 @@ spec:
               conditions:
                 description: |-
                   Conditions hold Ready, which is true once the selected release is
-                  installed, and Reconciling and Stalled while they are true.
+                  installed; Migrated; and Reconciling and Stalled while they are true.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -190,6 +219,15 @@ spec:
                 items:
                   description: CRDStatus is one installed CustomResourceDefinition.
                   properties:
+                    fenced:
+                      description: |-
+                        Fenced are the first of the fields that cannot be newly set for now,
+                        because an upgrade is about to drop them.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 20
+                      type: array
                     name:
                       description: Name is the definition's name.
                       maxLength: 253
@@ -229,12 +267,17 @@ spec:
                 maxLength: 256
                 type: string
               findings:
-                description: Findings are the first of the reasons for which releases
-                  were passed over.
+                description: |-
+                  Findings are the first of the reasons for which releases were passed over,
+                  and of the warnings about the one being installed.
                 items:
                   description: Finding is something that a check of a release against
                     the cluster found.
                   properties:
+                    accepted:
+                      description: Accepted is true where it would block, but for
+                        the CrdExtension's spec.accept.
+                      type: boolean
                     blocking:
                       description: Blocking is true where the release cannot be installed
                         because of it.
@@ -243,6 +286,9 @@ spec:
                       description: Channel is the channel that was checked.
                       maxLength: 16
                       type: string
+                    count:
+                      description: Count is the number of objects affected.
+                      type: integer
                     crd:
                       description: CRD is the definition concerned.
                       maxLength: 253
@@ -254,6 +300,18 @@ spec:
                     message:
                       description: Message says what is wrong and what can be done.
                       maxLength: 4096
+                      type: string
+                    objects:
+                      description: Objects are the first few of them, as namespace/name.
+                      items:
+                        maxLength: 320
+                        type: string
+                      maxItems: 5
+                      type: array
+                    path:
+                      description: Path is the topmost field affected, in a finding
+                        about objects.
+                      maxLength: 1024
                       type: string
                     type:
                       description: Type says what was found.

@@ -63,6 +63,30 @@ type CrdExtensionSpec struct {
 	// +kubebuilder:default="10m"
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
+
+	// Accept lists losses of stored data that need not block a release. The
+	// objects are backed up first.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Accept []AcceptedLoss `json:"accept,omitempty"`
+}
+
+// AcceptedLoss lifts the block for one path of one CRD, and all below it.
+type AcceptedLoss struct {
+	// CRD is the definition's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	CRD string `json:"crd"`
+
+	// Path is the field, such as ".spec.rules[].retry".
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Path string `json:"path"`
+
+	// Version, if set, is the only release for which the loss is accepted.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	Version string `json:"version,omitempty"`
 }
 
 // CrdExtensionStatus is what is installed, and what stands in the way of more.
@@ -72,7 +96,7 @@ type CrdExtensionStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions hold Ready, which is true once the selected release is
-	// installed, and Reconciling and Stalled while they are true.
+	// installed; Migrated; and Reconciling and Stalled while they are true.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=8
@@ -99,7 +123,8 @@ type CrdExtensionStatus struct {
 	// +optional
 	CRDs []CRDStatus `json:"crds,omitempty"`
 
-	// Findings are the first of the reasons for which releases were passed over.
+	// Findings are the first of the reasons for which releases were passed over,
+	// and of the warnings about the one being installed.
 	// +kubebuilder:validation:MaxItems=20
 	// +optional
 	Findings []Finding `json:"findings,omitempty"`
@@ -132,6 +157,13 @@ type CRDStatus struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	// +optional
 	StoredVersions []string `json:"storedVersions,omitempty"`
+
+	// Fenced are the first of the fields that cannot be newly set for now,
+	// because an upgrade is about to drop them.
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	Fenced []string `json:"fenced,omitempty"`
 }
 
 // CrdExtensionList is a list of CrdExtensions.

@@ -5,6 +5,20 @@ package v1alpha1
 // +kubebuilder:validation:MaxLength=32
 type FindingType string
 
+// The findings about stored objects. The first three block, unless they are accepted.
+const (
+	// FindingPruned means that objects would lose a field.
+	FindingPruned FindingType = "Pruned"
+	// FindingMistyped means that objects would hold a value of the wrong type.
+	FindingMistyped FindingType = "Mistyped"
+	// FindingUnwritable means that even an update that leaves objects as they are would fail.
+	FindingUnwritable FindingType = "Unwritable"
+	// FindingInvalid means that objects could still be updated, but not created anew.
+	FindingInvalid FindingType = "Invalid"
+	// FindingDefaultChanged means that objects may read differently, because a default changes.
+	FindingDefaultChanged FindingType = "DefaultChanged"
+)
+
 // The findings about a CRD itself. Each of them blocks.
 const (
 	// FindingRefused means that the API server would not accept the CRD.
@@ -27,6 +41,10 @@ type Finding struct {
 	// Blocking is true where the release cannot be installed because of it.
 	Blocking bool `json:"blocking"`
 
+	// Accepted is true where it would block, but for the CrdExtension's spec.accept.
+	// +optional
+	Accepted bool `json:"accepted,omitempty"`
+
 	// Export is the export that was checked.
 	// +kubebuilder:validation:MaxLength=63
 	Export string `json:"export"`
@@ -42,6 +60,21 @@ type Finding struct {
 	// CRD is the definition concerned.
 	// +kubebuilder:validation:MaxLength=253
 	CRD string `json:"crd"`
+
+	// Path is the topmost field affected, in a finding about objects.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// Count is the number of objects affected.
+	// +optional
+	Count int `json:"count,omitempty"`
+
+	// Objects are the first few of them, as namespace/name.
+	// +kubebuilder:validation:MaxItems=5
+	// +kubebuilder:validation:items:MaxLength=320
+	// +optional
+	Objects []string `json:"objects,omitempty"`
 
 	// Message says what is wrong and what can be done.
 	// +kubebuilder:validation:MaxLength=4096

@@ -31,3 +31,7 @@ const (
 	ConditionReconciling = "Reconciling"
 	ConditionStalled     = "Stalled"
 )
+
+// ConditionMigrated says of a CrdExtension with something installed whether
+// its objects depend on no older API version. Ready does not wait for it.
+const ConditionMigrated = "Migrated"

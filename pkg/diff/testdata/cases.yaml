@@ -52,6 +52,8 @@
    old: {type: string, maxLength: 2, enum: [a, long]}, new: {type: string, maxLength: 2, enum: [a]}}
 - {name: enum of numbers grows, severity: safe, old: {type: number, enum: [1, 2]}, new: {type: number, enum: [1, 2, 3]}}
 - {name: enum of numbers lets fractions through, severity: breaking, old: {type: number, enum: [1]}, new: {type: number, multipleOf: 1}}
+- {name: enum that lists null still rejects it, severity: breaking,
+   old: {type: boolean, nullable: true}, new: {type: boolean, nullable: true, enum: [true, false, null]}}
 - {name: int32 added, severity: breaking, want: FormatChanged .spec, old: {type: integer}, new: {type: integer, format: int32}}
 - {name: int32 added within bounds, severity: safe,
    old: {type: integer, minimum: 1, maximum: 65535}, new: {type: integer, minimum: 1, maximum: 65535, format: int32}}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+// tellPlan ends with the closing, into which it puts the number of steps.
+func tellPlan(closing string) func(*page, *cluster.Plan) {
+	return func(p *page, plan *cluster.Plan) {
+		for _, selection := range plan.Selected {
+			tellSelection(p, plan, selection)
+		}
+		tellBlocks(p, plan)
+		tellConflicts(p, &plan.Answer)
+		p.gap()
+		for _, crd := range plan.Fences {
+			p.line("%s: lift its fence", crd)
+		}
+		for _, location := range plan.Backups {
+			p.line("Backup: %s", location)
+		}
+		switch {
+		case plan.Pending():
+			p.line(closing, text.Count(len(plan.Steps)+len(plan.Migrations)+len(plan.Fences), "step"))
+		case plan.OK():
+			p.line("Nothing to do.")
+		default:
+			p.line("Nothing is changed.")
+		}
+	}
+}
+
+func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
+	p.gap()
+	from, moves := plan.Status.Installed(selection.Export), false
+	for _, hop := range plan.Hops() {
+		if hop[0].Export != selection.Export {
+			continue
+		}
+		switch to := hop[0].ID; {
+		case from.IsZero():
+			p.line("%s: install %s", selection.Export, to)
+		case from == to:
+			p.line("%s: repair %s", selection.Export, to)
+		default:
+			p.line("%s: %s -> %s", selection.Export, from, to)
+		}
+		for _, step := range hop {
+			tellStep(p, step, plan.Findings)
+		}
+		from, moves = hop[0].ID, true
+	}
+	if !moves {
+		p.line("%s: %s", selection.Export, selection.AsInstalled())
+	}
+	for _, m := range plan.Migrations {
+		if m.Export == selection.Export {
+			tellMigration(p, m)
+		}
+	}
+	for _, r := range plan.Retained {
+		if r.Export == selection.Export {
+			p.line("  retain  %s, from %s", r.CRD, r.ID)
+		}
+	}
+}
+
+func isAbout(f v1alpha1.Finding, step cluster.Step) bool {
+	return f.Export == step.Export && f.Version == step.Version.String() && f.Channel == string(step.Channel) && f.CRD == step.CRD
+}
+
+func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
+	kept := ""
+	if len(step.KeptVersions) > 0 {
+		kept = fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
+	}
+	p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, kept)
+	tellChangesOfCRD(p, "    ", step.Changes, false)
+	if len(step.Fence) > 0 {
+		p.line("    fence     %s", text.List(step.Fence, 5))
+	}
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool { return !isAbout(f, step) })
+	if step.Checked != nil && len(findings) == 0 {
+		p.line("    checked   %s, and none is affected", text.Count(*step.Checked, "object"))
+	} else if step.Checked != nil {
+		p.line("    checked   %s", text.Count(*step.Checked, "object"))
+	}
+	for _, f := range findings {
+		tellFinding(p, "    ", f)
+	}
+}
+
+func tellFinding(p *page, indent string, f v1alpha1.Finding) {
+	switch {
+	case f.Blocking:
+		p.styled(red, indent+"blocks  ")
+	case f.Accepted:
+		p.styled(yellow, indent+"accepted")
+	default:
+		p.styled(yellow, indent+"warning ")
+	}
+	p.line("  %s: %s", f.Type, f.Message)
+}
+
+func tellMigration(p *page, m cluster.Migration) {
+	what := fmt.Sprintf("objects from %s to %s", strings.Join(m.From, ", "), m.To)
+	if len(m.From) == 0 {
+		what = "managedFields that name retired versions"
+	}
+	if m.Done {
+		what += fmt.Sprintf(" (%d rewritten)", m.Objects)
+	}
+	p.line("  migrate %s: %s", m.CRD, what)
+	if m.Backup != "" {
+		p.line("    backup    %s", m.Backup)
+	}
+	if m.Message != "" {
+		p.styled(red, "    stuck   ")
+		p.line("  %s", m.Message)
+	}
+}
+
+// tellBlocks says why candidates were struck out.
+func tellBlocks(p *page, plan *cluster.Plan) {
+	heading := ""
+	for _, f := range plan.Findings {
+		if slices.ContainsFunc(plan.Steps, func(step cluster.Step) bool { return isAbout(f, step) }) {
+			continue
+		}
+		if candidate := fmt.Sprintf("%s %s (%s) is blocked:", f.Export, f.Version, f.Channel); candidate != heading {
+			heading = candidate
+			p.paragraph(heading)
+		}
+		tellFinding(p, "  ", f)
+	}
+}

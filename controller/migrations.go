@@ -1,0 +1,129 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+const (
+	firstMigrationRetry = 2 * time.Second
+	lastMigrationRetry  = 10 * time.Minute
+)
+
+// migrations run in the background, one for each export, so that a long one holds up nothing.
+type migrations struct {
+	engine *cluster.Engine
+	// ended tells the controller to look at an export again.
+	ended chan event.GenericEvent
+
+	mu   sync.Mutex
+	runs map[string]*migrationRun
+}
+
+type migrationRun struct {
+	// generation is the CrdExtension's. A new one may accept what this run could not.
+	generation int64
+	stop       context.CancelFunc
+	// failure is why the last attempt did not finish. It is zero during the first.
+	failure verdict
+}
+
+func newMigrations(engine *cluster.Engine) *migrations {
+	return &migrations{engine: engine, ended: make(chan event.GenericEvent), runs: map[string]*migrationRun{}}
+}
+
+// stop ends the run of an export, if it has one.
+func (m *migrations) stop(export string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if run := m.runs[export]; run != nil {
+		run.stop()
+		delete(m.runs, export)
+	}
+}
+
+// pursue sees to it that what is due is under way, and tells how that stands.
+// The run lasts as long as ctx, which for a reconciliation is the controller's.
+func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtension, due []cluster.Migration) verdict {
+	if len(due) == 0 {
+		m.stop(extension.Name)
+		return verdict{reasonMigrated, "no object depends on an older API version"}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run := m.runs[extension.Name]
+	if run == nil || run.generation != extension.Generation {
+		if run != nil {
+			run.stop()
+		}
+		run = &migrationRun{generation: extension.Generation}
+		ctx, run.stop = context.WithCancel(ctx)
+		m.runs[extension.Name] = run
+		go m.work(ctx, run, extension.DeepCopy())
+	}
+	if run.failure != (verdict{}) {
+		return run.failure
+	}
+	var crds []string
+	for _, migration := range due {
+		crds = append(crds, migration.CRD)
+	}
+	return verdict{reasonMigrating, "rewriting the objects of " + text.List(crds, 5)}
+}
+
+// work tries until it succeeds or is stopped.
+func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1alpha1.CrdExtension) {
+	for pause := firstMigrationRetry; ; pause = min(2*pause, lastMigrationRetry) {
+		done, err := m.engine.Migrate(ctx, cluster.Objects{Extensions: []v1alpha1.CrdExtension{*extension}})
+		if ctx.Err() != nil {
+			return
+		}
+		failure := migrationFailure(done, err)
+		log.FromContext(ctx).Info("Migration ended", "migrations", done, "failure", failure.message)
+
+		m.mu.Lock()
+		if run.failure = failure; failure == (verdict{}) && m.runs[extension.Name] == run {
+			delete(m.runs, extension.Name)
+			defer run.stop()
+		}
+		m.mu.Unlock()
+		select {
+		case m.ended <- event.GenericEvent{Object: &v1alpha1.CrdExtension{ObjectMeta: metav1.ObjectMeta{Name: extension.Name}}}:
+		case <-ctx.Done():
+		}
+		if failure == (verdict{}) {
+			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func migrationFailure(done []cluster.Migration, err error) verdict {
+	stuck := slices.IndexFunc(done, func(m cluster.Migration) bool { return !m.Done })
+	switch {
+	case errors.Is(err, cluster.ErrWebhook):
+		return verdict{reasonWebhookDown, err.Error()}
+	case err != nil:
+		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", err)}
+	case stuck >= 0:
+		return verdict{reasonMigrationBlocked, done[stuck].Message}
+	default:
+		return verdict{}
+	}
+}

@@ -1,0 +1,110 @@
+package scan
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// A judge validates objects as a served version of the target would.
+type judge struct {
+	// storage prunes and defaults an object before now sees it.
+	storage, now *schema.Version
+	// before are live versions. A complaint that all of them make is no news.
+	before     []*schema.Version
+	ratcheting bool
+}
+
+func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
+	stored := contentOf(obj)
+	_ = j.storage.Prune(stored) // A sieve reports that.
+	j.storage.Default(stored)
+	hits := complaints(ctx, j.now, stored, j.ratcheting)
+	if len(hits) == 0 {
+		return nil
+	}
+	var earlier [][]Hit
+	for _, old := range j.before {
+		earlier = append(earlier, complaints(ctx, old, contentOf(obj), j.ratcheting))
+	}
+	return slices.DeleteFunc(hits, func(hit Hit) bool {
+		return !slices.ContainsFunc(earlier, func(old []Hit) bool {
+			return !slices.ContainsFunc(old, func(h Hit) bool { return h.Type == hit.Type && slices.Equal(h.Path, hit.Path) })
+		})
+	})
+}
+
+// complaints asks a version whether it would create obj anew, and whether it
+// would let a label be added. It modifies obj.
+func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting bool) (hits []Hit) {
+	obj["apiVersion"] = v.APIVersion
+	_ = v.Prune(obj) // A sieve reports that.
+	written := contentOf(obj)
+	v.Default(written)
+	metadata, _ := obj["metadata"].(schema.Object)
+	metadata = maps.Clone(metadata)
+	metadata["labels"] = schema.Object{"crdpm.dev/probe": "changed"}
+	written["metadata"] = metadata
+
+	invalid := v1alpha1.FindingInvalid
+	if !ratcheting {
+		invalid = v1alpha1.FindingUnwritable
+	}
+	note := func(typ v1alpha1.FindingType, errs field.ErrorList) {
+		for _, err := range errs {
+			if strings.HasPrefix(err.Detail, "some validation rules were not checked") {
+				continue
+			}
+			hit := Hit{Type: typ, Detail: reasonOf(err)}
+			path, node, value := locate(v.Structure, written, fieldOf(err))
+			if hit.Path = path; err.Type == field.ErrorTypeTypeInvalid && node != nil && !fits(node, value) {
+				hit.Type = v1alpha1.FindingMistyped
+			}
+			hits = append(hits, hit)
+		}
+	}
+	note(invalid, v.Validate(ctx, written))
+	// Only a rule about updates can refuse one where the object is otherwise valid.
+	if len(hits) > 0 || v.HasTransitions() {
+		note(v1alpha1.FindingUnwritable, v.ValidateUpdate(ctx, written, obj))
+	}
+	return hits
+}
+
+func reasonOf(err *field.Error) string {
+	if _, reason, found := strings.Cut(err.Detail, " in body "); found {
+		return reason
+	}
+	if err.Detail == "" {
+		return strings.ToLower(err.Type.String())
+	}
+	return err.Detail
+}
+
+func fits(node *schema.Node, value any) bool {
+	is := func(types ...string) bool {
+		return slices.Contains(types, node.Type) || node.Type == "" && !node.XIntOrString
+	}
+	switch value.(type) {
+	case nil:
+		return node.Nullable
+	case bool:
+		return is("boolean")
+	case int64:
+		return is("integer", "number") || node.XIntOrString
+	case float64:
+		return is("number")
+	case string:
+		return is("string") || node.XIntOrString
+	case []any:
+		return is("array")
+	default:
+		return is("object")
+	}
+}

@@ -1,0 +1,131 @@
+package scan
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/diff"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
+
+// A sieve finds what a version of the target prunes.
+type sieve struct {
+	// was, if set, prunes first: what it drops is no news.
+	was, now *schema.Version
+}
+
+// contentOf copies an object. Its metadata, which no schema prunes, is shared.
+func contentOf(obj schema.Object) schema.Object {
+	content := make(schema.Object, len(obj))
+	for key, value := range obj {
+		if content[key] = value; key != "metadata" {
+			content[key] = runtime.DeepCopyJSONValue(value)
+		}
+	}
+	return content
+}
+
+func (v *View) sift(s sieve, obj schema.Object) (hits []Hit) {
+	if s.was != nil {
+		obj = contentOf(obj)
+		_ = s.was.Prune(obj) // What cannot be read now is not the change's doing.
+	}
+	after := contentOf(obj)
+	if err := s.now.Prune(after); err != nil {
+		path, _, _ := locate(s.now.Structure, obj, err.Field)
+		hits = append(hits, Hit{v1alpha1.FindingUnwritable, path, err.Detail})
+	}
+	delete(after, "metadata")
+	for key, value := range obj {
+		if key != "metadata" {
+			hits = v.compareKey(hits, nil, s.now.Structure, key, value, after)
+		}
+	}
+	return hits
+}
+
+// compare appends a hit for each value of before that after lacks. It reuses the memory of path.
+func (v *View) compare(hits []Hit, path fieldpath.Path, node *schema.Node, before, after any) []Hit {
+	switch before := before.(type) {
+	case schema.Object:
+		kept, _ := after.(schema.Object)
+		for key, value := range before {
+			hits = v.compareKey(hits, path, node, key, value, kept)
+		}
+	case []any:
+		kept, _ := after.([]any)
+		for i := range min(len(before), len(kept)) {
+			hits = v.compare(hits, append(path, fieldpath.Items), schema.Child(node, fieldpath.Items), before[i], kept[i])
+		}
+	}
+	return hits
+}
+
+func (v *View) compareKey(hits []Hit, path fieldpath.Path, node *schema.Node, key string, value any, kept schema.Object) []Hit {
+	after, survives := kept[key]
+	switch value.(type) {
+	case schema.Object, []any:
+	default:
+		if survives && value != nil {
+			return hits
+		}
+	}
+	step := schema.StepTo(node, key)
+	path, child := append(path, step), schema.Child(node, step)
+	// A null that is no longer allowed survives pruning where a default then replaces it.
+	if survives && (value != nil || child == nil || child.Nullable) {
+		return v.compare(hits, path, child, value, after)
+	}
+	if v.isOldDefault(path, value) {
+		return hits
+	}
+	return append(hits, Hit{Type: v1alpha1.FindingPruned, Path: slices.Clone(path)})
+}
+
+// isOldDefault reports whether the live schema would put the value there by itself.
+func (v *View) isOldDefault(path fieldpath.Path, value any) bool {
+	defaults, ok := v.oldDefaults.Load(path.String())
+	if !ok {
+		var all []any
+		for _, old := range v.old {
+			all = append(all, old.DefaultsAt(path)...)
+		}
+		if defaults = all; all != nil {
+			v.oldDefaults.Store(path.String(), all) // Paths without one are not kept: objects can make up any number.
+		}
+	}
+	return slices.ContainsFunc(defaults.([]any), func(d any) bool { return reflect.DeepEqual(d, value) })
+}
+
+// A defaultChange is a field whose default is new, gone or different.
+type defaultChange struct {
+	path       fieldpath.Path
+	hasDefault bool
+}
+
+func defaultChanges(changes []diff.Change, now *schema.Version) (defaults []defaultChange) {
+	for _, c := range changes {
+		if path, err := fieldpath.Parse(c.Path); err == nil && c.Type == diff.DefaultChanged && len(path) > 0 && now != nil {
+			defaults = append(defaults, defaultChange{path, now.DefaultsAt(path) != nil})
+		}
+	}
+	return defaults
+}
+
+// noticeDefault finds an object that lacks the field, or has the old default,
+// which it may only have been given on reading.
+func (v *View) noticeDefault(d defaultChange, obj schema.Object) []Hit {
+	last := len(d.path) - 1
+	for _, parent := range schema.At(d.path[:last], obj) {
+		values := schema.At(d.path[last:], parent)
+		_, named := d.path[last].Name()
+		if len(values) == 0 && named && d.hasDefault && parent != nil || slices.ContainsFunc(values, func(value any) bool { return v.isOldDefault(d.path, value) }) {
+			return []Hit{{Type: v1alpha1.FindingDefaultChanged, Path: d.path}}
+		}
+	}
+	return nil
+}

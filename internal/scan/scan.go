@@ -1,0 +1,96 @@
+// Package scan judges stored objects against a change of their CRD, with the
+// API server's own pruning and validation. It decides which versions have to be
+// read, and looks in each object only for what the change can affect. It does no I/O.
+package scan
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
+
+// ErrUnreadable means that objects have to be checked, but no served version shows them.
+var ErrUnreadable = errors.New("no served version shows its objects as they are stored")
+
+// A Scan is what has to be checked before one CRD becomes another.
+type Scan struct {
+	// Views are the versions to list. There are none where no object can be affected.
+	Views []*View
+	// Hazards are the topmost paths at which the change prunes or mistypes values, if any are there.
+	Hazards []fieldpath.Path
+}
+
+// A View is one served version of the live CRD, and what to look for in its objects.
+// It is safe for concurrent use.
+type View struct {
+	Version string
+
+	sieves   []sieve
+	judges   []judge
+	defaults []defaultChange
+	// needles, if not nil, are keys of which an object must hold one to be affected.
+	needles [][]byte
+
+	// old are the live versions whose defaults may be in an object.
+	old         []*schema.Version
+	oldDefaults sync.Map
+}
+
+// A Hit is one thing that the change does to one object.
+type Hit struct {
+	Type v1alpha1.FindingType
+	Path fieldpath.Path
+	// Detail is the API server's reason, or the like. It may quote the object.
+	Detail string
+}
+
+// Check returns the hits on an object, given as JSON. The object is decoded,
+// and returned, only if it may be affected.
+func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits []Hit, err error) {
+	if v.needles != nil && !slices.ContainsFunc(v.needles, func(key []byte) bool { return bytes.Contains(data, key) }) {
+		return nil, nil, nil
+	}
+	if err := json.Unmarshal(data, &obj); err != nil {
+		return nil, nil, err
+	}
+	for _, s := range v.sieves {
+		hits = append(hits, v.sift(s, obj)...)
+	}
+	for _, j := range v.judges {
+		hits = append(hits, j.judge(ctx, obj)...)
+	}
+	for _, d := range v.defaults {
+		hits = append(hits, v.noticeDefault(d, obj)...)
+	}
+	return obj, topmost(hits), ctx.Err()
+}
+
+// outranks reports whether h says all that there is to say about other.
+func (h Hit) outranks(other Hit) bool {
+	switch {
+	case !h.Path.Covers(other.Path):
+		return false
+	case h.Type == other.Type || h.Type == v1alpha1.FindingMistyped:
+		return true
+	default:
+		return h.Type == v1alpha1.FindingUnwritable && other.Type == v1alpha1.FindingInvalid && len(h.Path) == len(other.Path)
+	}
+}
+
+// topmost leaves one hit for each type and topmost path.
+func topmost(hits []Hit) (kept []Hit) {
+	for _, hit := range hits {
+		if !slices.ContainsFunc(kept, func(k Hit) bool { return k.outranks(hit) }) {
+			kept = append(slices.DeleteFunc(kept, hit.outranks), hit)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,85 @@
+package schema
+
+import (
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
+
+// A Node is one node of a compiled schema.
+type Node = structural.Structural
+
+// Child returns the node that a step leads to, or nil if the schema has none.
+func Child(node *Node, step fieldpath.Step) *Node {
+	if node == nil {
+		return nil
+	}
+	if step == fieldpath.Items {
+		return node.Items
+	}
+	if name, ok := step.Name(); ok {
+		if property, declared := node.Properties[name]; declared {
+			return &property
+		}
+	}
+	if node.AdditionalProperties != nil {
+		return node.AdditionalProperties.Structural
+	}
+	return nil
+}
+
+// StepTo returns the step to a key of an object: that to a map's values, unless the node names the key.
+func StepTo(node *Node, key string) fieldpath.Step {
+	if node != nil && node.AdditionalProperties != nil {
+		if _, declared := node.Properties[key]; !declared {
+			return fieldpath.Values
+		}
+	}
+	return fieldpath.Field(key)
+}
+
+// At returns whatever the values hold at a path.
+func At(path fieldpath.Path, values ...any) []any {
+	for _, step := range path {
+		var next []any
+		name, named := step.Name()
+		for _, value := range values {
+			switch value := value.(type) {
+			case []any:
+				if step == fieldpath.Items {
+					next = append(next, value...)
+				}
+			case Object:
+				if field, ok := value[name]; named && ok {
+					next = append(next, field)
+				} else if step == fieldpath.Values {
+					for _, field := range value {
+						next = append(next, field)
+					}
+				}
+			}
+		}
+		values = next
+	}
+	return values
+}
+
+// DefaultsAt returns the values that defaults can put at a path: the field's own,
+// and those within the defaults of what holds it. Each comes as it is written,
+// and with the defaults within it filled in.
+func (v *Version) DefaultsAt(path fieldpath.Path) (values []any) {
+	node := v.Structure
+	for i, step := range path {
+		if node = Child(node, step); node == nil {
+			break
+		}
+		if written := node.Default.Object; written != nil {
+			filled := runtime.DeepCopyJSONValue(written)
+			defaulting.Default(filled, node)
+			values = append(values, At(path[i+1:], written, filled)...)
+		}
+	}
+	return values
+}

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/fence"
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
+
+const (
+	// liftTimeout is how long a run that is ending still tries to lift its fences.
+	liftTimeout = 20 * time.Second
+
+	acceptTable = "application/json;as=Table;g=meta.k8s.io;v=v1"
+)
+
+// raiseFence makes a CRD refuse new uses of the paths, and returns once it does.
+// It adds to a fence that is there, so that two runs do not keep undoing each other.
+func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpath.Path) (*liveCRD, error) {
+	versions, err := fence.Raise(live.stored, paths)
+	if err != nil {
+		return nil, err
+	}
+	if !equality.Semantic.DeepEqual(versions, live.stored.Spec.Versions) {
+		if live, err = e.patch(ctx, live, set("/spec/versions", versions)); err != nil {
+			return nil, fmt.Errorf("raising a fence: %w", err)
+		}
+	}
+	v := &versions[slices.IndexFunc(versions, func(v apiVersion) bool { return v.Served })]
+	err = await(ctx, servedTimeout, func() (bool, error) { return e.showsSeal(ctx, live, v) })
+	if errors.Is(err, errWaitedInVain) {
+		return nil, fmt.Errorf("%w for the fence on CRD %s to take effect", err, live.Name)
+	}
+	return live, err
+}
+
+// showsSeal reports whether the API server handles objects by the fenced schema.
+func (e *Engine) showsSeal(ctx context.Context, live *liveCRD, v *apiVersion) (bool, error) {
+	c := e.collection(live.definition, v.Name)
+	data, err := patiently(ctx, c.at(c.Get()).SetHeader("Accept", acceptTable).Param("limit", "1").Param("includeObject", "None"))
+	var table metav1.Table
+	if err == nil {
+		err = json.Unmarshal(data, &table)
+	}
+	if err != nil {
+		return false, c.blame("listing", err)
+	}
+	if slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Description == fence.Seal(v) }) {
+		return true, nil
+	}
+	now, err := e.read(ctx, live.Name)
+	if err == nil && !unchanged(live, now) {
+		err = fmt.Errorf("CRD %s %w", live.Name, ErrStale)
+	}
+	return false, err
+}
+
+// liftFences takes any fence off the named CRDs, as they are now.
+func (e *Engine) liftFences(ctx context.Context, names []string) error {
+	errs, err := parallel.Map(ctx, crdsAtOnce, names, func(ctx context.Context, name string) (failure, _ error) {
+		for range maxConflicts {
+			live, err := e.read(ctx, name)
+			if err == nil && live != nil && live.fenced != nil {
+				_, err = e.patch(ctx, live, set("/spec/versions", live.Spec.Versions))
+			}
+			if failure = err; !errors.Is(err, ErrStale) {
+				break
+			}
+		}
+		if failure != nil {
+			return fmt.Errorf("CRD %s may still be fenced, until the next run: %w", name, failure), nil
+		}
+		return nil, nil
+	})
+	return errors.Join(append(errs, err)...)
+}
+
+// abandon lifts the fences of a run that ends with an error, even if that is because it was cancelled.
+func (e *Engine) abandon(ctx context.Context, cause error, exports []string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), liftTimeout)
+	defer cancel()
+	live, err := e.observe(ctx, func(_, export string) bool { return slices.Contains(exports, export) })
+	if err != nil {
+		return cause // The cluster fails, which the cause tells.
+	}
+	if err := e.liftFences(ctx, live.fenced()); err != nil {
+		return fmt.Errorf("%v; and %w", cause, err) //nolint:errorlint // The fence is now what matters.
+	}
+	return cause
+}
+
+// fenced returns the names of the CRDs that have a fence, sorted.
+func (v view) fenced() (names []string) {
+	for name, live := range v {
+		if live.fenced != nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

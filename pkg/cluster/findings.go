@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/solver"
+)
+
+const (
+	// maxMessage bounds a finding's message, in bytes. The API server's own can quote a whole schema.
+	maxMessage = 2048
+	maxDetail  = 300
+	maxPath    = 1024
+)
+
+func isBlocking(f v1alpha1.Finding) bool { return f.Blocking }
+
+// finding starts one about writing the CRD.
+func (l *liveCRD) finding(kind v1alpha1.FindingType) v1alpha1.Finding {
+	return v1alpha1.Finding{Type: kind, Export: l.marks.export, Version: l.marks.Version.String(), Channel: string(l.marks.Channel), CRD: l.Name}
+}
+
+// block returns a blocking finding about the step's CRD itself.
+func (s *Step) block(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
+	f := s.target.finding(kind)
+	f.Blocking, f.Message = true, text.Clip(fmt.Sprintf(format, args...), maxMessage)
+	return []v1alpha1.Finding{f}
+}
+
+// findings tells what an inspection found, and what the owner can do about each.
+func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) {
+	for _, found := range tally.Found() {
+		f := in.target.finding(found.Type)
+		f.Path, f.Count, f.Objects = text.Clip(found.Path.String(), maxPath), found.Count, found.Objects
+		f.Accepted = in.accepts(found.Hit)
+		f.Blocking = isLoss(found.Hit) && !f.Accepted
+
+		f.Message = harmOf(f)
+		if found.Detail != "" {
+			f.Message += " (" + text.Clip(found.Detail, maxDetail) + ")"
+		}
+		f.Message += ": " + text.ListOf(f.Objects, f.Count) + ". "
+		switch {
+		case f.Accepted:
+			f.Message += "That is accepted, and they are backed up first."
+		case f.Blocking && in.live.marks.ID != in.target.marks.ID:
+			f.Message += fmt.Sprintf("Edit them, stay on %s, or %s.", in.live.marks.ID, acceptAdvice(f))
+		case f.Blocking:
+			f.Message += fmt.Sprintf("Edit them, or %s.", acceptAdvice(f))
+		case f.Type == v1alpha1.FindingInvalid:
+			f.Message += "They can be updated while that part stays as it is, but not created anew. Edit them when you can."
+		default:
+			f.Message += "Set the field in them to keep its value."
+		}
+		f.Message = text.Clip(f.Message, 2*maxMessage)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// harmOf says what a finding is, and names no object.
+func harmOf(f v1alpha1.Finding) string {
+	objects := text.Count(f.Count, "object") + " of " + f.CRD
+	switch f.Type {
+	case v1alpha1.FindingPruned:
+		return fmt.Sprintf("%s would lose %s", objects, f.Path)
+	case v1alpha1.FindingMistyped:
+		return fmt.Sprintf("%s would hold a value of the wrong type at %s", objects, f.Path)
+	case v1alpha1.FindingUnwritable:
+		return fmt.Sprintf("%s could no longer be updated, because of %s", objects, f.Path)
+	case v1alpha1.FindingInvalid:
+		return fmt.Sprintf("%s would be invalid at %s", objects, f.Path)
+	case v1alpha1.FindingDefaultChanged:
+		return fmt.Sprintf("%s may get another default for %s", objects, f.Path)
+	default:
+		return f.Message
+	}
+}
+
+func acceptAdvice(findings ...v1alpha1.Finding) string {
+	var entries []string
+	for _, f := range findings {
+		entries = append(entries, fmt.Sprintf("{crd: %s, path: %q, version: %s}", f.CRD, f.Path, f.Version))
+	}
+	return "accept that in the CrdExtension's spec with `accept: [" + strings.Join(slices.Compact(entries), ", ") + "]`"
+}
+
+// obstacleOf tells the solver of the findings that block one candidate. It names
+// no object, since whoever wrote a requirement gets to read it.
+func obstacleOf(blocking []v1alpha1.Finding) solver.Obstacle {
+	var (
+		harms, remedies []string
+		losses          []v1alpha1.Finding
+		hopeless        bool
+	)
+	for _, f := range blocking {
+		harms = append(harms, harmOf(f))
+		switch {
+		case f.Count > 0:
+			losses = append(losses, f)
+		case f.Type == v1alpha1.FindingNameConflict:
+			remedies = append(remedies, "free the name that "+f.CRD+" needs")
+		case f.Type == v1alpha1.FindingUnmanaged:
+			remedies = append(remedies, "leave these CRDs to their installer, and remove the CrdExtension")
+		default:
+			hopeless = true // Only another release helps.
+		}
+	}
+	if len(losses) > 0 {
+		remedies = append(remedies, "edit those objects, or "+acceptAdvice(losses...))
+	}
+	o := solver.Obstacle{Reason: text.List(harms, 3)}
+	if !hopeless {
+		o.Remedy = strings.Join(slices.Compact(remedies), ", and ")
+	}
+	return o
+}
