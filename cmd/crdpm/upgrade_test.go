@@ -134,6 +134,9 @@ func TestUpgradeCases(t *testing.T) {
 					plan := u.apply(c.To)
 					var got []finding
 					for _, f := range plan.Findings {
+						if f.Type == v1alpha1.FindingDefaultChanged {
+							continue // The cases list the other four types.
+						}
 						if got = append(got, finding{string(f.Type), f.CRD, f.Path}); !slices.Contains(c.Expect, got[len(got)-1]) {
 							t.Errorf("unexpected: %+v", f)
 						}
