@@ -3,6 +3,7 @@ package controller
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,7 +109,7 @@ func (v verdict) setOn(conditions *[]metav1.Condition, generation int64) (news b
 	return news
 }
 
-func (o *outcome) extensionVerdict() verdict {
+func (o *outcome) extensionVerdict(export string) verdict {
 	_, fromSource := errors.AsType[*registry.Error](o.err)
 	switch {
 	case errors.Is(o.err, cluster.ErrInvalid):
@@ -119,48 +120,47 @@ func (o *outcome) extensionVerdict() verdict {
 		return verdict{reasonSourceUnavailable, fmt.Sprintf("%v; retrying with backoff", o.err)}
 	case o.err != nil:
 		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", o.err)}
-	case len(o.plan.Held) > 0:
-		return verdict{reasonHeld, o.plan.Held[0].Message + firstBlock(o.plan)}
-	case len(o.plan.Idle) > 0:
-		return verdict{reasonNothingSelected, o.plan.Idle[0].Message}
-	default:
-		return verdict{reasonInstalled, o.plan.Selected[0].AsInstalled() + firstBlock(o.plan)}
 	}
+	block := slices.DeleteFunc(findingsOf(export, o.plan), func(f v1alpha1.Finding) bool { return !f.Blocking })
+	if held := about(export, o.plan.Held, func(h cluster.Held) string { return h.Export }); len(held) > 0 {
+		// The conflict tells the findings, but names no object.
+		return verdict{reasonHeld, held[0].Message + first(slices.DeleteFunc(block, func(f v1alpha1.Finding) bool { return f.Count == 0 }))}
+	}
+	if idle := about(export, o.plan.Idle, func(i cluster.Idle) string { return i.Export }); len(idle) > 0 {
+		return verdict{reasonNothingSelected, idle[0].Message + first(block)}
+	}
+	selected := about(export, o.plan.Selected, func(s cluster.Selection) string { return s.Export })
+	return verdict{reasonInstalled, selected[0].AsInstalled() + first(block)}
 }
 
-// firstBlock names the objects that stand in the way, which a conflict does not.
-func firstBlock(plan *cluster.Plan) string {
-	for _, f := range plan.Findings {
-		if f.Blocking && (f.Count > 0 || len(plan.Held) == 0) {
-			return fmt.Sprintf("\n%s (%s) is blocked: %s", f.Version, f.Channel, f.Message)
-		}
+func first(blocking []v1alpha1.Finding) string {
+	if len(blocking) == 0 {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("\n%s (%s) is blocked: %s", blocking[0].Version, blocking[0].Channel, blocking[0].Message)
 }
 
 // requirementVerdicts are by namespace/name. None names an object of another namespace.
-func (o *outcome) requirementVerdicts(hasExtension bool) map[string]verdict {
+func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdict {
+	conflicts := map[string]string{}
+	if o.plan != nil {
+		for _, u := range o.plan.Unsatisfied {
+			conflicts[u.Requirement] = u.OwnMessage
+		}
+	}
 	verdicts := map[string]verdict{}
 	for _, r := range o.status.Requirements {
-		switch {
+		switch conflict, hasExtension := conflicts[r.Requirement], objects.Extension(r.Export) != nil; {
 		case r.Invalid:
 			verdicts[r.Requirement] = verdict{reasonInvalidSpec, r.Message}
 		case r.Satisfied && hasExtension:
 			verdicts[r.Requirement] = verdict{reasonSatisfied, r.Message}
+		case conflict != "" && hasExtension:
+			verdicts[r.Requirement] = verdict{reasonUnsatisfiable, conflict}
+		case conflict != "":
+			verdicts[r.Requirement] = verdict{reasonNoCrdExtension, conflict}
 		default:
 			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", r.Export)}
-		}
-	}
-	if o.plan == nil {
-		return verdicts
-	}
-	why := reasonUnsatisfiable
-	if !hasExtension {
-		why = reasonNoCrdExtension
-	}
-	for _, u := range o.plan.Unsatisfied {
-		if verdicts[u.Requirement].reason == reasonWaiting {
-			verdicts[u.Requirement] = verdict{why, u.OwnMessage}
 		}
 	}
 	return verdicts

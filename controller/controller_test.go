@@ -82,8 +82,13 @@ func (w *world) widgets(fields ...string) *testcrd.CRD {
 }
 
 func (w *world) publish(version string, crds ...*testcrd.CRD) {
+	w.publishWith(release.Terms{}, version, crds...)
+}
+
+func (w *world) publishWith(terms release.Terms, version string, crds ...*testcrd.CRD) {
 	channels := map[release.Channel]*bundle.Bundle{release.Standard: testcrd.Bundle(w, crds...)}
-	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels}
+	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels,
+		Terms: map[release.Channel]release.Terms{release.Standard: terms}}
 	must(new(registry.Client).Publish(w.Context(), w.source, draft, registry.PublishOptions{AllowBreaking: true}))
 }
 
@@ -130,6 +135,7 @@ func TestController(t *testing.T) {
 		"isolates what is malformed":      isolatesMalformed,
 		"protects objects":                protectsObjects,
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
+		"solves exports together":         solvesTogether,
 		"writes nothing at rest":          writesNothingAtRest,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -242,4 +248,39 @@ func writesNothingAtRest(w *world) {
 	if after := versions(); after != before {
 		w.Errorf("two polls moved the resourceVersions from %s to %s", before, after)
 	}
+}
+
+func solvesTogether(mesh *world) {
+	base := newWorld(mesh.T, mesh.server)
+	needs := func(constraint string) release.Terms {
+		return release.Terms{Requires: []release.Need{{Export: base.export, Constraint: must(release.ParseConstraint(constraint)), Source: base.source.String()}}}
+	}
+	for _, version := range []string{"v1.0.0", "v1.1.0", "v1.2.0", "v2.0.0"} {
+		base.publish(version, base.widgets())
+	}
+	mesh.publishWith(needs(">=1.1 <2"), "v1.0.0", mesh.widgets())
+	mesh.publishWith(needs(">=2"), "v2.0.0", mesh.widgets("size"))
+	mesh.publishWith(release.Terms{Kubernetes: must(release.ParseConstraint(">=1.99"))}, "v3.0.0", mesh.widgets("size"))
+
+	mesh.extend("")
+	mesh.require("default", "")
+	mesh.awaitRequirement("default", fmt.Sprintf("spec: {source: %q}", base.source))
+	base.extend("")
+	mesh.awaitExtension("v1.0.0 Ready=True Installed")
+	base.awaitExtension("v1.1.0 Ready=True Installed")
+
+	// The dependent chooses first, and its upper bound holds the other back.
+	base.extend("upgradePolicy: Latest")
+	base.awaitExtension("v1.2.0 Ready=True Installed")
+	base.require("default", `constraint: "<2"`)
+	base.awaitRequirement("default", "Ready=True Satisfied")
+	mesh.require("default", "resources: [{kind: Widget, fields: [.spec.size]}]")
+	mesh.awaitRequirement("default", mesh.export+" v2.0.0 requires "+base.export+" >=2")
+
+	base.kubectl("", "delete", "apirequirement", base.export)
+	mesh.awaitRequirement("default", "Ready=True Satisfied")
+	base.awaitExtension("v2.0.0 Ready=True Installed")
+
+	base.kubectl("", "delete", "crdextension", base.export)
+	mesh.awaitExtension("v2.0.0 Ready=False Stalled=True Held")
 }

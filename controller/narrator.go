@@ -13,21 +13,30 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-// A narrator tells a CrdExtension what is being done for it, since that may take a while.
+// A narrator tells CrdExtensions what is being done for them, since that may take a while.
 type narrator struct {
 	*reconciler
-	objects   cluster.Objects
-	extension *v1alpha1.CrdExtension
+	objects cluster.Objects
 
 	mu   sync.Mutex
 	plan *cluster.Plan
 }
 
-func (n *narrator) announce(ctx context.Context, plan *cluster.Plan) {
-	if n.plan = plan; len(plan.Steps) > 0 {
-		n.migrations.stop(n.extension.Name) // It would have to start over.
-		n.tell(ctx, "", plan.Status)
+// eachMoving visits each CrdExtension that the plan has steps for.
+func (n *narrator) eachMoving(plan *cluster.Plan, visit func(*v1alpha1.CrdExtension, []cluster.Step)) {
+	for _, export := range plan.Exports() {
+		if steps := about(export, plan.Steps, func(s cluster.Step) string { return s.Export }); len(steps) > 0 {
+			visit(n.objects.Extension(export), steps)
+		}
 	}
+}
+
+func (n *narrator) announce(ctx context.Context, plan *cluster.Plan) {
+	n.plan = plan
+	n.eachMoving(plan, func(extension *v1alpha1.CrdExtension, _ []cluster.Step) {
+		n.migrations.stop(extension.Name) // It would have to start over.
+	})
+	n.tell(ctx, "", plan.Status)
 }
 
 // progress shows a fence once it is up.
@@ -35,7 +44,7 @@ func (n *narrator) progress(ctx context.Context, p cluster.Progress) {
 	if p.Task != cluster.Drain || p.Done > 0 || p.Finished {
 		return
 	}
-	if status, err := n.engine.Status(ctx, n.objects, n.extension.Name); err == nil {
+	if status, err := n.engine.Status(ctx, cluster.Objects{}, n.plan.Exports()...); err == nil {
 		n.tell(ctx, fmt.Sprintf(", after waiting %ds for requests in flight", p.Total), status)
 	}
 }
@@ -43,34 +52,35 @@ func (n *narrator) progress(ctx context.Context, p cluster.Progress) {
 func (n *narrator) tell(ctx context.Context, more string, status *cluster.Status) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	v := verdict{reasonInstalling, describeSteps("Writing", n.plan) + more}
-	if err := n.tellExtension(ctx, n.extension, v, &outcome{status: status, plan: n.plan}); err != nil {
-		log.FromContext(ctx).Error(err, "Reporting progress")
-	}
+	n.eachMoving(n.plan, func(extension *v1alpha1.CrdExtension, steps []cluster.Step) {
+		v := verdict{reasonInstalling, describeSteps("Writing", steps) + more}
+		if err := n.tellExtension(ctx, extension, v, verdict{}, &outcome{status: status, plan: n.plan}); err != nil {
+			log.FromContext(ctx).Error(err, "Reporting progress")
+		}
+	})
 }
 
 // conclude records what was done, and what the status will no longer show.
 func (n *narrator) conclude(ctx context.Context, applied *cluster.Plan) {
-	if len(applied.Steps) == 0 {
-		return
-	}
-	last := applied.Steps[len(applied.Steps)-1]
-	log.FromContext(ctx).Info("Installed", "version", last.Version, "channel", last.Channel, "steps", len(applied.Steps), "backups", applied.Backups)
-	n.emit(n.extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", applied))
-	if len(applied.Backups) > 0 {
-		n.emit(n.extension, corev1.EventTypeNormal, reasonBackedUp, "Objects with an accepted loss are saved in "+text.List(applied.Backups, 5))
-	}
-	for _, f := range firstFindings(applied.Findings) {
-		if !f.Blocking && f.Version == last.Version.String() {
-			n.emit(n.extension, corev1.EventTypeWarning, reason(f.Type), f.Message)
+	n.eachMoving(applied, func(extension *v1alpha1.CrdExtension, steps []cluster.Step) {
+		last := steps[len(steps)-1]
+		log.FromContext(ctx).Info("Installed", "export", last.Export, "version", last.Version, "channel", last.Channel, "backups", applied.Backups)
+		n.emit(extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", steps))
+		if len(applied.Backups) > 0 {
+			n.emit(extension, corev1.EventTypeNormal, reasonBackedUp, "Objects with an accepted loss are saved in "+text.List(applied.Backups, 5))
 		}
-	}
+		for _, f := range firstFindings(findingsOf(last.Export, applied)) {
+			if !f.Blocking && f.Version == last.Version.String() {
+				n.emit(extension, corev1.EventTypeWarning, reason(f.Type), f.Message)
+			}
+		}
+	})
 }
 
-func describeSteps(verb string, plan *cluster.Plan) string {
+func describeSteps(verb string, steps []cluster.Step) string {
 	crds := map[string]bool{}
-	for _, step := range plan.Steps {
+	for _, step := range steps {
 		crds[step.CRD] = true
 	}
-	return fmt.Sprintf("%s %s for %s", verb, text.Count(len(crds), "CRD"), plan.Steps[len(plan.Steps)-1].ID)
+	return fmt.Sprintf("%s %s for %s", verb, text.Count(len(crds), "CRD"), steps[len(steps)-1].ID)
 }

@@ -20,13 +20,18 @@ const (
 )
 
 // report writes the outcome into the status of each object, where that changes it.
-func (r *reconciler) report(ctx context.Context, objects cluster.Objects, extension *v1alpha1.CrdExtension, o *outcome) error {
+func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *outcome) error {
 	var errs []error
-	if extension != nil {
-		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(), o))
+	for i := range objects.Extensions {
+		extension := &objects.Extensions[i]
+		var migration verdict
+		if o.plan != nil && !o.status.Installed(extension.Name).IsZero() {
+			migration = r.migrations.pursue(ctx, extension, about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
+		}
+		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(extension.Name), migration, o))
 	}
 	if o.status != nil {
-		verdicts := o.requirementVerdicts(extension != nil)
+		verdicts := o.requirementVerdicts(objects)
 		for i := range objects.Requirements {
 			requirement := &objects.Requirements[i]
 			errs = append(errs, r.tellRequirement(ctx, requirement, verdicts[client.ObjectKeyFromObject(requirement).String()]))
@@ -35,20 +40,33 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, extens
 	return errors.Join(errs...)
 }
 
-func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdExtension, v verdict, o *outcome) error {
+// about returns the items that are about one export.
+func about[T any](export string, items []T, exportOf func(T) string) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return exportOf(item) != export })
+}
+
+func findingsOf(export string, plan *cluster.Plan) []v1alpha1.Finding {
+	return about(export, plan.Findings, func(f v1alpha1.Finding) string { return f.Export })
+}
+
+// tellExtension leaves the condition Migrated as it is where migration is zero.
+func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdExtension, v, migration verdict, o *outcome) error {
 	before := extension.DeepCopy()
 	status := &extension.Status
 	status.ObservedGeneration = extension.Generation
 	news := v.setOn(&status.Conditions, extension.Generation)
 	if o.status != nil {
-		installed := o.status.Exports[0]
+		installed := about(extension.Name, o.status.Exports, func(s cluster.ExportStatus) string { return s.Export })[0]
+		if o.plan != nil && o.plan.Status == o.status {
+			status.Requires = installed.Requires
+		}
 		status.Version, status.Channel, status.Digest, status.CRDs = installed.Version.String(), string(installed.Channel), installed.Digest, installed.CRDs
 	}
 	if o.plan != nil {
-		status.Findings = firstFindings(o.plan.Findings)
+		status.Findings = firstFindings(findingsOf(extension.Name, o.plan))
 	}
-	if o.migration != (verdict{}) {
-		o.migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
+	if migration != (verdict{}) {
+		migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
 	}
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
@@ -69,8 +87,8 @@ func firstFindings(findings []v1alpha1.Finding) []v1alpha1.Finding {
 	return slices.Concat(blocking, others)[:min(len(findings), maxFindings)]
 }
 
-func (r *reconciler) tellRequirement(ctx context.Context, requirement *v1alpha1.APIRequirement, v verdict) error {
-	before := requirement.DeepCopy()
+func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRequirement, v verdict) error {
+	requirement := before.DeepCopy()
 	requirement.Status.ObservedGeneration = requirement.Generation
 	news := v.setOn(&requirement.Status.Conditions, requirement.Generation)
 	if equality.Semantic.DeepEqual(before.Status, requirement.Status) {

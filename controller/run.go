@@ -30,6 +30,7 @@ import (
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/registry"
 )
 
 // Options configure the controller. The zero value works, and opens no listener.
@@ -48,7 +49,7 @@ type Options struct {
 
 // Run runs the controller on the cluster of cfg until ctx ends.
 func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
-	engineOptions := cluster.Options{Drain: opts.Drain, BackupDir: opts.BackupDir}
+	engineOptions := cluster.Options{Registry: &registry.Client{NoFolders: true}, Drain: opts.Drain, BackupDir: opts.BackupDir}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = cmp.Or(opts.Namespace, DefaultNamespace)
 	}
@@ -70,7 +71,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if !opts.DisableEvents {
 		r.events = mgr.GetEventRecorder(name)
 	}
-	if err := r.watch(ctx, mgr); err != nil {
+	if err := r.watch(mgr); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

@@ -56,6 +56,9 @@ func stallsOnDeadWebhook(w *world) {
 	w.kubectl("apiVersion: "+w.group+"/v1beta1\nkind: Widget\nmetadata: {name: a}", "create", "-f-")
 
 	w.extend("version: v1.1.0")
-	w.awaitStatus("False ConversionWebhookDown", migrated)
-	w.awaitExtension("v1.1.0 Ready=True Stalled=True")
+	w.awaitExtension("v1.1.0 Ready=False Stalled=True ConversionWebhookDown")
+	w.kubectl("", "label", "widgets.v1beta1."+w.group, "a", "still=writable")
+
+	w.kubectl("", "delete", "widgets.v1beta1."+w.group, "a")
+	w.awaitStatus(`True Migrated ["v1"]`, migrated+" {.status.crds[0].storedVersions}")
 }

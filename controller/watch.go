@@ -23,9 +23,6 @@ import (
 )
 
 const (
-	// exportIndex finds APIRequirements by their export.
-	exportIndex = "spec.export"
-
 	exportsAtOnce = 8
 	firstRetry    = 500 * time.Millisecond
 	lastRetry     = 2 * time.Minute
@@ -33,15 +30,12 @@ const (
 
 // watch reconciles an export whenever its CrdExtension, one of its requirements
 // or one of its CRDs changes. A request is an export's name.
-func (r *reconciler) watch(ctx context.Context, mgr manager.Manager) error {
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.APIRequirement{}, exportIndex, exportOfRequirement); err != nil {
-		return err
-	}
+func (r *reconciler) watch(mgr manager.Manager) error {
 	onSpec := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return builder.ControllerManagedBy(mgr).
 		Named("export").
-		For(&v1alpha1.CrdExtension{}, onSpec).
-		Watches(&v1alpha1.APIRequirement{}, enqueue(func(_ context.Context, o client.Object) []string { return exportOfRequirement(o) }), onSpec).
+		Watches(&v1alpha1.CrdExtension{}, enqueue(r.exportsOfExtension), onSpec).
+		Watches(&v1alpha1.APIRequirement{}, enqueue(exportOfRequirement), onSpec).
 		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, enqueue(r.exportsOfCRD)).
 		WatchesRawSource(source.Channel(r.migrations.ended, &handler.EnqueueRequestForObject{})).
 		WithOptions(controller.Options{
@@ -61,7 +55,16 @@ func enqueue(exportsOf func(context.Context, client.Object) []string) handler.Ev
 	})
 }
 
-func exportOfRequirement(o client.Object) []string {
+// exportsOfExtension includes its neighbours, which its deletion concerns but its run no longer reaches.
+func (r *reconciler) exportsOfExtension(ctx context.Context, o client.Object) []string {
+	objects, err := r.extensions(ctx)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Listing CrdExtensions")
+	}
+	return related(append(objects.Extensions, *o.(*v1alpha1.CrdExtension)), o.GetName())
+}
+
+func exportOfRequirement(_ context.Context, o client.Object) []string {
 	return []string{o.(*v1alpha1.APIRequirement).Spec.Export}
 }
 

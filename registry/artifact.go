@@ -106,7 +106,7 @@ func (d *Draft) buildChannel(ctx context.Context, name release.Channel) (c packe
 	// With these, `oras pull` unpacks the files into the current folder.
 	c.layer.Annotations = map[string]string{ocispec.AnnotationTitle: ".", file.AnnotationUnpack: "true"}
 
-	c.summary = summary{Export: d.Export, ID: release.ID{Version: d.Version, Channel: name}, Content: plain, CRDs: summarize(b), Policies: b.Policies()}
+	c.summary = summary{Export: d.Export, ID: release.ID{Version: d.Version, Channel: name}, Content: plain, CRDs: summarize(b), Policies: b.Policies(), Terms: d.Terms[name]}
 	if c.config, err = jsonBlob(summaryMediaType, c.summary, maxSummarySize); err != nil {
 		return c, err
 	}

@@ -19,6 +19,9 @@ const requestsAtOnce = 32
 // reads the summary of each only once. The zero Client works, and is safe for
 // concurrent use.
 type Client struct {
+	// NoFolders refuses references to folders, for a process that reads references written by others.
+	NoFolders bool
+
 	once sync.Once
 	http *auth.Client
 	err  error
@@ -37,7 +40,9 @@ type store interface {
 }
 
 func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
-	if ref.IsFolder() {
+	if ref.IsFolder() && c.NoFolders {
+		return nil, ErrNoFolders
+	} else if ref.IsFolder() {
 		return openLayout(ref.dir)
 	}
 	c.once.Do(func() { c.http, c.err = newHTTPClient() })

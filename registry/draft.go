@@ -25,6 +25,8 @@ type Draft struct {
 	Export   string
 	Version  release.Version
 	Channels map[release.Channel]*bundle.Bundle
+	// Terms are by channel.
+	Terms map[release.Channel]release.Terms
 }
 
 // LoadDraft reads the one APIExport in the given files and folders, and the
@@ -38,9 +40,14 @@ func LoadDraft(ctx context.Context, stdin io.Reader, paths ...string) (*Draft, e
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{Export: export.Name}
+	d := &Draft{Export: export.Name, Terms: map[release.Channel]release.Terms{}}
 	if d.Version, err = release.ParseVersion(export.Spec.Version); err != nil {
 		return nil, document.Errorf("spec.version: %w", err)
+	}
+
+	terms, err := parseTerms(&export.Spec)
+	if err != nil {
+		return nil, document.Errorf("spec.%w", err)
 	}
 
 	// What comes through a pipe has no folder of its own, so its paths start at the current one.
@@ -56,6 +63,10 @@ func LoadDraft(ctx context.Context, stdin io.Reader, paths ...string) (*Draft, e
 		if channel == nil {
 			continue
 		}
+		if terms.Kubernetes, err = release.ParseConstraint(cmp.Or(channel.Kubernetes, export.Spec.Kubernetes)); err != nil {
+			return nil, document.Errorf("spec.channels.%s.kubernetes: %w", name, err)
+		}
+		d.Terms[name] = terms
 		for _, path := range channel.Paths {
 			if path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); !filepath.IsAbs(path) && path != "-" {
 				path = filepath.Join(dir, path)
@@ -64,6 +75,32 @@ func LoadDraft(ctx context.Context, stdin io.Reader, paths ...string) (*Draft, e
 		}
 	}
 	return d, d.LoadChannels(ctx, stdin, channels)
+}
+
+func parseTerms(spec *v1alpha1.APIExportSpec) (terms release.Terms, err error) {
+	if terms.Kubernetes, err = release.ParseConstraint(spec.Kubernetes); err != nil {
+		return terms, fmt.Errorf("kubernetes: %w", err)
+	}
+	for i, dependency := range spec.Requires {
+		need, err := kinds.ParseNeed(&dependency.APIRequirementSpec)
+		if err != nil {
+			return terms, fmt.Errorf("requires[%d].%w", i, err)
+		}
+		if need.Source = dependency.Source; need.Source != "" {
+			if _, err := ParseReference(need.Source); err != nil {
+				return terms, fmt.Errorf("requires[%d].source: %w", i, err)
+			}
+		}
+		terms.Requires = append(terms.Requires, need)
+	}
+	for i, retraction := range spec.Retracts {
+		version, err := release.ParseVersion(retraction.Version)
+		if err != nil {
+			return terms, fmt.Errorf("retracts[%d].version: %w", i, err)
+		}
+		terms.Retracts = append(terms.Retracts, release.Retraction{Version: version, Reason: retraction.Reason})
+	}
+	return terms, nil
 }
 
 func findExport(stdin io.Reader, paths []string) (found manifest.Object, err error) {

@@ -38,6 +38,8 @@ var (
 	ErrImmutable = errors.New("a published version never changes")
 	// ErrBreaking means that a release would break compatibility within its major version.
 	ErrBreaking = errors.New("it breaks compatibility within its major version")
+	// ErrNoFolders is the error of a Client with NoFolders.
+	ErrNoFolders = errors.New("only the CLI reads folders: publish to a registry, and name that")
 	// ErrNoReleases means that a repository is empty or does not exist.
 	ErrNoReleases = errors.New("no release is published there")
 

@@ -44,10 +44,11 @@ type summary struct {
 	Content  digest.Digest `json:"content"`
 	CRDs     []release.CRD `json:"crds"`
 	Policies []string      `json:"policies,omitempty"`
+	release.Terms
 }
 
 func (s *summary) channel(digest string, config, layer ocispec.Descriptor) Channel {
-	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs}, Policies: s.Policies, config: config, layer: layer}
+	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs, Terms: s.Terms}, Policies: s.Policies, config: config, layer: layer}
 }
 
 func summarize(b *bundle.Bundle) []release.CRD {

@@ -95,6 +95,11 @@ func readChannel(ctx context.Context, s store, r *Release, desc ocispec.Descript
 	if summary.Export != r.Export || summary.ID != id {
 		return Channel{}, fmt.Errorf("the %s summary is that of another release", id.Channel)
 	}
+	for _, need := range summary.Requires {
+		if err := checkName(need.Export); err != nil {
+			return Channel{}, fmt.Errorf("the %s summary: %w", id.Channel, err)
+		}
+	}
 	slices.SortFunc(summary.CRDs, func(a, b release.CRD) int { return cmp.Compare(a.Name, b.Name) })
 	return summary.channel(r.Digest, manifest.Config, manifest.Layers[0]), nil
 }

@@ -2,6 +2,7 @@ package solver
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -13,18 +14,34 @@ type Conflict struct {
 	Requirement *Requirement
 	// Causes cannot all hold, and none of them can be dropped from that claim.
 	Causes []Evidence
-	// WayOut resolves the conflict and leaves no other requirement worse off.
-	// It is nil where no candidate exists that the cluster could move to.
+	// WayOut resolves the conflict. It is nil where that takes a CrdExtension or a
+	// release that is not there.
 	WayOut *WayOut
 }
 
-// Evidence is a Cause and the candidates that pass it alone.
+// Evidence is a Cause, with what there is to tell about it.
 type Evidence struct {
 	Cause
-	// First and Last are the lowest and highest of them, and zero if none passes.
-	First, Last release.ID
-	// Newest is the highest candidate of all.
+	// Passing spans the candidates that pass it alone. It is zero if none does.
+	Passing Span
+	// Newest is the export's highest candidate.
 	Newest release.ID
+	// Nearest is what may have been meant by a resource that no release has.
+	Nearest *release.Resource
+	// Demands are, for Requires and Kubernetes, what the candidates ask that the other causes leave.
+	Demands []Demand
+	// Missing is set for Requires where the owner has not added the dependency.
+	Missing bool
+}
+
+// A Span is the lowest and the highest of some candidates, each in the standard channel if it is there.
+type Span struct{ First, Last release.ID }
+
+// A Demand is what some candidates need of another export, or of Kubernetes.
+type Demand struct {
+	Span
+	Needs      []release.Need
+	Kubernetes release.Constraint
 }
 
 // With returns the other requirements among the causes.
@@ -40,65 +57,170 @@ func (c *Conflict) With() []*Requirement {
 }
 
 func missingExport(r *Requirement) Conflict {
-	return Conflict{Export: r.Export, Requirement: r, Causes: []Evidence{{Cause: Cause{Kind: NoExport}}}}
+	return Conflict{Export: r.Export, Requirement: r, Causes: []Evidence{{Cause: Cause{Kind: NoExport, Export: r.Export}}}}
 }
 
-func (r *round) explainHold() Conflict {
-	return r.conflict(nil, nil)
+// An explainer finds the conflicts of one round.
+type explainer struct {
+	*round
+	component *component
+	// prices holds what it takes to make each option of a variable suit all that is admitted.
+	prices map[*variable][]price
 }
 
-func (r *round) explain(left *Requirement) Conflict {
-	needs := needsOf(left)
-	if !r.held() || len(passing(r.outcomes, needs)) == 0 {
-		return r.conflict(left, needs)
+func newExplainer(c *component, r *round) *explainer {
+	return &explainer{round: r, component: c, prices: map[*variable][]price{}}
+}
+
+// A dispute is something that could not be had: a requirement, or for an export to select at all.
+type dispute struct {
+	on *variable
+	// left is nil for a held export.
+	left  *Requirement
+	needs []cause
+	// earlier are the requirements that were admitted before.
+	earlier []admission
+}
+
+func (e *explainer) explain(left *Requirement) Conflict {
+	v := e.byName[left.Export]
+	return e.conflict(dispute{v, left, v.needs(left), e.admitted[:e.leftOut[left]]})
+}
+
+func (e *explainer) explainHold(v *variable) Conflict {
+	return e.conflict(dispute{on: v, earlier: e.admitted[:e.protected]})
+}
+
+// standing returns a variable's options before any cause, and the causes that bind it.
+func (d *dispute) standing(v *variable) (set, []cause) {
+	if v == d.on && d.left == nil {
+		return v.all.with(stay, false), v.terms
 	}
-	held := Cause{Kind: Held}
-	if r.installed != nil {
-		held.Candidate = r.installed.ID
-	}
-	return Conflict{Export: r.export.Name, Requirement: left, Causes: []Evidence{{Cause: held}}, WayOut: r.wayOut(left)}
+	return v.universe(), v.bounds()
 }
 
-// conflict finds the fewest causes that rule out every candidate. It drops
-// whole requirements first, so that one is blamed only where the export's own
-// terms leave a way; and it drops the newest first, as those yield to the older.
-func (r *round) conflict(left *Requirement, needs []Cause) Conflict {
-	open := passing(r.outcomes, slices.Concat(needs, r.terms))
-	rivals := minimal(r.admitted, func(rivals []*Requirement) bool { return len(passing(open, needsOfAll(rivals))) == 0 })
-	causes := minimal(slices.Concat(needs, needsOfAll(rivals), r.terms), func(causes []Cause) bool {
-		return len(passing(r.outcomes, causes)) == 0
+// conflict finds the fewest causes that leave no assignment. It drops whole
+// requirements first, so that one is blamed only where all else leaves a way.
+func (e *explainer) conflict(d dispute) Conflict {
+	universe, bounds := d.standing(d.on)
+	given := slices.Clone(e.given)
+	given[d.on.index] = universe.and(d.on.allowed(bounds)).and(d.on.allowed(d.needs))
+	rivals := minimal(filter(d.earlier, func(a admission) bool { return a.narrows }), func(a admission) bool { return a.on == d.on },
+		func(rivals []admission) bool {
+			open := slices.Clone(given)
+			for _, a := range rivals {
+				open[a.on.index] = open[a.on.index].and(a.options)
+			}
+			return e.any(open) == nil
+		})
+
+	causes := slices.Clone(d.needs)
+	for _, a := range rivals {
+		causes = append(causes, a.on.needs(a.Requirement)...)
+	}
+	for _, v := range e.variables {
+		_, bounds := d.standing(v)
+		causes = append(causes, bounds...)
+	}
+	for _, edge := range e.edges {
+		c := Cause{Kind: Requires, Export: edge.from.export.Name, Dependency: edge.links[0].needs[0].Export}
+		causes = append(causes, cause{Cause: c, on: edge.from, edge: edge})
+	}
+	causes = minimal(causes, func(c cause) bool { return c.on == d.on && c.edge == nil }, func(causes []cause) bool {
+		s, open := e.under(&d, causes)
+		return s.any(open) == nil
 	})
 
-	conflict := Conflict{Export: r.export.Name, Requirement: left, WayOut: r.wayOut(left)}
-	for _, cause := range causes {
-		evidence := Evidence{Cause: cause}
-		evidence.First, evidence.Last = span(passing(r.outcomes, []Cause{cause}))
-		_, evidence.Newest = span(r.outcomes)
-		conflict.Causes = append(conflict.Causes, evidence)
+	conflict := Conflict{Export: d.on.export.Name, Requirement: d.left, WayOut: e.wayOut(&d, causes)}
+	for i := range causes {
+		conflict.Causes = append(conflict.Causes, e.evidence(&d, causes, i))
 	}
 	return conflict
 }
 
-// minimal drops from the end of items whatever the claim holds without.
-func minimal[T any](items []T, claim func([]T) bool) []T {
-	for i := range slices.Backward(items) {
-		if without := slices.Concat(items[:i], items[i+1:]); claim(without) {
-			items = without
+// under returns the search that only the causes restrict.
+func (e *explainer) under(d *dispute, causes []cause) (search, domains) {
+	s, open := search{variables: e.variables, budget: e.budget}, make(domains, len(e.variables))
+	for i, v := range e.variables {
+		open[i], _ = d.standing(v)
+	}
+	for _, c := range causes {
+		if c.edge != nil {
+			s.edges = append(s.edges, c.edge)
+		} else {
+			open[c.on.index] = open[c.on.index].and(c.passing)
 		}
 	}
-	return items
+	return s, open
 }
 
-// span returns the lowest and the highest version, each in the standard
-// channel if it is there: outcomes list that channel first.
-func span(outcomes []*outcome) (first, last release.ID) {
-	for _, o := range outcomes {
-		if first.IsZero() || o.Version.Compare(first.Version) < 0 {
-			first = o.ID
+// minimal returns items that are impossible together, though no fewer of them
+// are. It prefers those that are near, if they suffice, and then the earlier.
+func minimal[T any](items []T, near func(T) bool, impossible func([]T) bool) (kept []T) {
+	if nearby := filter(items, near); len(nearby) < len(items) && impossible(nearby) {
+		items = nearby
+	}
+	for !impossible(kept) {
+		last := sort.Search(len(items), func(i int) bool { return impossible(slices.Concat(items[:i+1], kept)) })
+		if last == len(items) {
+			break
 		}
-		if o.Version.Compare(last.Version) > 0 {
-			last = o.ID
+		items, kept = items[:last], slices.Insert(kept, 0, items[last])
+	}
+	return kept
+}
+
+func (e *explainer) evidence(d *dispute, causes []cause, i int) Evidence {
+	c, v := causes[i], causes[i].on
+	evidence := Evidence{Cause: c.Cause, Newest: v.span(v.all).Last}
+	if c.edge == nil {
+		evidence.Passing = v.span(c.passing)
+	}
+	switch c.Kind {
+	case NeedsResource:
+		evidence.Nearest = v.nearest(c.Resource)
+	case Requires, Kubernetes:
+		s, open := e.under(d, slices.Delete(slices.Clone(causes), i, i+1))
+		if open = s.propagate(open, nil); open != nil {
+			evidence.Demands = demands(c, open[v.index])
+		}
+		evidence.Missing = c.edge != nil && c.edge.to == nil
+	}
+	return evidence
+}
+
+// demands returns what the remaining options ask, by a cause of kind Requires or Kubernetes.
+func demands(c cause, remaining set) (all []Demand) {
+	if c.edge != nil {
+		for _, l := range c.edge.links {
+			if l.when.meets(remaining) {
+				all = append(all, Demand{Span: c.on.span(l.when.and(remaining)), Needs: l.needs})
+			}
+		}
+		return all
+	}
+	for option := range remaining.without(c.passing).members() {
+		o := c.on.options[option]
+		if len(all) == 0 || all[len(all)-1].Kubernetes.String() != o.Kubernetes.String() {
+			all = append(all, Demand{Span: Span{First: o.ID}, Kubernetes: o.Kubernetes})
+		}
+		all[len(all)-1].Last = o.ID
+	}
+	return all
+}
+
+func (v *variable) span(options set) (s Span) {
+	for option := range options.members() {
+		id := v.id(option)
+		if option == stay && !options.within(options.only(stay)) {
+			continue // It counts only where it is all there is.
+		}
+		if s.First.IsZero() {
+			s.First = id
+		}
+		if id.Version != s.Last.Version {
+			s.Last = id
 		}
 	}
-	return first, last
+	return s
 }

@@ -35,18 +35,8 @@ func (in *Installed) After(c *release.Candidate) *Installed {
 	return after
 }
 
-// Meets reports whether what is installed satisfies r. A nil in satisfies nothing.
-func (in *Installed) Meets(r *Requirement) bool {
-	return in != nil && holdAll(needsOf(r), &outcome{Installed: in})
-}
-
-// serving returns the CRDs that the resource can mean and that serve any version.
-func (in *Installed) serving(r *Resource) []LiveCRD {
-	var found []LiveCRD
-	for _, crd := range in.CRDs {
-		if crd.Kind == r.Kind && (r.Group == "" || r.Group == crd.Group) && len(crd.Served()) > 0 {
-			found = append(found, crd)
-		}
-	}
-	return found
+// Meets reports whether what is installed satisfies a need. A nil in satisfies nothing.
+func (in *Installed) Meets(need *release.Need) bool {
+	export := &Export{Installed: in}
+	return newVariable(export, newCatalog(export), in).meeting(need).has(stay)
 }

@@ -1,14 +1,16 @@
 // Package solver picks, for each export, the release that suits everyone who
 // needs it. It is pure: values in, a selection and explanations out.
 //
-// The answer does not depend on the order of the input. Nothing is selected
-// below what is installed, and a requirement that is satisfied stays so.
+// It keeps these laws:
+//   - The answer is the first valid assignment in a fixed order, and is found whenever one exists.
+//   - The order of the input does not matter, and solving the result again changes nothing.
+//   - Nothing is selected below what is installed, and a requirement that is satisfied stays so.
+//   - Each conflict is real and minimal, and its way out is enough by itself.
 package solver
 
 import (
 	"time"
 
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -16,6 +18,8 @@ import (
 type Problem struct {
 	Exports      []Export
 	Requirements []Requirement
+	// Kubernetes is the server's version. If it is zero, no candidate is ruled out by it.
+	Kubernetes release.Version
 }
 
 // An Export is an API that the cluster's owner allows, and on which terms.
@@ -33,8 +37,10 @@ type Export struct {
 	Installed *Installed
 	// Struck holds the candidates that the cluster refuses.
 	Struck map[release.ID]Obstacle
-	// Frozen, if set, is why no candidate at all may be written.
+	// Frozen, if set, is why no candidate at all may be written. It holds the export.
 	Frozen *Obstacle
+	// Fixed is set for an export that somebody else moves. It keeps what it has, and that is no failure.
+	Fixed bool
 }
 
 // An Obstacle is something in a cluster that rules candidates out.
@@ -64,33 +70,20 @@ type Requirement struct {
 	Namespace, Name string
 	// Created decides between rivals: the older wins, and the zero time is newest.
 	Created time.Time
-
-	Export     string
-	MinVersion release.Version
-	Constraint release.Constraint
-	// Channel demands something only if it is experimental.
-	Channel   release.Channel
-	Resources []Resource
+	release.Need
 }
 
 // String returns namespace/name.
 func (r *Requirement) String() string { return r.Namespace + "/" + r.Name }
 
-// A Resource is a kind that a consumer uses. It fits where one served version,
-// among Versions if there are any, declares all Fields.
-type Resource struct {
-	// Group may be empty where the export has one CRD of the kind.
-	Group, Kind string
-	Versions    []string
-	Fields      []fieldpath.Path
-	// Optional lets no version of the kind be served.
-	Optional bool
-}
-
-// A Result is the answer to a Problem. Its lists are sorted by name.
+// A Result is the answer to a Problem. Its lists are sorted by name, but for Hops.
 type Result struct {
-	// Selected has an entry for each export that has, or will have, a release installed.
+	// Selected is where each export ends up that has, or will have, a release installed.
 	Selected []Selection
+	// Hops are the candidates to install, in order: dependencies first, and an
+	// export several times where a requirement relies on a CRD that only an
+	// earlier release ships. What is installed is among them if it may be repaired.
+	Hops []Selection
 	// Unsatisfied has an entry for each requirement that Selected does not meet.
 	Unsatisfied []Conflict
 	// Held has an entry for each export whose own terms cannot be met.
@@ -99,12 +92,9 @@ type Result struct {
 	Idle []string
 }
 
-// A Selection is where an export ends up.
+// A Selection is a candidate of an export. It has only an ID and a digest where
+// it is installed but not among the export's candidates.
 type Selection struct {
 	Export string
-	release.Candidate
-	// Hops are the candidates to install in turn, ending with the selected one.
-	// There are several where a requirement relies on a CRD that only an
-	// earlier one ships. There are none where nothing may be written.
-	Hops []release.Candidate
+	*release.Candidate
 }

@@ -1,137 +1,182 @@
 package solver
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A round is one selection for one export, from one installed state.
+// A round is one selection for one component, from one installed state.
 type round struct {
-	export    *Export
-	installed *Installed
+	search
+	byName map[string]*variable
 
-	// outcomes are all candidates, in order of preference.
-	outcomes []*outcome
-	// terms are the causes that hold whatever is required.
-	terms []Cause
-	// admitted are the requirements that the selection meets. The first
-	// protected of them are met already, and are never left out.
-	admitted  []*Requirement
+	// given are the options that the terms leave, and open those that the admitted requirements do too.
+	given, open domains
+	// admitted are the requirements that the selection meets. The first protected
+	// of them are met already, and are never left out.
+	admitted  []admission
 	protected int
-	// remaining are the outcomes that pass terms and admitted.
-	remaining []*outcome
+	// leftOut has, for each of the others, how many were admitted before its turn.
+	leftOut map[*Requirement]int
 }
 
-// newRound admits the requirements, which come oldest first.
-func newRound(export *Export, installed *Installed, requirements []*Requirement) *round {
-	r := &round{export: export, installed: installed, outcomes: outcomes(export, installed), terms: terms(export, installed)}
-	r.remaining = passing(r.outcomes, r.terms)
+type admission struct {
+	*Requirement
+	on      *variable
+	options set
+	// narrows is unset where earlier requirements had ruled out all that this one does.
+	narrows bool
+}
 
-	var others []*Requirement
-	for _, requirement := range requirements {
-		if installed.Meets(requirement) {
-			r.admitted = append(r.admitted, requirement)
-			r.remaining = passing(r.remaining, needsOf(requirement))
+// newRound admits the component's requirements, which come oldest first.
+func newRound(c *component, installed []*Installed) *round {
+	r := &round{search: search{budget: c.budget}, byName: map[string]*variable{}, leftOut: map[*Requirement]int{}}
+	for i, m := range c.members {
+		v := newVariable(m.export, m.catalog, installed[i])
+		v.index = i
+		v.setTerms(c.server)
+		r.variables, r.byName[m.export.Name] = append(r.variables, v), v
+		r.given = append(r.given, v.allowed(v.terms))
+	}
+	for _, v := range r.variables {
+		for _, name := range slices.Sorted(maps.Keys(v.requires)) {
+			r.edges = append(r.edges, newEdge(v, r.byName[name], v.requires[name]))
+		}
+	}
+
+	r.open = slices.Clone(r.given)
+	var others []admission
+	for _, requirement := range c.requirements {
+		v := r.byName[requirement.Export]
+		if a := (admission{Requirement: requirement, on: v, options: v.meeting(&requirement.Need)}); a.options.has(stay) {
+			r.admit(a)
 		} else {
-			others = append(others, requirement)
+			others = append(others, a)
 		}
 	}
 	r.protected = len(r.admitted)
-	for _, requirement := range others {
-		if remaining := passing(r.remaining, needsOf(requirement)); len(remaining) > 0 {
-			r.admitted, r.remaining = append(r.admitted, requirement), remaining
+
+	witness := r.hold()
+	for _, a := range others {
+		found := witness
+		if found != nil && !a.options.has(witness[a.on.index]) {
+			if found = nil; a.options.meets(r.open[a.on.index]) {
+				found = r.any(r.open.narrowed(a.on, a.options))
+			}
 		}
+		if found == nil {
+			r.leftOut[a.Requirement] = len(r.admitted)
+			continue
+		}
+		witness = found
+		r.admit(a)
 	}
 	return r
 }
 
-// asked reports whether anybody wants a release of the export.
-func (r *round) asked() bool {
-	return r.installed != nil || len(r.admitted) > 0 || !r.export.Version.IsZero() || r.export.Policy == Latest || r.export.Frozen != nil
+// allowed returns the options that pass all causes.
+func (v *variable) allowed(causes []cause) set {
+	options := v.all
+	for _, c := range causes {
+		options = options.and(c.passing)
+	}
+	return options
 }
 
-func (r *round) selects() bool { return r.asked() && len(r.remaining) > 0 }
+func (r *round) admit(a admission) {
+	open := &r.open[a.on.index]
+	a.narrows = !open.within(a.options)
+	*open, r.admitted = open.and(a.options), append(r.admitted, a)
+}
 
-func (r *round) held() bool { return r.asked() && len(r.remaining) == 0 }
+// newEdge also binds an export that stays, by those of its needs that are met now.
+func newEdge(from, to *variable, groups []requiring) *edge {
+	e := &edge{from: from, to: to}
+	for _, g := range groups {
+		l := link{when: g.candidates, needs: g.needs}
+		if to != nil {
+			l.allowed = to.all
+			for i := range g.needs {
+				l.allowed = l.allowed.and(to.meeting(&g.needs[i]))
+			}
+			l.when = l.when.with(stay, l.when.has(from.current) && l.allowed.has(stay))
+		}
+		if to == from {
+			// Each option is its own partner, so those that do not meet their need have none.
+			l.when, l.allowed = l.when.without(l.allowed), make(set, len(l.when))
+		}
+		e.links = append(e.links, l)
+	}
+	return e
+}
 
-// repairable returns the installed candidate, if writing it again is possible
-// and breaks nobody.
-func (r *round) repairable() *outcome {
-	for _, o := range r.outcomes {
-		if _, struck := r.export.Struck[o.ID]; o.current && !struck && r.export.Frozen == nil && holdAll(needsOfAll(r.admitted[:r.protected]), o) {
-			return o
+// hold decides which exports have to stay, and returns an assignment. All
+// staying is one. From there, each export that is asked for is made to select, if
+// an assignment remains: first those whose terms hold already, then dependents first.
+func (r *round) hold() (witness []int) {
+	var asked []*variable
+	selecting := slices.Clone(r.open)
+	for _, v := range r.variables {
+		if v.export.Fixed {
+			v.held, r.open[v.index] = true, v.all.only(stay)
+			selecting[v.index] = r.open[v.index]
+		} else if v.asked() {
+			asked, selecting[v.index] = append(asked, v), selecting[v.index].with(stay, false)
 		}
 	}
-	return nil
+	if witness = r.any(selecting); witness != nil {
+		r.open = selecting
+	} else {
+		content := func(v *variable) bool { return v.current != stay && r.open[v.index].has(v.current) }
+		for _, v := range slices.Concat(filter(asked, content), filter(asked, func(v *variable) bool { return !content(v) })) {
+			if v.held = r.any(r.open.narrowed(v, selecting[v.index])) == nil; v.held {
+				r.open[v.index] = v.all.only(stay)
+			} else {
+				r.open[v.index] = selecting[v.index]
+			}
+		}
+		witness = r.any(r.open)
+	}
+	for _, v := range r.variables {
+		r.given[v.index] = v.universe().and(v.allowed(v.bounds()))
+	}
+	return witness
 }
 
-func outcomes(export *Export, installed *Installed) []*outcome {
-	var all []*outcome
-	published := false
-	for i := range export.Candidates {
-		c := &export.Candidates[i]
-		current := installed != nil && installed.ID == c.ID
-		published = published || current
-		all = append(all, &outcome{installed.After(c), c, current})
+// universe is the options of a variable before any cause.
+func (v *variable) universe() set { return v.all.with(stay, v.held || !v.asked()) }
+
+// bounds are the causes that bind a variable whatever is required.
+func (v *variable) bounds() []cause {
+	if !v.held {
+		return v.terms
 	}
-	if installed != nil && !published {
-		all = append(all, &outcome{Installed: installed, current: true})
+	held := Cause{Kind: Held, Export: v.export.Name, Candidate: v.id(stay)}
+	if v.export.Fixed {
+		held.Reason = "it is not this run's to move"
 	}
-	slices.SortFunc(all, func(a, b *outcome) int { return export.Policy.compare(a.ID, b.ID) })
-	return all
+	return []cause{{Cause: held, on: v, passing: v.all.only(stay)}}
 }
 
-// compare puts the preferred candidate first.
-func (p Policy) compare(a, b release.ID) int {
-	if a.Channel != b.Channel {
-		return cmp.Compare(slices.Index(release.Channels(), a.Channel), slices.Index(release.Channels(), b.Channel))
+// repairable returns what is installed, if writing it again is possible and breaks nobody.
+func (r *round) repairable(v *variable) *release.Candidate {
+	if v.current == stay || v.current == v.lost || v.export.Fixed || v.export.Frozen != nil {
+		return nil
 	}
-	v, w := a.Version, b.Version
-	if p == Latest || p == LatestPatch && v.Major() == w.Major() && v.Minor() == w.Minor() {
-		return w.Compare(v)
+	_, struck := v.export.Struck[v.installed.ID]
+	if struck || slices.ContainsFunc(r.admitted[:r.protected], func(a admission) bool { return a.on == v && !a.options.has(v.current) }) {
+		return nil
 	}
-	return v.Compare(w)
+	return v.options[v.current]
 }
 
-func terms(export *Export, installed *Installed) []Cause {
-	var causes []Cause
-	if export.Frozen != nil {
-		causes = append(causes, Cause{Kind: Frozen, Obstacle: *export.Frozen})
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
 	}
-	if installed != nil {
-		causes = append(causes, Cause{Kind: Floor, Candidate: installed.ID})
-	}
-	if !export.Version.IsZero() {
-		causes = append(causes, Cause{Kind: SpecVersion, Constraint: export.Version})
-	}
-	if channel := allowedChannel(export.Channel, installed); channel != Auto {
-		causes = append(causes, Cause{Kind: SpecChannel, Candidate: release.ID{Channel: channel}})
-	}
-	causes = append(causes, Cause{Kind: Prerelease, Constraint: export.Version})
-	for _, id := range slices.SortedFunc(maps.Keys(export.Struck), Minimum.compare) {
-		causes = append(causes, Cause{Kind: Struck, Candidate: id, Obstacle: export.Struck[id]})
-	}
-	return causes
-}
-
-func allowedChannel(channel release.Channel, installed *Installed) release.Channel {
-	if installed != nil && installed.Channel == release.Experimental && (channel == "" || channel == Auto) {
-		return release.Experimental
-	}
-	return cmp.Or(channel, release.Standard)
-}
-
-func needsOfAll(requirements []*Requirement) []Cause {
-	var needs []Cause
-	for _, r := range requirements {
-		needs = append(needs, needsOf(r)...)
-	}
-	return needs
-}
-
-func passing(outcomes []*outcome, causes []Cause) []*outcome {
-	return slices.DeleteFunc(slices.Clone(outcomes), func(o *outcome) bool { return !holdAll(causes, o) })
+	return kept
 }

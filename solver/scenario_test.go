@@ -19,10 +19,12 @@ import (
 // which all its sections share. A section goes on with a problem, a line "=>",
 // and the result as it is told. The statements are:
 //
-//	release EXPORT VERSION/CHANNEL KIND/APIVERSION[.FIELD]...
-//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID]
-//	need NAMESPACE/NAME EXPORT [min=V] [constraint=C] [channel=C] [KIND[/APIVERSION,...][.FIELD]...[?]]...
+//	release EXPORT VERSION/CHANNEL [kubernetes=C] [retracts=V] KIND/APIVERSION[.FIELD]... [; EXPORT NEED...]...
+//	kubernetes VERSION
+//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID] [fixed]
+//	need NAMESPACE/NAME EXPORT NEED...
 //
+// A NEED is min=V, constraint=C, channel=C, source=S, or KIND[/APIVERSION,...][.FIELD]...[?].
 // Requirements come oldest first. Several installed= are installed in turn.
 func TestScenarios(t *testing.T) {
 	for _, file := range must(filepath.Glob("testdata/*.txtar")) {
@@ -32,7 +34,7 @@ func TestScenarios(t *testing.T) {
 				statements, want, _ := strings.Cut(string(section.Data), "=>\n")
 				problem := parseProblem(string(archive.Comment) + statements)
 				for range 2 {
-					if got := tell(solver.Solve(problem)); got != strings.TrimSpace(want) {
+					if got := tell(must(solver.Solve(problem))); got != strings.TrimSpace(want) {
 						t.Fatalf("%s gives\n%s\n\nwant\n%s", file, got, want)
 					}
 					slices.Reverse(problem.Exports)
@@ -54,8 +56,10 @@ func tell(result *solver.Result) string {
 	var lines []string
 	for _, s := range result.Selected {
 		line := s.Export
-		for _, hop := range s.Hops[:max(len(s.Hops)-1, 0)] {
-			line += fmt.Sprintf(" %s ->", hop.ID)
+		for _, hop := range result.Hops {
+			if hop.Export == s.Export && hop.ID != s.ID {
+				line += fmt.Sprintf(" %s ->", hop.ID)
+			}
 		}
 		lines = append(lines, fmt.Sprintf("%s %s", line, s.ID))
 	}
@@ -75,11 +79,14 @@ func parseProblem(text string) solver.Problem {
 		switch words := strings.Fields(line); {
 		case len(words) == 0 || words[0] == "#":
 		case words[0] == "release":
-			candidates[words[1]] = append(candidates[words[1]], parseRelease(words[2], words[3:]))
+			candidates[words[1]] = append(candidates[words[1]], parseRelease(words[2], strings.Join(words[3:], " ")))
+		case words[0] == "kubernetes":
+			problem.Kubernetes = must(release.ParseKubernetes(words[1]))
 		case words[0] == "export":
 			problem.Exports = append(problem.Exports, parseExport(words[1], candidates[words[1]], words[2:]))
 		case words[0] == "need":
-			r := parseNeed(words[1], words[2], words[3:])
+			r := solver.Requirement{Need: parseNeed(words[2], words[3:])}
+			r.Namespace, r.Name, _ = strings.Cut(words[1], "/")
 			r.Created = time.Unix(int64(len(problem.Requirements)), 0)
 			problem.Requirements = append(problem.Requirements, r)
 		default:
@@ -89,9 +96,22 @@ func parseProblem(text string) solver.Problem {
 	return problem
 }
 
-func parseRelease(id string, words []string) release.Candidate {
+func parseRelease(id, text string) release.Candidate {
 	c := release.Candidate{ID: must(release.ParseID(id))}
-	for _, word := range slices.Sorted(slices.Values(words)) {
+	clauses := strings.Split(text, ";")
+	for _, clause := range clauses[1:] {
+		words := strings.Fields(clause)
+		c.Requires = append(c.Requires, parseNeed(words[0], words[1:]))
+	}
+	for _, word := range slices.Sorted(strings.FieldsSeq(clauses[0])) {
+		if constraint, ok := strings.CutPrefix(word, "kubernetes="); ok {
+			c.Kubernetes = must(release.ParseConstraint(constraint))
+			continue
+		}
+		if version, ok := strings.CutPrefix(word, "retracts="); ok {
+			c.Retracts = append(c.Retracts, release.Retraction{Version: must(release.ParseVersion(version)), Reason: "it drops a default"})
+			continue
+		}
 		r := parseResource(word)
 		version := release.APIVersion{Name: r.Versions[0], Served: true, Fields: fieldpath.Tree{}}
 		for _, path := range r.Fields {
@@ -113,6 +133,8 @@ func parseExport(name string, candidates []release.Candidate, words []string) so
 			x.Version = must(release.ParseConstraint(value))
 		case "channel":
 			x.Channel = release.Channel(value)
+		case "fixed":
+			x.Fixed = true
 		case "policy":
 			x.Policy = solver.Policy(value)
 		case "struck":
@@ -132,11 +154,12 @@ func parseExport(name string, candidates []release.Candidate, words []string) so
 	return x
 }
 
-func parseNeed(name, export string, words []string) solver.Requirement {
-	r := solver.Requirement{Export: export}
-	r.Namespace, r.Name, _ = strings.Cut(name, "/")
+func parseNeed(export string, words []string) release.Need {
+	r := release.Need{Export: export}
 	for _, word := range words {
 		switch key, value, _ := strings.Cut(word, "="); key {
+		case "source":
+			r.Source = value
 		case "min":
 			r.MinVersion = must(release.ParseVersion(value))
 		case "constraint":
@@ -150,7 +173,7 @@ func parseNeed(name, export string, words []string) solver.Requirement {
 	return r
 }
 
-func parseResource(word string) (r solver.Resource) {
+func parseResource(word string) (r release.Resource) {
 	word, r.Optional = strings.CutSuffix(word, "?")
 	parts := strings.Split(word, ".")
 	kind, versions, listed := strings.Cut(parts[0], "/")
@@ -164,12 +187,12 @@ func parseResource(word string) (r solver.Resource) {
 }
 
 func TestAConflictNamesNobodyOfAnotherNamespace(t *testing.T) {
-	result := solver.Solve(parseProblem(`
+	result := must(solver.Solve(parseProblem(`
 		release api v1.0.0 Route/v1
 		release api v2.0.0 Route/v2
 		export api
 		need secret/mesh api Route/v1
-		need edge/proxy api min=v2.0.0`))
+		need edge/proxy api min=v2.0.0`)))
 	conflict := result.Unsatisfied[0]
 	if own := conflict.StringFor("edge"); strings.Contains(own, "secret") || strings.Contains(own, "mesh") || !strings.Contains(own, "edge/proxy") {
 		t.Errorf("edge reads:\n%s", own)

@@ -2,80 +2,146 @@ package solver
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
 // Solve selects a candidate for each export. A requirement that cannot be met
-// is left out and explained; it never blocks the others.
-func Solve(problem Problem) *Result {
-	requirements := map[string][]*Requirement{}
-	for i := range problem.Requirements {
-		r := &problem.Requirements[i]
-		requirements[r.Export] = append(requirements[r.Export], r)
-	}
-
+// is left out and explained; it never blocks the others. The only error is [ErrBudget].
+func Solve(problem Problem) (*Result, error) {
+	work := budget(Budget)
+	all, orphans := split(&problem, &work)
 	result := &Result{}
-	byName := func(a, b Export) int { return cmp.Compare(a.Name, b.Name) }
-	for _, export := range slices.SortedFunc(slices.Values(problem.Exports), byName) {
-		result.add(&export, slices.SortedFunc(slices.Values(requirements[export.Name]), oldestFirst))
-		delete(requirements, export.Name)
-	}
-	for orphans := range maps.Values(requirements) {
-		for _, r := range orphans {
-			result.Unsatisfied = append(result.Unsatisfied, missingExport(r))
+	for _, c := range all {
+		if c.solve().addTo(result); work < 0 {
+			return nil, ErrBudget
 		}
 	}
+	for _, r := range orphans {
+		result.Unsatisfied = append(result.Unsatisfied, missingExport(r))
+	}
+	slices.SortFunc(result.Selected, func(a, b Selection) int { return cmp.Compare(a.Export, b.Export) })
+	slices.SortFunc(result.Held, func(a, b Conflict) int { return cmp.Compare(a.Export, b.Export) })
 	slices.SortFunc(result.Unsatisfied, func(a, b Conflict) int { return byNamespaceAndName(a.Requirement, b.Requirement) })
-	return result
+	slices.Sort(result.Idle)
+	return result, nil
 }
 
-// add solves one export. Since CRDs are retained, installing one selection can
-// make a further requirement possible, so it solves again on its own result
-// until nothing changes. That ends, because the floor only rises.
-func (result *Result) add(export *Export, requirements []*Requirement) {
-	first := newRound(export, export.Installed, requirements)
-	state := export.Installed
-	var hops []release.Candidate
-	hop := func(o *outcome) {
-		state = o.Installed
-		if o.candidate != nil {
-			hops = append(hops, *o.candidate)
+// A component is a problem whose exports hang together.
+type component struct {
+	members []member
+	// requirements come oldest first.
+	requirements []*Requirement
+	server       release.Version
+	budget       *budget
+}
+
+// split also returns the requirements whose export the owner has not added.
+func split(problem *Problem, work *budget) (all []*component, orphans []*Requirement) {
+	of := map[string]*component{}
+	for _, members := range components(problem.Exports) {
+		all = append(all, &component{members: members, server: problem.Kubernetes, budget: work})
+		for _, m := range members {
+			of[m.export.Name] = all[len(all)-1]
 		}
+	}
+	for i := range problem.Requirements {
+		if r := &problem.Requirements[i]; of[r.Export] != nil {
+			of[r.Export].requirements = append(of[r.Export].requirements, r)
+		} else {
+			orphans = append(orphans, r)
+		}
+	}
+	for _, c := range all {
+		slices.SortFunc(c.requirements, oldestFirst)
+	}
+	return all, orphans
+}
+
+// A solution is the rounds that lead a component to its end state.
+type solution struct {
+	*component
+	// first starts from what is really installed, and last finds nothing to change.
+	first, last *round
+	// decisive holds, for each export, the round that last moved it.
+	decisive []*round
+	state    []*Installed
+	// written holds the last of each export's hops.
+	written []*release.Candidate
+	hops    []Selection
+}
+
+// solve runs rounds until nothing changes: since CRDs are retained, installing
+// one selection can make a further requirement possible. That ends, because
+// floors only rise.
+func (c *component) solve() *solution {
+	n := len(c.members)
+	s := &solution{component: c, decisive: make([]*round, n), state: make([]*Installed, n), written: make([]*release.Candidate, n)}
+	for i, m := range c.members {
+		s.state[i] = m.export.Installed
+	}
+	s.first = newRound(c, s.state)
+	// What was begun is finished first, and what is held is still repaired.
+	if s.advance(s.first, func(v *variable) *release.Candidate {
+		if v.held || v.installed != nil && v.installed.Incomplete {
+			return s.first.repairable(v)
+		}
+		return nil
+	}); len(s.hops) > 0 {
+		s.first = newRound(c, s.state)
 	}
 
-	if current := first.repairable(); current != nil && (state.Incomplete || first.held()) {
-		hop(current)
-		first = newRound(export, state, requirements)
-	}
-	if first.held() {
-		result.Held = append(result.Held, first.explainHold())
-	}
-	for r := first; r.selects(); r = newRound(export, state, requirements) {
-		best := r.remaining[0]
-		if len(hops) > 0 && hops[len(hops)-1].ID == best.ID {
-			break
+	for s.last = s.first; ; s.last = newRound(c, s.state) {
+		assignment := s.last.first(s.last.open)
+		if assignment == nil { // The budget is spent.
+			return s
 		}
-		if hop(best); best.candidate == nil {
-			break
+		before := len(s.hops)
+		if s.advance(s.last, func(v *variable) *release.Candidate {
+			if option := assignment[v.index]; option != v.lost {
+				return v.options[option]
+			}
+			return nil
+		}); len(s.hops) == before {
+			return s
 		}
 	}
+}
 
-	for _, r := range requirements {
-		if !state.Meets(r) {
-			// Told against what is really installed, not against a floor that only the plan would set.
-			result.Unsatisfied = append(result.Unsatisfied, first.explain(r))
+// advance installs what pick gives for each variable, dependencies first.
+func (s *solution) advance(r *round, pick func(*variable) *release.Candidate) {
+	for i, v := range slices.Backward(r.variables) {
+		if c := pick(v); c != nil && c != s.written[i] {
+			s.state[i], s.written[i], s.decisive[i] = s.state[i].After(c), c, r
+			s.hops = append(s.hops, Selection{v.export.Name, c})
 		}
 	}
-	switch {
-	case len(hops) > 0:
-		result.Selected = append(result.Selected, Selection{export.Name, hops[len(hops)-1], hops})
-	case state != nil:
-		result.Selected = append(result.Selected, Selection{export.Name, release.Candidate{ID: state.ID, Digest: state.Digest}, nil})
-	case !first.held():
-		result.Idle = append(result.Idle, export.Name)
+}
+
+func (s *solution) addTo(result *Result) {
+	result.Hops = append(result.Hops, s.hops...)
+	// Conflicts are told against what is really installed, not against a floor that only the plan would set.
+	first, last := newExplainer(s.component, s.first), newExplainer(s.component, s.last)
+	for i, v := range s.last.variables {
+		switch {
+		case v.installed != nil:
+			result.Selected = append(result.Selected, Selection{v.export.Name, v.options[v.current]})
+		case !v.held:
+			result.Idle = append(result.Idle, v.export.Name)
+		}
+		if v.held && !v.export.Fixed && s.first.variables[i].held {
+			result.Held = append(result.Held, first.explainHold(s.first.variables[i]))
+		} else if v.held && !v.export.Fixed {
+			result.Held = append(result.Held, last.explainHold(v))
+		}
+	}
+	for requirement := range s.last.leftOut {
+		if _, atFirst := s.first.leftOut[requirement]; atFirst {
+			result.Unsatisfied = append(result.Unsatisfied, first.explain(requirement))
+		} else {
+			result.Unsatisfied = append(result.Unsatisfied, last.explain(requirement))
+		}
 	}
 }
 
@@ -83,7 +149,10 @@ func oldestFirst(a, b *Requirement) int {
 	if a.Created.IsZero() != b.Created.IsZero() {
 		return b.Created.Compare(a.Created)
 	}
-	return cmp.Or(a.Created.Compare(b.Created), byNamespaceAndName(a, b))
+	if order := a.Created.Compare(b.Created); order != 0 {
+		return order
+	}
+	return byNamespaceAndName(a, b)
 }
 
 func byNamespaceAndName(a, b *Requirement) int {

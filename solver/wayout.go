@@ -1,131 +1,172 @@
 package solver
 
 import (
+	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/version"
-
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A WayOut is the smallest set of changes after which some candidate suits everyone.
-type WayOut struct {
-	// Target is that candidate.
-	Target release.ID
-	// Changes has an entry for each cause that Target fails.
-	Changes []Change
-}
+// maxWaysTried bounds the ways out of one conflict that are checked by solving again.
+const maxWaysTried = 8
 
-// A Change relaxes one Cause so that the target passes it. For a resource, at
-// most one of its fields is set; with none, the resource itself has to go.
-type Change struct {
-	Cause
-	// Group is the one to name, where the kind is in several.
-	Group string
-	// APIVersion is the one to move to, and Since the first release that serves it.
-	APIVersion string
-	Since      release.Version
-	// Fields are those to do without.
-	Fields []fieldpath.Path
-}
-
-// wayOut looks for the candidate that is cheapest to make everyone agree on.
-func (r *round) wayOut(left *Requirement) *WayOut {
-	causes := slices.Concat(r.terms, needsOfAll(r.admitted))
-	if left != nil {
-		causes = append(causes, needsOf(left)...)
+// wayOut tries the options of each export in the conflict, the cheapest first.
+func (e *explainer) wayOut(d *dispute, causes []cause) *WayOut {
+	if slices.ContainsFunc(causes, func(c cause) bool { return c.edge != nil && c.edge.to == nil }) {
+		return nil
 	}
-	var best *WayOut
-	for _, o := range r.outcomes {
-		way := &WayOut{Target: o.ID}
-		for _, cause := range causes {
-			if !cause.holds(o) {
-				way.Changes = append(way.Changes, r.relax(cause, o))
+	involved := []*variable{d.on}
+	for _, c := range causes {
+		if !slices.Contains(involved, c.on) {
+			involved = append(involved, c.on)
+		}
+	}
+	var offers []offer
+	for _, v := range involved {
+		offers = append(offers, e.offers(d, v)...)
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.price, b.price) })
+
+	tried := 0
+	for _, o := range offers {
+		if tried >= maxWaysTried && o.concernsOthers {
+			continue
+		}
+		way := e.realize(d, o)
+		// What was admitted goes with the target. So a requirement that bends to it
+		// alone is admitted in its turn; any other change can let in an older rival.
+		if !o.concernsOthers && e.any(e.around(d, o.on).narrowed(o.on, o.on.all.only(o.option))) != nil {
+			return way
+		}
+		if tried++; o.concernsOthers && e.resolves(d, way) {
+			return way
+		}
+	}
+	return nil
+}
+
+// An offer is an option, and what it takes to make everyone agree on it.
+type offer struct {
+	on     *variable
+	option int
+	price  price
+	// concernsOthers is unset where only the requirement that is left out has to change.
+	concernsOthers bool
+}
+
+// around returns what is open once the dispute is settled, with v free to take any candidate.
+func (e *explainer) around(d *dispute, v *variable) domains {
+	open := slices.Clone(e.open)
+	if open[d.on.index] = open[d.on.index].and(d.on.allowed(d.needs)); d.on.held && !d.on.export.Fixed {
+		open[d.on.index] = d.on.allowed(slices.Concat(d.needs, e.standingOn(d.on))).with(stay, false)
+	}
+	if open[v.index] = v.all.with(stay, false); v.export.Fixed {
+		open[v.index] = v.all.only(stay)
+	}
+	return open
+}
+
+// standingOn returns the terms of a variable, and the needs that are admitted on it.
+func (e *explainer) standingOn(v *variable) []cause {
+	causes := slices.Clone(v.terms)
+	for _, a := range e.admitted {
+		if a.on == v {
+			causes = append(causes, v.needs(a.Requirement)...)
+		}
+	}
+	return causes
+}
+
+func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
+	open := e.propagate(e.around(d, v), nil)
+	if open == nil || v.export.Fixed && v != d.on {
+		return nil
+	}
+	if e.prices[v] == nil {
+		e.prices[v] = v.pricesOf(e.standingOn(v), priceOfAnother)
+	}
+	own := make([]price, len(v.options))
+	lowersMinimum := make(set, len(v.all))
+	if v == d.on {
+		own = v.pricesOf(d.needs, 0)
+		if i := slices.IndexFunc(d.needs, func(c cause) bool { return c.Kind == NeedsVersion }); i >= 0 {
+			lowersMinimum = v.all.without(d.needs[i].passing)
+		}
+	}
+	// Among equals the policy's order stands, but a minimum is lowered as little as possible.
+	lowering := slices.Collect(lowersMinimum.members())
+	slices.SortStableFunc(lowering, func(a, b int) int { return v.id(b).Version.Compare(v.id(a).Version) })
+	order := append(filter(v.preferred, func(option int) bool { return !lowersMinimum.has(option) }), lowering...)
+	for _, option := range order {
+		others := e.prices[v][option]
+		if total := others + own[option]; open[v.index].has(option) && !v.id(option).IsZero() && 0 < total && total < priceOfTheImpossible {
+			offers = append(offers, offer{v, option, total, others > 0 || v.held && !v.export.Fixed})
+		}
+	}
+	return offers
+}
+
+// realize spells out the changes of an offer.
+func (e *explainer) realize(d *dispute, o offer) *WayOut {
+	v := o.on
+	way := &WayOut{Export: v.export.Name, Target: v.id(o.option)}
+	var causes []cause
+	if o.concernsOthers {
+		causes = e.standingOn(v)
+	}
+	if v == d.on {
+		causes = append(causes, d.needs...)
+	}
+	for _, c := range filter(causes, func(c cause) bool { return !c.passing.has(o.option) }) {
+		change := Change{Cause: c.Cause}
+		if c.Kind == Kubernetes {
+			change.Server = serverFor(c.Candidate.Version, v.options[o.option].Kubernetes)
+		}
+		if a, _ := v.relax(c, v.alternatives(c), o.option, 0); a != nil {
+			change.Instead, change.Since = a.Resource, v.span(a.passing.without(v.prereleases.with(o.option, false))).First.Version
+			if a.price > priceOfNeed {
+				change.Instead = v.withFittingFields(*a.Resource, c, o.option)
 			}
 		}
-		if !slices.ContainsFunc(way.Changes, Change.impossible) && (best == nil || way.betterThan(best, left)) {
-			best = way
-		}
+		way.Changes = append(way.Changes, change)
 	}
-	return best
+	return way
 }
 
-func (c Change) impossible() bool {
-	return c.Kind == Floor || (c.Kind == Struck || c.Kind == Frozen) && c.Remedy == ""
+// withFittingFields gives a resource back as many of a cause's fields as an option has.
+func (v *variable) withFittingFields(r release.Resource, c cause, option int) *release.Resource {
+	for _, path := range c.Resource.Fields {
+		more := r
+		if more.Fields = append(slices.Clone(r.Fields), path); v.fitting(&more, c.Requirement.MinVersion).has(option) {
+			r = more
+		}
+	}
+	return &r
 }
 
-func (w *WayOut) betterThan(best *WayOut, left *Requirement) bool {
-	if a, b := w.cost(left), best.cost(left); a != b {
-		return a < b
+// resolves checks a way out by solving with it, from the same installed state.
+func (e *explainer) resolves(d *dispute, way *WayOut) bool {
+	problem := Problem{Kubernetes: e.component.server}
+	var installed []*Installed
+	for _, v := range e.variables {
+		problem.Exports, installed = append(problem.Exports, *v.export), append(installed, v.installed)
 	}
-	// A minimum is lowered as little as possible; otherwise the policy's order stands.
-	lowers := slices.ContainsFunc(w.Changes, func(c Change) bool { return c.Kind == NeedsVersion })
-	return lowers && w.Target.Version.Compare(best.Target.Version) > 0
-}
+	for _, r := range e.component.requirements {
+		problem.Requirements = append(problem.Requirements, *r)
+	}
+	problem = way.Apply(problem)
 
-// cost ranks changes by what they give up: nothing but an old API version, a
-// choice of the owner's, a need of the one who asks, or a need of someone else.
-func (w *WayOut) cost(left *Requirement) int {
-	cost := 0
-	for _, c := range w.Changes {
-		switch {
-		case c.APIVersion != "" || c.Group != "":
-			cost += 4
-		case c.Requirement == nil:
-			cost += 5
-		case c.Requirement == left:
-			cost += 11 + len(c.Fields)
-		default:
-			cost += 16 + len(c.Fields)
-		}
-		if c.Kind == NeedsResource && c.APIVersion == "" && c.Group == "" && c.Fields == nil {
-			cost += 1 + len(c.Resource.Fields)
-		}
+	changed := &component{server: problem.Kubernetes, budget: e.budget}
+	for i, v := range e.variables {
+		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
 	}
-	return cost
-}
-
-func (r *round) relax(cause Cause, target *outcome) Change {
-	change := Change{Cause: cause}
-	if cause.Kind != NeedsResource {
-		return change
+	for i := range problem.Requirements {
+		changed.requirements = append(changed.requirements, &problem.Requirements[i])
 	}
-	holdsAs := func(resource Resource, o *outcome) bool {
-		return (&Cause{Kind: NeedsResource, Requirement: cause.Requirement, Resource: &resource}).holds(o)
+	r := newRound(changed, installed)
+	if d.left == nil {
+		return !r.variables[d.on.index].held
 	}
-	crds := target.serving(cause.Resource)
-	for _, crd := range crds {
-		grouped := *cause.Resource
-		if grouped.Group = crd.Group; holdsAs(grouped, target) {
-			change.Group = crd.Group
-			return change
-		}
-	}
-	if len(crds) != 1 {
-		return change
-	}
-
-	served := crds[0].Served()
-	slices.SortFunc(served, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
-	for _, name := range served {
-		moved := *cause.Resource
-		if moved.Versions = []string{name}; holdsAs(moved, target) {
-			first, _ := span(slices.DeleteFunc(slices.Clone(r.outcomes), func(o *outcome) bool {
-				return !holdsAs(moved, o) || o.Version.IsPrerelease() && o != target
-			}))
-			change.APIVersion, change.Since = name, first.Version
-			return change
-		}
-	}
-	for _, v := range crds[0].Versions {
-		bare := *cause.Resource
-		if bare.Fields = nil; bare.lists(v) && holdsAs(bare, target) {
-			missing := slices.DeleteFunc(slices.Clone(cause.Resource.Fields), v.Fields.Has)
-			if change.Fields == nil || len(missing) < len(change.Fields) {
-				change.Fields = missing
-			}
-		}
-	}
-	return change
+	_, stillOut := r.leftOut[changed.requirements[slices.Index(e.component.requirements, d.left)]]
+	return !stillOut
 }

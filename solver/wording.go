@@ -1,6 +1,7 @@
 package solver
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,27 +11,53 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
+// maxDemands is how many of an export's differing demands a conflict spells out.
+const maxDemands = 3
+
 // String tells the conflict in plain sentences: who wants what, and the way out.
 func (c *Conflict) String() string { return c.StringFor("") }
 
 // StringFor is String for a reader who may see only one namespace: it names no
 // requirement of any other.
 func (c *Conflict) StringFor(namespace string) string {
-	w := wording{c, namespace}
+	w := wording{c.Export, namespace}
+	headline := c.Export + " is held"
+	if c.Requirement != nil {
+		headline = w.who(c.Requirement) + " cannot be satisfied"
+	}
 	var lines []string
-	for _, cause := range c.Causes {
-		lines = append(lines, w.cause(cause))
+	for causes := c.Causes; len(causes) > 0; {
+		// Candidates that are struck out for one reason are told together.
+		run := 1
+		for run < len(causes) && causes[0].Kind == Struck && causes[run].Obstacle.Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
+			run++
+		}
+		if run > 1 {
+			lines = append(lines, fmt.Sprintf("%s%s cannot be installed: %s", w.of(causes[0].Export), Span{causes[0].Candidate, causes[run-1].Candidate}, causes[0].Reason))
+		} else {
+			lines = append(lines, w.evidence(&causes[0])...)
+		}
+		causes = causes[run:]
 	}
 	if len(lines) == 0 {
 		lines = []string{c.Export + " has no releases"}
 	}
-	return fmt.Sprintf("%s:\n  %s\n%s", w.headline(), strings.Join(slices.Compact(lines), "\n  "), w.wayOut())
+	for i, line := range lines {
+		lines[i] = text.Line(line) // A publisher's reason is no line of ours.
+	}
+	return fmt.Sprintf("%s:\n  %s\n%s", headline, strings.Join(slices.Compact(lines), "\n  "), w.wayOut(c))
 }
 
-type wording struct {
-	*Conflict
-	namespace string
+// String returns a form such as "v1.0.0 to v1.2.0".
+func (s Span) String() string {
+	if s.First.Version == s.Last.Version {
+		return s.First.Version.String()
+	}
+	return fmt.Sprintf("%s to %s", s.First.Version, s.Last.Version)
 }
+
+// A wording speaks about one export, to a reader who may see one namespace or all.
+type wording struct{ export, namespace string }
 
 func (w wording) who(r *Requirement) string {
 	if w.namespace != "" && r.Namespace != w.namespace {
@@ -39,92 +66,144 @@ func (w wording) who(r *Requirement) string {
 	return r.String()
 }
 
-func (w wording) headline() string {
-	if w.Requirement == nil {
-		return w.Export + " is held"
+// of names an export before its versions, unless it is the one spoken about.
+func (w wording) of(export string) string {
+	if export == w.export {
+		return ""
 	}
-	return w.who(w.Requirement) + " cannot be satisfied"
+	return export + " "
 }
 
-func (w wording) cause(e Evidence) string {
-	switch e.Kind {
+func (w wording) extension(export string) string {
+	return strings.TrimSpace("the CrdExtension " + w.of(export))
+}
+
+// cause states a cause by itself.
+func (w wording) cause(c *Cause) string {
+	switch c.Kind {
 	case NeedsVersion:
-		return fmt.Sprintf("%s needs %s %s or later%s", w.who(e.Requirement), w.Export, e.Requirement.MinVersion, unpublished(e))
+		return fmt.Sprintf("%s needs %s %s or later", w.who(c.Requirement), c.Export, c.Requirement.MinVersion)
 	case NeedsConstraint:
-		return fmt.Sprintf("%s needs %s %s%s", w.who(e.Requirement), w.Export, e.Requirement.Constraint, unpublished(e))
+		return fmt.Sprintf("%s needs %s %s", w.who(c.Requirement), c.Export, c.Requirement.Constraint)
 	case NeedsChannel:
-		return fmt.Sprintf("%s needs the experimental channel%s", w.who(e.Requirement), neverShipped(e))
+		return fmt.Sprintf("%s needs the experimental channel of %s", w.who(c.Requirement), c.Export)
 	case NeedsResource:
-		if e.Resource.Optional {
-			return fmt.Sprintf("%s needs %s wherever that kind is served", w.who(e.Requirement), e.Resource)
+		if c.Resource.Optional {
+			return fmt.Sprintf("%s needs %s wherever that kind is served", w.who(c.Requirement), c.Resource)
 		}
-		return fmt.Sprintf("%s needs %s, %s", w.who(e.Requirement), e.Resource, availability(e))
+		return fmt.Sprintf("%s needs %s", w.who(c.Requirement), c.Resource)
+	case NeedsExport:
+		return fmt.Sprintf("%s needs some release of %s", w.who(c.Requirement), c.Export)
 	case SpecVersion:
-		return fmt.Sprintf("the CrdExtension allows only %s%s", e.Constraint, unpublished(e))
+		return fmt.Sprintf("%s allows only %s", w.extension(c.Export), c.Constraint)
 	case SpecChannel:
-		return fmt.Sprintf("the CrdExtension allows only the %s channel%s", e.Candidate.Channel, neverShipped(e))
+		return fmt.Sprintf("%s allows only the %s channel", w.extension(c.Export), c.Candidate.Channel)
 	case Prerelease:
-		return "the CrdExtension does not ask for pre-releases"
+		return w.extension(c.Export) + " does not ask for pre-releases"
 	case Floor:
-		return fmt.Sprintf("%s is installed, and is never downgraded", e.Candidate)
+		return fmt.Sprintf("%s%s is installed, and is never downgraded", w.of(c.Export), c.Candidate)
+	case Retracted:
+		return strings.TrimSuffix(fmt.Sprintf("%s%s is retracted: %s", w.of(c.Export), c.Candidate.Version, c.Reason), ": ")
+	case Kubernetes:
+		return fmt.Sprintf("the cluster runs Kubernetes %s", c.Candidate.Version)
 	case Struck:
-		return fmt.Sprintf("%s cannot be installed: %s", e.Candidate, e.Reason)
+		return fmt.Sprintf("%s%s cannot be installed: %s", w.of(c.Export), c.Candidate, c.Reason)
 	case Frozen:
-		return e.Reason
+		return c.Reason
 	case Held:
-		if e.Candidate.IsZero() {
-			return w.Export + " is held with nothing installed"
+		at := "at " + c.Candidate.String()
+		if c.Candidate.IsZero() {
+			at = "with nothing installed"
 		}
-		return fmt.Sprintf("%s is held at %s", w.Export, e.Candidate)
+		return strings.TrimSuffix(fmt.Sprintf("%s is held %s: %s", c.Export, at, c.Reason), ": ")
+	case Requires:
+		return fmt.Sprintf("%s requires %s", c.Export, c.Dependency)
 	default:
-		return "there is no CrdExtension for " + w.Export
+		return "there is no CrdExtension for " + c.Export
 	}
 }
 
-func unpublished(e Evidence) string {
-	if !e.First.IsZero() {
-		return ""
-	}
-	return fmt.Sprintf(", but there is no such release (the newest is %s)", e.Newest.Version)
-}
-
-func neverShipped(e Evidence) string {
-	if !e.First.IsZero() {
-		return ""
-	}
-	return ", which no release has"
-}
-
-func availability(e Evidence) string {
+// evidence states a cause, and what the releases have to do with it.
+func (w wording) evidence(e *Evidence) []string {
+	line, none := w.cause(&e.Cause), e.Passing.First.IsZero()
 	switch {
-	case e.First.IsZero():
+	case len(e.Demands) > 0:
+		return w.demands(e)
+	case e.Kind == NeedsResource && (!e.Resource.Optional || none):
+		line += ", " + w.availability(e)
+	case none && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == SpecVersion):
+		line += fmt.Sprintf(", but there is no such release (the newest is %s)", e.Newest.Version)
+	case none && (e.Kind == NeedsChannel || e.Kind == SpecChannel):
+		line += ", which no release has"
+	}
+	return []string{line}
+}
+
+func (w wording) demands(e *Evidence) (lines []string) {
+	for _, d := range e.Demands[:min(len(e.Demands), maxDemands)] {
+		verb := "require"
+		if d.First.Version == d.Last.Version {
+			verb = "requires"
+		}
+		what := fmt.Sprintf("Kubernetes %s, and %s", d.Kubernetes, w.cause(&e.Cause))
+		if e.Kind == Requires {
+			var needs []string
+			for _, need := range d.Needs {
+				needs = append(needs, need.String())
+			}
+			what = strings.Join(needs, ", and ")
+		}
+		lines = append(lines, fmt.Sprintf("%s %s %s %s", e.Export, d.Span, verb, what))
+	}
+	if rest := e.Demands[min(len(e.Demands), maxDemands):]; len(rest) > 0 {
+		lines = append(lines, fmt.Sprintf("%s %s fare no better", e.Export, Span{rest[0].First, rest[len(rest)-1].Last}))
+	}
+	if e.Missing {
+		lines = append(lines, "there is no CrdExtension for "+e.Dependency)
+	}
+	return lines
+}
+
+func (w wording) availability(e *Evidence) string {
+	switch first, last := e.Passing.First, e.Passing.Last; {
+	case first.IsZero() && e.Nearest != nil:
+		return fmt.Sprintf("which no release serves (the nearest is %s)", e.Nearest)
+	case first.IsZero():
 		return "which no release serves"
-	case e.Last.Version != e.Newest.Version:
-		return "last served by " + e.Last.String()
-	case e.Last.Channel == release.Experimental:
-		return fmt.Sprintf("first served by %s and today only by the experimental channel", e.First)
+	case last.Version != e.Newest.Version:
+		return fmt.Sprintf("last served by %s%s", w.of(e.Export), last)
+	case last.Channel == release.Experimental:
+		return fmt.Sprintf("first served by %s%s and today only by the experimental channel", w.of(e.Export), first)
 	default:
-		return "first served by " + e.First.String()
+		return fmt.Sprintf("first served by %s%s", w.of(e.Export), first)
 	}
 }
 
-func (w wording) wayOut() string {
-	if len(w.Causes) == 1 && w.Causes[0].Kind == NoExport {
-		return fmt.Sprintf("To resolve it, have the cluster's owner add one:\n"+
-			"  apiVersion: crdpm.dev/v1alpha1\n  kind: CrdExtension\n  metadata: {name: %q}\n  spec: {source: \"oci://REGISTRY/PATH\"}", w.Export)
+func (w wording) wayOut(c *Conflict) string {
+	for _, e := range c.Causes {
+		if e.Kind == NoExport {
+			return adviseExtension(e.Export, "")
+		}
+		if e.Missing && len(e.Demands) > 0 {
+			return adviseExtension(e.Dependency, e.Demands[len(e.Demands)-1].Needs[0].Source)
+		}
 	}
-	if w.WayOut == nil || len(w.WayOut.Changes) == 0 {
+	if c.WayOut == nil {
 		return "To resolve it, the source needs a release that this cluster can take."
 	}
 	var changes []string
-	for _, change := range w.WayOut.Changes {
-		changes = append(changes, w.change(change))
+	for _, change := range c.WayOut.Changes {
+		changes = append(changes, w.change(&change, c.WayOut.Target))
 	}
-	return "To resolve it, " + strings.Join(slices.Compact(changes), ", and ") + "."
+	return text.Line("To resolve it, " + strings.Join(slices.Compact(changes), ", and ") + ".")
 }
 
-func (w wording) change(c Change) string {
-	target := w.WayOut.Target
+func adviseExtension(export, source string) string {
+	return fmt.Sprintf("To resolve it, have the cluster's owner add one:\n"+
+		"  apiVersion: crdpm.dev/v1alpha1\n  kind: CrdExtension\n  metadata: {name: %+q}\n  spec: {source: %+q}", export, cmp.Or(source, "oci://REGISTRY/PATH"))
+}
+
+func (w wording) change(c *Change, target release.ID) string {
 	switch c.Kind {
 	case NeedsVersion:
 		return fmt.Sprintf("lower the minVersion of %s to %s", w.who(c.Requirement), target.Version)
@@ -134,48 +213,30 @@ func (w wording) change(c Change) string {
 		return fmt.Sprintf("let %s do without the experimental channel", w.who(c.Requirement))
 	case NeedsResource:
 		return w.resourceChange(c)
-	case SpecVersion, Prerelease:
-		return fmt.Sprintf("set the CrdExtension's version to %s", target.Version)
+	case SpecVersion, Prerelease, Retracted:
+		return fmt.Sprintf("set the version of %s to %s", w.extension(c.Export), target.Version)
 	case SpecChannel:
-		return fmt.Sprintf("set the CrdExtension's channel to %s", target.Channel)
+		return fmt.Sprintf("set the channel of %s to %s", w.extension(c.Export), target.Channel)
+	case Kubernetes:
+		return fmt.Sprintf("upgrade Kubernetes to %d.%d", c.Server.Major(), c.Server.Minor())
 	default:
 		return c.Remedy
 	}
 }
 
-func (w wording) resourceChange(c Change) string {
-	who, kind := w.who(c.Requirement), c.Resource.Kind
-	switch {
-	case c.Group != "":
-		return fmt.Sprintf("give %s the group %s in %s, since several groups have that kind", kind, c.Group, who)
-	case c.APIVersion != "":
-		return fmt.Sprintf("move %s to %s %s (served since %s)", who, kind, c.APIVersion, c.Since)
-	case c.Fields != nil:
-		return fmt.Sprintf("let %s do without %s of %s", who, listPaths(c.Fields), kind)
+func (w wording) resourceChange(c *Change) string {
+	who, old, now := w.who(c.Requirement), c.Resource, c.Instead
+	if now == nil {
+		return fmt.Sprintf("let %s do without %s", who, old.Kind)
+	}
+	onlyVersions, onlyFields := *old, *old
+	onlyVersions.Versions, onlyFields.Fields = now.Versions, now.Fields
+	switch dropped := c.dropped(); {
+	case onlyVersions.Equal(*now):
+		return fmt.Sprintf("move %s to %s %s (served since %s)", who, now.Kind, now.Versions[0], c.Since)
+	case onlyFields.Equal(*now) && dropped != nil:
+		return fmt.Sprintf("let %s do without %s of %s", who, text.List(fieldpath.Strings(dropped), 5), old.Kind)
 	default:
-		return fmt.Sprintf("let %s do without %s", who, kind)
+		return fmt.Sprintf("let %s ask for %s instead", who, now)
 	}
-}
-
-// String returns a form such as "HTTPRoute v1 with .spec.rules[].timeouts".
-func (r *Resource) String() string {
-	s := r.Kind
-	if r.Group != "" {
-		s += "." + r.Group
-	}
-	if len(r.Versions) > 0 {
-		s += " " + strings.Join(r.Versions, " or ")
-	}
-	if len(r.Fields) > 0 {
-		s += " with " + listPaths(r.Fields)
-	}
-	return s
-}
-
-func listPaths(paths []fieldpath.Path) string {
-	texts := make([]string, len(paths))
-	for i, path := range paths {
-		texts[i] = path.String()
-	}
-	return text.List(texts, 5)
 }

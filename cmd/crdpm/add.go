@@ -27,7 +27,8 @@ func (a *app) add() *cobra.Command {
 		Use:   "add REF[:VERSION]",
 		Short: "Print a CrdExtension for an export, with the controller's role for it",
 		Long: `Print a CrdExtension that allows an export in a cluster, and the role that lets
-the controller check that export's objects. A version in REF becomes a pin.`,
+the controller check that export's objects. A version in REF becomes a pin. The
+same follows for each export that it requires, from the source that it suggests.`,
 		Example: "  crdpm add oci://registry.example/apis/gateway-api | kubectl apply -f -",
 		Args:    arguments("REF"),
 	}
@@ -42,23 +43,29 @@ the controller check that export's objects. A version in REF becomes a pin.`,
 		if err != nil {
 			return err
 		}
-		releases, err := a.registry.Releases(cmd.Context(), ref)
+		catalogs, err := a.registry.Catalogs(cmd.Context(), ref)
 		if err != nil {
 			return err
 		}
 		if ref.IsRelease() {
-			version = cmp.Or(version, releases[0].Version.String())
+			version = cmp.Or(version, catalogs[0].Releases[0].Version.String())
 		}
-		extension := v1alpha1.CrdExtension{
-			TypeMeta:   kinds.TypeMeta(kinds.CrdExtension),
-			ObjectMeta: metav1.ObjectMeta{Name: releases[0].Export},
-			Spec:       v1alpha1.CrdExtensionSpec{Source: ref.Repository().String(), Version: version, Channel: string(channel), UpgradePolicy: string(policy)},
+		var manifests []runtime.Object
+		spec := v1alpha1.CrdExtensionSpec{Version: version, Channel: string(channel), UpgradePolicy: string(policy)}
+		for _, c := range catalogs {
+			if c.Releases == nil {
+				a.note("Warning: some release requires %s, and suggests no source for it: add that export too.", c.Export)
+				continue
+			}
+			spec.Source = c.Source.String()
+			extension := v1alpha1.CrdExtension{TypeMeta: kinds.TypeMeta(kinds.CrdExtension), ObjectMeta: metav1.ObjectMeta{Name: c.Export}, Spec: spec}
+			if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
+				return err
+			}
+			manifests = append(append(manifests, &extension), deployment.RightsFor(c.Export, registry.Groups(c.Releases...))...)
+			spec = v1alpha1.CrdExtensionSpec{} // The flags are about the first alone.
 		}
-		if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
-			return err
-		}
-		rights := deployment.RightsFor(extension.Name, registry.Groups(releases...))
-		return writeManifests(a.stdout, append([]runtime.Object{&extension}, rights...)...)
+		return writeManifests(a.stdout, manifests...)
 	}
 	return cmd
 }

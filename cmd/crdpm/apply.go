@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +46,7 @@ agree on and exits 1.`,
 			return refusal{fmt.Errorf("the CrdExtension %s in the cluster manages that export: give the files to the controller "+
 				"with `kubectl apply`, or delete the CrdExtension, which uninstalls nothing", export)}
 		}
+		signal.Ignore(syscall.SIGPIPE) // A reader that goes away must not leave a fence behind.
 		meter := newMeter(a.stderr)
 		plan, err := c.converge(cluster.WithProgress(cmd.Context(), meter.update))
 		if meter.close(); plan == nil {
@@ -59,14 +62,15 @@ agree on and exits 1.`,
 
 // converge returns the plan once its steps are taken, even if a migration then fails.
 func (c *connection) converge(ctx context.Context) (*cluster.Plan, error) {
-	plan, err := c.Sync(ctx, c.objects(), func(*cluster.Plan) {})
+	objects := c.objects()
+	objects.Fixed = cluster.Objects{Extensions: c.registered.Extensions}.Exports()
+	plan, err := c.Sync(ctx, objects, func(*cluster.Plan) {})
 	if err != nil || len(plan.Migrations) == 0 {
 		return plan, err
 	}
-	tried, err := c.Migrate(ctx, c.objects())
-	if err != nil {
+	tried, err := c.Migrate(ctx, objects.Only(plan.Exports()...))
+	if plan.Migrations = append([]cluster.Migration{}, tried...); err != nil {
 		return plan, fmt.Errorf("the CRDs are written, but their objects are not all migrated; the next run carries on: %w", err)
 	}
-	plan.Migrations = append([]cluster.Migration{}, tried...)
 	return plan, nil
 }

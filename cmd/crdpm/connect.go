@@ -34,8 +34,7 @@ func (a *app) connect(ctx context.Context, kube *kubeFlags, files []string, opts
 	return c, err
 }
 
-// objects are those of the files and whatever the cluster has about the same
-// exports. Without files they are the cluster's.
+// objects are the cluster's and those of the files, which have the focus if there are any.
 func (c *connection) objects() cluster.Objects {
 	if len(c.given.Exports()) == 0 {
 		return c.registered

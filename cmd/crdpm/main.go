@@ -49,7 +49,7 @@ type app struct {
 
 func main() {
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{}}
 	os.Exit(a.run(ctx, os.Args[1:]))
@@ -99,7 +99,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 		}
 	}
 	group("Releases:", a.publish(), a.versions(), a.show(), a.pull(), a.diff())
-	group("Needs:", a.add(), a.require(), a.solve())
+	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.install(), a.controller())
 	return root
 }

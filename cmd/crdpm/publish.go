@@ -13,10 +13,10 @@ import (
 )
 
 type publishFlags struct {
-	files                  []string
-	name, version          string
-	standard, experimental []string
-	opts                   registry.PublishOptions
+	files                     []string
+	name, version, kubernetes string
+	standard, experimental    []string
+	opts                      registry.PublishOptions
 }
 
 func (a *app) publish() *cobra.Command {
@@ -39,6 +39,7 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 	cmd.Flags().StringVar(&flags.name, "name", "", "the export's name (default: the last segment of REF)")
 	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil, "a file, a folder or - with the standard channel; repeatable")
 	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
+	cmd.Flags().StringVar(&flags.kubernetes, "kubernetes", "", `the versions of Kubernetes that it needs, such as ">=1.30"`)
 	cmd.Flags().BoolVar(&flags.opts.AllowBreaking, "allow-breaking", false, "publish even if the standard channel breaks compatibility")
 	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
 	output := outputFlag(cmd)
@@ -78,8 +79,8 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *registry.Draft, err error) {
 	byFlags := len(f.standard)+len(f.experimental) > 0
 	switch {
-	case len(f.files) > 0 && (byFlags || f.version != "" || f.name != ""):
-		return nil, usageError(cmd, "the APIExport of -f gives the name, the version and the channels: drop the other flags")
+	case len(f.files) > 0 && (byFlags || f.version != "" || f.name != "" || f.kubernetes != ""):
+		return nil, usageError(cmd, "the APIExport of -f gives the name, the version, the channels and their terms: drop the other flags")
 	case len(f.files) > 0:
 		return registry.LoadDraft(cmd.Context(), cmd.InOrStdin(), f.files...)
 	case !byFlags:
@@ -91,6 +92,11 @@ func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *reg
 	if draft.Version, err = release.ParseVersion(cmp.Or(f.version, ref.Version().String())); err != nil {
 		return nil, err
 	}
+	var terms release.Terms
+	if terms.Kubernetes, err = release.ParseConstraint(f.kubernetes); err != nil {
+		return nil, fmt.Errorf("--kubernetes: %w", err)
+	}
+	draft.Terms = map[release.Channel]release.Terms{release.Standard: terms, release.Experimental: terms}
 	paths := map[release.Channel][]string{release.Standard: f.standard, release.Experimental: f.experimental}
 	return draft, draft.LoadChannels(cmd.Context(), cmd.InOrStdin(), paths)
 }

@@ -2,28 +2,35 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/usage"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
 )
 
 func (a *app) require() *cobra.Command {
 	var (
-		r                 = v1alpha1.APIRequirement{TypeMeta: kinds.TypeMeta(kinds.APIRequirement)}
-		channel           release.Channel
-		resources, fields []string
+		r                       = v1alpha1.APIRequirement{TypeMeta: kinds.TypeMeta(kinds.APIRequirement)}
+		channel                 release.Channel
+		resources, fields, from []string
+		source                  string
 	)
 	cmd := &cobra.Command{
 		Use:   "require EXPORT",
 		Short: "Print an APIRequirement to ship in place of CRDs",
 		Example: `  crdpm require gateway-api --name mesh --min-version v1.0.0
-  crdpm require gateway-api --resource HTTPRoute/v1 --field 'HTTPRoute.spec.rules[].timeouts'`,
+  crdpm require gateway-api --resource HTTPRoute/v1 --field 'HTTPRoute.spec.rules[].timeouts'
+  helm template ./chart | crdpm require gateway-api --from - --source oci://registry.example/apis/gateway-api`,
 		Args: arguments("EXPORT"),
 	}
 	cmd.Flags().StringVar(&r.Name, "name", "", "the requirement's name (default: the export's)")
@@ -33,6 +40,9 @@ func (a *app) require() *cobra.Command {
 	channelFlag(cmd, &channel, "experimental, to demand that channel")
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "a kind that must be served, as KIND[.GROUP][/VERSION,...]; repeatable")
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
+	cmd.Flags().StringArrayVar(&from, "from", nil, "a file, a folder or - with manifests whose kinds, versions and fields are needed; repeatable")
+	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
+	cmd.MarkFlagsRequiredTogether("from", "source")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if i := slices.IndexFunc(fields, func(flag string) bool { return strings.Index(flag, ".") <= 0 }); i >= 0 {
@@ -40,6 +50,13 @@ func (a *app) require() *cobra.Command {
 		}
 		r.Name, r.Spec.Export, r.Spec.Channel = cmp.Or(r.Name, args[0]), args[0], string(channel)
 		r.Spec.Resources = requiredResources(resources, fields)
+		if len(from) > 0 {
+			used, err := a.resourcesUsed(cmd.Context(), args[0], source, from)
+			if err != nil {
+				return err
+			}
+			r.Spec.Resources = append(r.Spec.Resources, used...)
+		}
 		if err := (cluster.Objects{Requirements: []v1alpha1.APIRequirement{r}}).Validate(); err != nil {
 			return err
 		}
@@ -67,4 +84,36 @@ func requiredResources(resources, fields []string) []v1alpha1.RequiredResource {
 		all[i].Fields = append(all[i].Fields, "."+path)
 	}
 	return all
+}
+
+func (a *app) resourcesUsed(ctx context.Context, export, source string, paths []string) ([]v1alpha1.RequiredResource, error) {
+	ref, err := registry.ParseReference(source)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.Load(a.stdin, paths...)
+	if err != nil {
+		return nil, err
+	}
+	releases, err := a.registry.Releases(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if releases[0].Export != export {
+		return nil, fmt.Errorf("%s holds the export %s, not %s", ref, releases[0].Export, export)
+	}
+	var candidates []release.Candidate
+	for _, r := range releases {
+		for _, channel := range r.Channels {
+			candidates = append(candidates, channel.Candidate)
+		}
+	}
+	resources, warnings, err := usage.Of(objects, candidates)
+	for _, warning := range warnings {
+		a.note("Warning: %v", warning)
+	}
+	if err == nil && len(resources) == 0 {
+		err = fmt.Errorf("%s: found no object of %s", strings.Join(paths, ", "), export)
+	}
+	return resources, err
 }

@@ -50,6 +50,7 @@ type channelContents struct {
 	Channel  release.Channel `json:"channel"`
 	CRDs     []crdContents   `json:"crds"`
 	Policies []string        `json:"policies,omitempty"`
+	release.Terms
 }
 
 type crdContents struct {
@@ -62,7 +63,7 @@ type crdContents struct {
 func contentsOf(r *registry.Release, breaks []registry.Break) contents {
 	c := contents{Export: r.Export, Version: r.Version, Digest: r.Digest, Breaks: append([]registry.Break{}, breaks...)}
 	for _, channel := range r.Channels {
-		shown := channelContents{Channel: channel.Channel, Policies: channel.Policies}
+		shown := channelContents{Channel: channel.Channel, Policies: channel.Policies, Terms: channel.Terms}
 		for _, crd := range channel.CRDs {
 			shown.CRDs = append(shown.CRDs, crdContents{crd.Name, crd.Kind, append([]string{}, crd.Served()...), crd.Storage()})
 		}
@@ -85,6 +86,19 @@ func tellContents(p *page, c contents) {
 		for _, policy := range channel.Policies {
 			p.line("  also %s", policy)
 		}
+		tellTerms(p, channel.Terms)
 	}
 	tellBreaks(p, c.Breaks)
+}
+
+func tellTerms(p *page, terms release.Terms) {
+	if !terms.Kubernetes.IsZero() {
+		p.line("  requires Kubernetes %s", terms.Kubernetes)
+	}
+	for _, need := range terms.Requires {
+		p.line("  requires %s", need)
+	}
+	for _, r := range terms.Retracts {
+		p.line("  retracts %s", strings.TrimSuffix(r.Version.String()+": "+r.Reason, ": "))
+	}
 }

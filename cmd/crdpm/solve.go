@@ -14,7 +14,7 @@ import (
 const objectsHelp = "CrdExtensions and APIRequirements"
 
 func (a *app) solve() *cobra.Command {
-	var files, installed []string
+	var files []string
 	cmd := &cobra.Command{
 		Use:   "solve -f FILE",
 		Short: "Select the releases that suit everyone, with no cluster",
@@ -24,22 +24,14 @@ It exits 1 if a requirement cannot be met or an export is held.`,
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, objectsHelp)
-	cmd.Flags().StringArrayVar(&installed, "installed", nil, "what to take as installed, as NAME=VERSION/CHANNEL; repeatable")
+	assumed := newAssumptionFlags(cmd)
 	output := outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(files) == 0 {
 			return usageError(cmd, "-f is missing")
 		}
-		assume, err := parseAssumptions(installed)
-		if err != nil {
-			return usageError(cmd, "%w", err)
-		}
-		objects, err := cluster.Load(a.stdin, metav1.NamespaceDefault, files...)
-		if err != nil {
-			return err
-		}
-		result, err := cluster.Solve(cmd.Context(), a.registry, objects, assume)
+		result, err := assumed.solve(cmd, a, files)
 		if err != nil {
 			return err
 		}
@@ -51,9 +43,39 @@ It exits 1 if a requirement cannot be met or an export is held.`,
 	return cmd
 }
 
-func parseAssumptions(installed []string) (assume cluster.Assumptions, err error) {
+// assumptionFlags describe a cluster that is not looked at.
+type assumptionFlags struct {
+	installed  []string
+	kubernetes string
+}
+
+func newAssumptionFlags(cmd *cobra.Command) *assumptionFlags {
+	f := &assumptionFlags{}
+	cmd.Flags().StringArrayVar(&f.installed, "installed", nil, "what to take as installed, as NAME=VERSION/CHANNEL; repeatable")
+	cmd.Flags().StringVar(&f.kubernetes, "kube-version", "", "the version of Kubernetes to take the cluster to run (default: one that suits every release)")
+	return f
+}
+
+func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string) (*cluster.Answer, error) {
+	assume, err := f.parse()
+	if err != nil {
+		return nil, usageError(cmd, "%w", err)
+	}
+	objects, err := cluster.Load(a.stdin, metav1.NamespaceDefault, files...)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Solve(cmd.Context(), a.registry, objects, assume)
+}
+
+func (f *assumptionFlags) parse() (assume cluster.Assumptions, err error) {
+	if f.kubernetes != "" {
+		if assume.Kubernetes, err = release.ParseKubernetes(f.kubernetes); err != nil {
+			return assume, fmt.Errorf("--kube-version: %w", err)
+		}
+	}
 	assume.Installed = map[string]release.ID{}
-	for _, flag := range installed {
+	for _, flag := range f.installed {
 		name, id, ok := strings.Cut(flag, "=")
 		if _, twice := assume.Installed[name]; !ok || twice {
 			return assume, fmt.Errorf("--installed %s: want NAME=VERSION/CHANNEL, once for each export", flag)

@@ -13,7 +13,11 @@ import (
 // tellPlan ends with the closing, into which it puts the number of steps.
 func tellPlan(closing string) func(*page, *cluster.Plan) {
 	return func(p *page, plan *cluster.Plan) {
-		for _, selection := range plan.Selected {
+		// Exports come in the order in which they are first written.
+		firstStep := func(s cluster.Selection) int {
+			return slices.IndexFunc(plan.Steps, func(step cluster.Step) bool { return step.Export == s.Export })
+		}
+		for _, selection := range slices.SortedStableFunc(slices.Values(plan.Selected), func(a, b cluster.Selection) int { return firstStep(a) - firstStep(b) }) {
 			tellSelection(p, plan, selection)
 		}
 		tellBlocks(p, plan)
@@ -82,7 +86,9 @@ func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
 	}
 	p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, kept)
 	tellChangesOfCRD(p, "    ", step.Changes, false)
-	if len(step.Fence) > 0 {
+	if slices.Contains(step.Fence, ".") {
+		p.line("    fence     every write, since unknown fields stop being kept at the root")
+	} else if len(step.Fence) > 0 {
 		p.line("    fence     %s", text.List(step.Fence, 5))
 	}
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool { return !isAbout(f, step) })

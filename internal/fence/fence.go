@@ -61,8 +61,9 @@ func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path
 // The items of a list that does so are open too.
 func raise(v *schema.Version, node *props, open bool, at, rest fieldpath.Path) {
 	open = open || node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
-	if len(rest) == 0 {
-		closeNode(node, v.DefaultsAt(at))
+	// A schema must accept its own default, so a path within one is fenced with all of it.
+	if defaults := v.DefaultsAt(at); len(rest) == 0 || defaults != nil && len(schema.At(rest, defaults[0])) > 0 {
+		closeNode(node, defaults)
 		return
 	}
 	step, found := rest[0], false

@@ -26,7 +26,8 @@ func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting bool
 	s := &Scan{}
 	for i, through := range d.views() {
 		// Where the webhook has yet to convert objects, listing them shows that it can.
-		converting := d.rebased && !slices.Equal(live.Status.StoredVersions, d.stored)
+		converting := d.rebased && !slices.Equal(live.Status.StoredVersions, d.stored) ||
+			d.converts() && crd.Webhook(&live.Spec) != nil && through.Served && through.Name == d.now.storage && d.old.storage != d.now.storage
 		if v := d.view(through, i == 0); converting || len(v.sieves)+len(v.judges)+len(v.defaults) > 0 {
 			if !through.Served {
 				return nil, ErrUnreadable
@@ -131,8 +132,10 @@ func (d *designer) view(through *version, first bool) *View {
 	}
 	if len(v.sieves)+len(v.defaults) > 0 {
 		for _, old := range d.old.versions {
-			if old.Served || slices.Contains(d.stored, old.Name) {
-				v.old = append(v.old, d.compile(d.old, old))
+			if slices.Contains(d.stored, old.Name) {
+				v.stored = append(v.stored, d.compile(d.old, old))
+			} else if old.Served {
+				v.served = append(v.served, d.compile(d.old, old))
 			}
 		}
 	}

@@ -30,6 +30,7 @@ func contentOf(obj schema.Object) schema.Object {
 }
 
 func (v *View) sift(s sieve, obj schema.Object) (hits []Hit) {
+	c := v.comparisonFor(obj)
 	if s.was != nil {
 		obj = contentOf(obj)
 		_ = s.was.Prune(obj) // What cannot be read now is not the change's doing.
@@ -42,30 +43,46 @@ func (v *View) sift(s sieve, obj schema.Object) (hits []Hit) {
 	delete(after, "metadata")
 	for key, value := range obj {
 		if key != "metadata" {
-			hits = v.compareKey(hits, nil, s.now.Structure, key, value, after)
+			hits = c.compareKey(hits, nil, s.now.Structure, key, value, after)
 		}
 	}
 	return hits
 }
 
+// A comparison looks at one object, with the live versions whose defaults can be in it:
+// those in which it may be stored, and those through which it was written.
+type comparison struct{ defaulters []*schema.Version }
+
+func (v *View) comparisonFor(obj schema.Object) comparison {
+	c := comparison{slices.Clip(v.stored)}
+	for _, written := range schema.At(writtenAs, obj) {
+		if i := slices.IndexFunc(v.served, func(old *schema.Version) bool { return old.APIVersion == written }); i >= 0 {
+			c.defaulters = append(c.defaulters, v.served[i])
+		}
+	}
+	return c
+}
+
+var writtenAs = fieldpath.Path{".metadata", ".managedFields", fieldpath.Items, ".apiVersion"}
+
 // compare appends a hit for each value of before that after lacks. It reuses the memory of path.
-func (v *View) compare(hits []Hit, path fieldpath.Path, node *schema.Node, before, after any) []Hit {
+func (c comparison) compare(hits []Hit, path fieldpath.Path, node *schema.Node, before, after any) []Hit {
 	switch before := before.(type) {
 	case schema.Object:
 		kept, _ := after.(schema.Object)
 		for key, value := range before {
-			hits = v.compareKey(hits, path, node, key, value, kept)
+			hits = c.compareKey(hits, path, node, key, value, kept)
 		}
 	case []any:
 		kept, _ := after.([]any)
 		for i := range min(len(before), len(kept)) {
-			hits = v.compare(hits, append(path, fieldpath.Items), schema.Child(node, fieldpath.Items), before[i], kept[i])
+			hits = c.compare(hits, append(path, fieldpath.Items), schema.Child(node, fieldpath.Items), before[i], kept[i])
 		}
 	}
 	return hits
 }
 
-func (v *View) compareKey(hits []Hit, path fieldpath.Path, node *schema.Node, key string, value any, kept schema.Object) []Hit {
+func (c comparison) compareKey(hits []Hit, path fieldpath.Path, node *schema.Node, key string, value any, kept schema.Object) []Hit {
 	after, survives := kept[key]
 	switch value.(type) {
 	case schema.Object, []any:
@@ -76,29 +93,24 @@ func (v *View) compareKey(hits []Hit, path fieldpath.Path, node *schema.Node, ke
 	}
 	step := schema.StepTo(node, key)
 	path, child := append(path, step), schema.Child(node, step)
+	earlier := len(hits)
 	// A null that is no longer allowed survives pruning where a default then replaces it.
 	if survives && (value != nil || child == nil || child.Nullable) {
-		return v.compare(hits, path, child, value, after)
+		hits = c.compare(hits, path, child, value, after)
+	} else {
+		hits = append(hits, Hit{Type: v1alpha1.FindingPruned, Path: slices.Clone(path)})
 	}
-	if v.isOldDefault(path, value) {
-		return hits
+	if len(hits) > earlier && c.isDefault(path, value) {
+		return hits[:earlier]
 	}
-	return append(hits, Hit{Type: v1alpha1.FindingPruned, Path: slices.Clone(path)})
+	return hits
 }
 
-// isOldDefault reports whether the live schema would put the value there by itself.
-func (v *View) isOldDefault(path fieldpath.Path, value any) bool {
-	defaults, ok := v.oldDefaults.Load(path.String())
-	if !ok {
-		var all []any
-		for _, old := range v.old {
-			all = append(all, old.DefaultsAt(path)...)
-		}
-		if defaults = all; all != nil {
-			v.oldDefaults.Store(path.String(), all) // Paths without one are not kept: objects can make up any number.
-		}
-	}
-	return slices.ContainsFunc(defaults.([]any), func(d any) bool { return reflect.DeepEqual(d, value) })
+// isDefault reports whether a live schema would put the whole value there by itself.
+func (c comparison) isDefault(path fieldpath.Path, value any) bool {
+	return slices.ContainsFunc(c.defaulters, func(old *schema.Version) bool {
+		return slices.ContainsFunc(old.DefaultsAt(path), func(d any) bool { return reflect.DeepEqual(d, value) })
+	})
 }
 
 // A defaultChange is a field whose default is new, gone or different.
@@ -119,11 +131,11 @@ func defaultChanges(changes []diff.Change, now *schema.Version) (defaults []defa
 // noticeDefault finds an object that lacks the field, or has the old default,
 // which it may only have been given on reading.
 func (v *View) noticeDefault(d defaultChange, obj schema.Object) []Hit {
-	last := len(d.path) - 1
+	c, last := v.comparisonFor(obj), len(d.path)-1
 	for _, parent := range schema.At(d.path[:last], obj) {
 		values := schema.At(d.path[last:], parent)
 		_, named := d.path[last].Name()
-		if len(values) == 0 && named && d.hasDefault && parent != nil || slices.ContainsFunc(values, func(value any) bool { return v.isOldDefault(d.path, value) }) {
+		if len(values) == 0 && named && d.hasDefault && parent != nil || slices.ContainsFunc(values, func(value any) bool { return c.isDefault(d.path, value) }) {
 			return []Hit{{Type: v1alpha1.FindingDefaultChanged, Path: d.path}}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -39,9 +38,8 @@ type View struct {
 	// needles, if not nil, are keys of which an object must hold one to be affected.
 	needles [][]byte
 
-	// old are the live versions whose defaults may be in an object.
-	old         []*schema.Version
-	oldDefaults sync.Map
+	// stored and served are versions of the live CRD.
+	stored, served []*schema.Version
 }
 
 // A Hit is one thing that the change does to one object.

@@ -66,20 +66,17 @@ func At(path fieldpath.Path, values ...any) []any {
 	return values
 }
 
-// DefaultsAt returns the values that defaults can put at a path: the field's own,
-// and those within the defaults of what holds it. Each comes as it is written,
-// and with the defaults within it filled in.
-func (v *Version) DefaultsAt(path fieldpath.Path) (values []any) {
+// DefaultsAt returns the default of the field at a path, if it has one: as it is
+// written, and with the defaults within it filled in.
+func (v *Version) DefaultsAt(path fieldpath.Path) []any {
 	node := v.Structure
-	for i, step := range path {
-		if node = Child(node, step); node == nil {
-			break
-		}
-		if written := node.Default.Object; written != nil {
-			filled := runtime.DeepCopyJSONValue(written)
-			defaulting.Default(filled, node)
-			values = append(values, At(path[i+1:], written, filled)...)
-		}
+	for _, step := range path {
+		node = Child(node, step)
 	}
-	return values
+	if node == nil || node.Default.Object == nil {
+		return nil
+	}
+	filled := runtime.DeepCopyJSONValue(node.Default.Object)
+	defaulting.Default(filled, node)
+	return []any{node.Default.Object, filled}
 }

@@ -15,6 +15,8 @@ type Answer struct {
 	Unsatisfied []Unsatisfied `json:"unsatisfied"`
 	Held        []Held        `json:"held"`
 	Idle        []Idle        `json:"idle"`
+
+	question *question
 }
 
 // OK reports whether every requirement is satisfied and no export is held.
@@ -62,11 +64,14 @@ type Idle struct {
 }
 
 func (q *question) answer(result *solver.Result) Answer {
-	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{}}
+	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{}, question: q}
 	for _, s := range result.Selected {
 		a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, q.export(s.Export).candidate(s.ID) == nil})
 	}
 	for _, c := range result.Unsatisfied {
+		if x := q.export(c.Export); x != nil && x.Fixed {
+			continue // Whoever moves that export answers for it.
+		}
 		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{c.Requirement.String(), rivals(&c), c.String(), c.StringFor(c.Requirement.Namespace)})
 	}
 	slices.SortFunc(a.Unsatisfied, func(a, b Unsatisfied) int { return cmp.Compare(a.Requirement, b.Requirement) })

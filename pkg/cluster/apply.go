@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,11 +27,14 @@ func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)
 	var (
 		late    []v1alpha1.Finding
 		backups = []string{}
+		exports = objects.focus()
+		fenced  bool
 	)
 	for replans := 0; ; replans++ {
 		plan, err := e.plan(ctx, objects, late)
 		if err == nil {
 			announce(plan)
+			exports, fenced = plan.Exports(), fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
 			err = e.apply(ctx, plan)
 			backups = append(backups, plan.Backups...)
 			plan.Backups = backups
@@ -41,7 +45,7 @@ func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)
 		if blocked, ok := errors.AsType[*blockedError](err); ok {
 			late = append(late, blocked.findings...)
 		} else if !errors.Is(err, ErrStale) || replans >= maxReplans {
-			return nil, e.abandon(ctx, err, objects.Exports())
+			return nil, e.abandon(ctx, err, slices.DeleteFunc(slices.Clone(exports), func(x string) bool { return slices.Contains(objects.Fixed, x) }), fenced)
 		}
 	}
 }
@@ -61,16 +65,11 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 				}
 			}
 		}
-		if err := e.protect(ctx, plan, steps); err != nil {
+		if err := e.protect(ctx, plan, steps, len(written) == 0); err != nil {
 			return err
 		}
 		for _, hop := range wave {
-			crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
-				return e.write(ctx, step.before, step.target)
-			})
-			if err == nil {
-				crds, err = e.awaitServed(ctx, crds)
-			}
+			crds, err := e.take(ctx, hop)
 			if err != nil {
 				return err
 			}
@@ -82,10 +81,26 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 	return nil
 }
 
+// take writes the CRDs of one hop, and returns them as they are served.
+func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
+	crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
+		return e.write(ctx, step.before, cmp.Or(beforeWebhook(&step), step.target))
+	})
+	if err == nil {
+		crds, err = e.awaitServed(ctx, crds)
+	}
+	for i := range hop {
+		if err == nil && beforeWebhook(&hop[i]) != nil {
+			crds[i], err = e.entrustToWebhook(ctx, crds[i], hop[i].target)
+		}
+	}
+	return crds, err
+}
+
 // protect makes sure that the steps lose nothing unnoticed, whatever is written
 // meanwhile: it fences what they would prune, waits out requests in flight,
 // looks again, and backs up what the owner accepts to lose.
-func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step) error {
+func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh bool) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Action != Update })
 	err := parallel.Each(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (err error) {
 		if err := e.outliveWebhook(ctx, s); err != nil {
@@ -101,14 +116,16 @@ func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step) error {
 		}
 		return err
 	})
-	if err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards) > 0 }) {
+	fenced := err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards) > 0 })
+	if fenced {
 		err = e.drain(ctx)
 	}
 	if err != nil {
 		return err
 	}
 
-	steps = slices.DeleteFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards)+len(s.inspection.accepted) == 0 })
+	// The plan's own look will do where it was just now, and there is nothing to back up.
+	steps = slices.DeleteFunc(steps, func(s *Step) bool { return fresh && !fenced && len(s.inspection.accepted) == 0 })
 	locations, err := parallel.Map(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (string, error) {
 		return e.secure(ctx, s.inspection)
 	})

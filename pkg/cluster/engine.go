@@ -20,13 +20,13 @@ import (
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/backup"
+	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
 
@@ -121,7 +121,7 @@ func (e *Engine) Ping(ctx context.Context) error {
 	return err
 }
 
-func (e *Engine) serverVersion(ctx context.Context) (*version.Version, error) {
+func (e *Engine) serverVersion(ctx context.Context) (none release.Version, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	data, err := e.discovery.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
@@ -130,19 +130,19 @@ func (e *Engine) serverVersion(ctx context.Context) (*version.Version, error) {
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
-		return nil, err
+		return none, err
 	case apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err):
-		return nil, fmt.Errorf("the cluster at %s refuses the credentials: %w", e.host, err)
+		return none, fmt.Errorf("the cluster at %s refuses the credentials: %w", e.host, err)
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
+		return none, fmt.Errorf("cannot reach the cluster at %s: no answer within %s", e.host, reachTimeout)
 	case err != nil:
-		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", e.host, err)
+		return none, fmt.Errorf("cannot reach the cluster at %s: %w", e.host, err)
 	}
 	var info struct{ GitVersion string }
 	_ = json.Unmarshal(data, &info) // The version is then empty.
-	v, err := version.ParseGeneric(info.GitVersion)
+	v, err := release.ParseKubernetes(info.GitVersion)
 	if err != nil {
-		return nil, fmt.Errorf("the server at %s does not answer as a cluster does: it tells no version", e.host)
+		return none, fmt.Errorf("the server at %s does not answer as a cluster does: it tells no version", e.host)
 	}
 	return v, nil
 }

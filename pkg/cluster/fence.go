@@ -85,12 +85,14 @@ func (e *Engine) liftFences(ctx context.Context, names []string) error {
 }
 
 // abandon lifts the fences of a run that ends with an error, even if that is because it was cancelled.
-func (e *Engine) abandon(ctx context.Context, cause error, exports []string) error {
+func (e *Engine) abandon(ctx context.Context, cause error, exports []string, fenced bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), liftTimeout)
 	defer cancel()
 	live, err := e.observe(ctx, func(_, export string) bool { return slices.Contains(exports, export) })
-	if err != nil {
-		return cause // The cluster fails, which the cause tells.
+	if err != nil && fenced {
+		return fmt.Errorf("%w; a CRD may still be fenced, until the next run", cause)
+	} else if err != nil {
+		return cause
 	}
 	if err := e.liftFences(ctx, live.fenced()); err != nil {
 		return fmt.Errorf("%v; and %w", cause, err) //nolint:errorlint // The fence is now what matters.

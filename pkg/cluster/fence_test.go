@@ -81,6 +81,17 @@ func TestAFenceIsNeverLeftBehind(t *testing.T) {
 	})
 }
 
+func TestTheDrainEndsWithALookAtEveryCRD(t *testing.T) {
+	onOneServer(t, map[string]func(*world){"also at one without a fence": func(w *world) {
+		w.publish("v1.0.0", w.simple("Gadget", "a"), w.crd("Widget", root("")...))
+		w.publish("v2.0.0", w.simple("Gadget"), w.crd("Widget", root("required: [spec]")...))
+		w.apply("version: v1.0.0")
+		plan := must(w.onDrain(w.Context(), sync.OnceFunc(func() { w.create("v1", "blank", "") })))
+		want(w, "findings", findingsOf(plan), "[Unwritable .spec]")
+		w.wantAt("v1.0.0", "Gadget", "Widget")
+	}})
+}
+
 // TestNoAcknowledgedWriteIsLost has writers start to set a field at some moment of an upgrade that drops it.
 func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 	tests := map[string]func(*world){}

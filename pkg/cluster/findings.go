@@ -66,6 +66,9 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 // harmOf says what a finding is, and names no object.
 func harmOf(f v1alpha1.Finding) string {
 	objects := text.Count(f.Count, "object") + " of " + f.CRD
+	if f.Path == "." {
+		f.Path = "the object as a whole"
+	}
 	switch f.Type {
 	case v1alpha1.FindingPruned:
 		return fmt.Sprintf("%s would lose %s", objects, f.Path)

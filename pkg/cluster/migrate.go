@@ -7,10 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/diff"
 )
 
@@ -64,7 +61,9 @@ func (e *Engine) Migrate(ctx context.Context, objects Objects) (done []Migration
 }
 
 func (e *Engine) migrateAll(ctx context.Context, objects Objects) (finished []Migration, err error) {
-	managed := func(export string) bool { return objects.Extension(export) != nil }
+	managed := func(export string) bool {
+		return objects.Extension(export) != nil && !slices.Contains(objects.Fixed, export)
+	}
 	live, err := e.observe(ctx, func(_, export string) bool { return managed(export) })
 	if err != nil {
 		return nil, err
@@ -79,17 +78,19 @@ func (e *Engine) migrateAll(ctx context.Context, objects Objects) (finished []Mi
 	if err := e.settle(ctx, moving...); err != nil {
 		return nil, err
 	}
+	var failures []error
 	for _, m := range due {
 		x, err := parseExtension(objects.Extension(m.Export))
 		if err != nil {
 			return finished, fmt.Errorf("CrdExtension %s is %w: %w", m.Export, ErrInvalid, err)
 		}
+		// One CRD's failure is no reason to leave the others.
 		if _, err := e.migrate(ctx, live[m.CRD], x.accept, &m); err != nil {
-			return finished, err
+			m.Message, failures = err.Error(), append(failures, err)
 		}
 		finished = append(finished, m)
 	}
-	return finished, nil
+	return finished, errors.Join(failures...)
 }
 
 // settle returns once no request can write an object of the CRDs in another
@@ -155,30 +156,4 @@ func losslessVersion(live *liveCRD) string {
 		}
 	}
 	return ""
-}
-
-// outliveWebhook rewrites the objects of a CRD while its conversion webhook is
-// still there, if the step drops it.
-func (e *Engine) outliveWebhook(ctx context.Context, s *Step) (err error) {
-	base, dropped := scan.Base(s.before.definition, s.target.definition)
-	if !dropped || slices.Equal(s.before.Status.StoredVersions, []string{base}) {
-		return nil
-	}
-	versions := slices.Clone(s.before.Spec.Versions)
-	for i := range versions {
-		versions[i].Storage = versions[i].Name == base
-	}
-	if !equality.Semantic.DeepEqual(versions, s.before.stored.Spec.Versions) {
-		if s.before, err = e.patch(ctx, s.before, set("/spec/versions", versions)); err != nil {
-			return err
-		}
-	}
-	if err := e.settle(ctx, s.before); err != nil {
-		return err
-	}
-	m, _ := s.before.migration()
-	if s.before, err = e.migrate(ctx, s.before, s.accept, &m); err == nil && !m.Done {
-		return fmt.Errorf("%s needs its conversion webhook until its objects are migrated: %s", s.CRD, m.Message)
-	}
-	return err
 }

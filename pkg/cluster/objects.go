@@ -21,6 +21,35 @@ import (
 type Objects struct {
 	Extensions   []v1alpha1.CrdExtension
 	Requirements []v1alpha1.APIRequirement
+
+	// Focus, if set, limits a run to these exports, and to those that they
+	// require or are required by.
+	Focus []string
+	// Fixed names exports that a run must leave as they are, since somebody else moves them.
+	Fixed []string
+}
+
+func (o Objects) focus() []string {
+	if o.Focus == nil {
+		return o.Exports()
+	}
+	return o.Focus
+}
+
+// Only returns the objects that are about the named exports.
+func (o Objects) Only(exports ...string) Objects {
+	only := Objects{Fixed: o.Fixed}
+	for _, extension := range o.Extensions {
+		if slices.Contains(exports, extension.Name) {
+			only.Extensions = append(only.Extensions, extension)
+		}
+	}
+	for i := range o.Requirements {
+		if slices.Contains(exports, o.Requirements[i].Spec.Export) {
+			only.Requirements = append(only.Requirements, o.Requirements[i])
+		}
+	}
+	return only
 }
 
 // Load reads CrdExtensions and APIRequirements from files, folders and "-" for
@@ -143,16 +172,14 @@ func (o Objects) Exports() []string {
 	return slices.Compact(names)
 }
 
-// Over returns o and whatever in base, the cluster's, is about the same exports.
+// Over returns o and base, the cluster's objects, with the focus on the exports of o.
 // An object of o stands in for its namesake there, and takes its age. But where
 // no controller manages the export, nobody is going to store o's requirements,
 // so a namesake that asks for something else stays beside it.
 func (o Objects) Over(base Objects) Objects {
-	exports := o.Exports()
-	concerns := func(export string) bool { _, ok := slices.BinarySearch(exports, export); return ok }
-	merged := Objects{slices.Clone(o.Extensions), slices.Clone(o.Requirements)}
+	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Focus: o.Exports()}
 	for _, extension := range base.Extensions {
-		if concerns(extension.Name) && o.Extension(extension.Name) == nil {
+		if o.Extension(extension.Name) == nil {
 			merged.Extensions = append(merged.Extensions, extension)
 		}
 	}
@@ -168,9 +195,7 @@ func (o Objects) Over(base Objects) Objects {
 			}
 			requirement.Name += " (in the cluster)"
 		}
-		if concerns(requirement.Spec.Export) {
-			merged.Requirements = append(merged.Requirements, requirement)
-		}
+		merged.Requirements = append(merged.Requirements, requirement)
 	}
 	return merged
 }

@@ -55,6 +55,8 @@ type export struct {
 	source   registry.Reference
 	accept   []acceptance
 	releases map[release.Version]*registry.Release
+	// requires names the exports that any of its releases requires, sorted.
+	requires []string
 	// empty is the error of a source without releases, which matters only if nothing is installed.
 	empty error
 }
@@ -92,33 +94,10 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 	return x, nil
 }
 
-func parseRequirement(requirement *v1alpha1.APIRequirement) (_ solver.Requirement, err error) {
-	spec := &requirement.Spec
-	r := solver.Requirement{
-		Namespace: requirement.Namespace,
-		Name:      requirement.Name,
-		Created:   requirement.CreationTimestamp.Time,
-		Export:    spec.Export,
-		Channel:   release.Channel(spec.Channel),
+func parseRequirement(requirement *v1alpha1.APIRequirement) (solver.Requirement, error) {
+	need, err := kinds.ParseNeed(&requirement.Spec)
+	if err != nil {
+		err = fmt.Errorf("spec.%w", err)
 	}
-	if spec.MinVersion != "" {
-		if r.MinVersion, err = release.ParseMinimum(spec.MinVersion); err != nil {
-			return r, fmt.Errorf("spec.minVersion: %w", err)
-		}
-	}
-	if r.Constraint, err = release.ParseConstraint(spec.Constraint); err != nil {
-		return r, fmt.Errorf("spec.constraint: %w", err)
-	}
-	for i, required := range spec.Resources {
-		resource := solver.Resource{Group: required.Group, Kind: required.Kind, Versions: required.Versions, Optional: required.Optional}
-		for _, field := range required.Fields {
-			path, err := fieldpath.Parse(field)
-			if err != nil {
-				return r, fmt.Errorf("spec.resources[%d].fields: %w", i, err)
-			}
-			resource.Fields = append(resource.Fields, path)
-		}
-		r.Resources = append(r.Resources, resource)
-	}
-	return r, nil
+	return solver.Requirement{Namespace: requirement.Namespace, Name: requirement.Name, Created: requirement.CreationTimestamp.Time, Need: need}, err
 }

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -98,6 +96,7 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	if err != nil {
 		return nil, err
 	}
+	q.server = server
 	groups := map[string]bool{}
 	for _, x := range q.exports {
 		for _, group := range registry.Groups(slices.Collect(maps.Values(x.releases))...) {
@@ -116,13 +115,13 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	}
 
 	p := newPlanner(e, q, live)
-	p.ratcheting = server.AtLeast(version.MajorMinor(1, 30))
+	p.ratcheting = server.Reaches(release.NewVersion(1, 30, 0))
 	p.strikeAll(late)
 	for {
 		// Each attempt that fails strikes a candidate out, so this ends.
 		if plan, err := p.attempt(ctx); err != nil || plan != nil {
 			if plan != nil {
-				plan.Status = statusOf(objects, q.exports, live)
+				plan.Status = statusOf(q.objects, q.exports, live)
 			}
 			return plan, err
 		}

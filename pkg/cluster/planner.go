@@ -44,32 +44,28 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	plan := &Plan{Answer: p.answer(result), Steps: []Step{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{}, ratcheting: p.ratcheting}
 	plan.Findings = append([]v1alpha1.Finding{}, p.strikes...)
 	after := maps.Clone(p.live)
-	for _, selection := range result.Selected {
-		x := p.export(selection.Export)
-		for i := range selection.Hops {
-			hop := &selection.Hops[i]
-			steps, err := p.steps(ctx, x, hop, after)
-			if err != nil {
-				return nil, err
-			}
-			if err := usable(hop, steps, after); err != nil {
-				return nil, err
-			}
-			steps, findings, err := p.check(ctx, steps, after)
-			if err != nil {
-				return nil, err
-			}
-			if p.strike(x, hop.ID, findings) {
-				return nil, nil
-			}
-			plan.Steps, plan.Findings = append(plan.Steps, steps...), append(plan.Findings, findings...)
-			for _, step := range steps {
-				after[step.CRD] = step.target
-			}
+	for _, hop := range result.Hops {
+		x := p.export(hop.Export)
+		steps, err := p.steps(ctx, x, hop.Candidate, after)
+		if err == nil {
+			err = usable(hop.Candidate, steps, after)
 		}
+		if err != nil {
+			return nil, err
+		}
+		steps, findings, err := p.check(ctx, steps, after)
+		if err != nil || p.strike(x, hop.ID, findings) {
+			return nil, err
+		}
+		plan.Steps, plan.Findings = append(plan.Steps, steps...), append(plan.Findings, findings...)
+		for _, step := range steps {
+			after[step.CRD] = step.target
+		}
+	}
+	for _, selection := range result.Selected {
 		plan.Retained = append(plan.Retained, retained(&selection, after)...)
 	}
-	planned := func(export string) bool { return p.export(export) != nil }
+	planned := func(export string) bool { return p.export(export) != nil && !p.export(export).Fixed }
 	plan.Migrations = after.migrations(planned)
 	for _, name := range after.fenced() {
 		if planned(after[name].marks.export) {
@@ -179,7 +175,7 @@ func (p *planner) pull(ctx context.Context, x *export, c *release.Candidate) (_ 
 func retained(selection *solver.Selection, after view) []Retained {
 	var crds []Retained
 	for _, live := range after.of(selection.Export) {
-		if len(selection.Hops) > 0 && selection.CRD(live.Name) == nil {
+		if len(selection.CRDs) > 0 && selection.CRD(live.Name) == nil {
 			crds = append(crds, Retained{selection.Export, live.Name, live.marks.ID})
 		}
 	}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 	"github.com/crdpm/crdpm/solver"
@@ -18,6 +20,9 @@ const sourcesAtOnce = 4
 
 // A question is Objects in the solver's terms.
 type question struct {
+	// objects are those that bear on it.
+	objects Objects
+	server  release.Version
 	// exports are sorted by name.
 	exports      []*export
 	requirements []solver.Requirement
@@ -25,26 +30,67 @@ type question struct {
 	malformed []Unsatisfied
 }
 
-// ask parses the objects and reads the summaries of all their releases.
+// ask parses the objects that bear on the focus, and reads the summaries of all their releases.
 func ask(ctx context.Context, client *registry.Client, objects Objects) (*question, error) {
-	q := &question{}
-	for i := range objects.Extensions {
-		x, err := parseExtension(&objects.Extensions[i])
-		if err != nil {
-			return nil, fmt.Errorf("CrdExtension %s is %w: %w", objects.Extensions[i].Name, ErrInvalid, err)
-		}
-		q.exports = append(q.exports, x)
+	exports, names, err := gather(ctx, client, objects)
+	if err != nil {
+		return nil, err
 	}
+	q := &question{objects: objects.Only(names...), exports: exports}
 	slices.SortFunc(q.exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
-	for i := range objects.Requirements {
-		r, err := parseRequirement(&objects.Requirements[i])
+	for i := range q.objects.Requirements {
+		r, err := parseRequirement(&q.objects.Requirements[i])
 		if err != nil {
 			q.malformed = append(q.malformed, malformed(r.String(), err))
 			continue
 		}
 		q.requirements = append(q.requirements, r)
 	}
-	return q, parallel.Each(ctx, sourcesAtOnce, q.exports, func(ctx context.Context, x *export) error { return x.list(ctx, client) })
+	return q, nil
+}
+
+// gather follows requires in both directions from the focus. It returns the
+// exports that it came to, and their names along with those that have no CrdExtension.
+func gather(ctx context.Context, client *registry.Client, objects Objects) (exports []*export, names []string, err error) {
+	open := func(ctx context.Context, name string) (*export, error) {
+		x, err := parseExtension(objects.Extension(name))
+		if err != nil {
+			return nil, fmt.Errorf("CrdExtension %s is %w: %w", name, ErrInvalid, err)
+		}
+		x.Fixed = slices.Contains(objects.Fixed, name)
+		return x, x.list(ctx, client)
+	}
+	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
+	// is asked; if that fails, nothing can be selected from it either.
+	outside := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool { return slices.Contains(objects.focus(), e.Name) })
+	requires, _ := parallel.Map(ctx, sourcesAtOnce, outside, func(ctx context.Context, e v1alpha1.CrdExtension) ([]string, error) {
+		if e.Status.ObservedGeneration <= 0 {
+			if x, err := open(ctx, e.Name); err == nil {
+				return x.requires, nil
+			}
+		}
+		return e.Status.Requires, nil
+	})
+
+	for next := objects.focus(); len(next) > 0 && ctx.Err() == nil; {
+		names = append(names, next...)
+		opened, err := parallel.Map(ctx, sourcesAtOnce, slices.DeleteFunc(slices.Clone(next), func(name string) bool { return objects.Extension(name) == nil }), open)
+		if err != nil {
+			return nil, nil, err
+		}
+		var related []string
+		for _, x := range opened {
+			exports, related = append(exports, x), append(related, x.requires...)
+			for i := range requires {
+				if slices.Contains(requires[i], x.Name) {
+					related = append(related, outside[i].Name)
+				}
+			}
+		}
+		slices.Sort(related)
+		next = slices.DeleteFunc(slices.Compact(related), func(name string) bool { return slices.Contains(names, name) || objects.Extension(name) == nil })
+	}
+	return exports, names, ctx.Err()
 }
 
 func (x *export) list(ctx context.Context, client *registry.Client) error {
@@ -59,6 +105,7 @@ func (x *export) list(ctx context.Context, client *registry.Client) error {
 	if name := releases[0].Export; name != x.Name {
 		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, name)
 	}
+	x.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
 	x.releases = make(map[release.Version]*registry.Release, len(releases))
 	for _, r := range releases {
 		x.releases[r.Version] = r
@@ -85,43 +132,21 @@ func (q *question) export(name string) *export {
 	return q.exports[i]
 }
 
-func (q *question) solve() (*solver.Result, error) {
-	problem := solver.Problem{Requirements: q.requirements}
+func (q *question) problem() (solver.Problem, error) {
+	problem := solver.Problem{Requirements: q.requirements, Kubernetes: q.server}
 	for _, x := range q.exports {
 		if x.empty != nil && x.Installed == nil {
-			return nil, x.empty
+			return problem, x.empty
 		}
 		problem.Exports = append(problem.Exports, x.Export)
 	}
-	return solver.Solve(problem), nil
+	return problem, nil
 }
 
-// Assumptions describe a cluster to Solve.
-type Assumptions struct {
-	// Installed holds the installed candidate of each export that has one.
-	Installed map[string]release.ID
-}
-
-// Solve selects releases for a cluster that it does not look at.
-func Solve(ctx context.Context, client *registry.Client, objects Objects, assume Assumptions) (*Answer, error) {
-	q, err := ask(ctx, client, objects)
+func (q *question) solve() (*solver.Result, error) {
+	problem, err := q.problem()
 	if err != nil {
 		return nil, err
 	}
-	for name, id := range assume.Installed {
-		x := q.export(name)
-		if x == nil {
-			return nil, fmt.Errorf("%s is said to be installed, but has no CrdExtension", name)
-		}
-		if c := x.candidate(id); c != nil {
-			x.Installed = x.Installed.After(c)
-		} else {
-			x.Installed = &solver.Installed{ID: id}
-		}
-	}
-	result, err := q.solve()
-	if err != nil {
-		return nil, err
-	}
-	return new(q.answer(result)), nil
+	return solver.Solve(problem)
 }

@@ -46,6 +46,16 @@ var changes = map[string]struct {
 	"a field goes from its parent's default": {
 		fields("a: {type: object, default: {b: x}, properties: {b: {type: string}}}"), fields("a: {type: object, default: {}}"),
 		"spec: {a: {b: z}}", "[Pruned .spec.a.b]", true},
+	"a field goes that its parent's default put there": {
+		fields("a: {type: object, default: {b: x}, properties: {b: {type: string}}}"), fields("a: {type: object, default: {}}"),
+		"spec: {}", "[DefaultChanged .spec.a]", false},
+	"a field goes that only looks like its parent's default": {
+		fields("a: {type: object, default: {b: x}, properties: {b: {type: string}, c: {type: string}}}"),
+		fields("a: {type: object, default: {}, properties: {c: {type: string}}}"),
+		"spec: {a: {b: x, c: x}}", "[Pruned .spec.a.b]", true},
+	"a field goes that only looks like another version's default": {
+		append(fields("a: {type: integer}"), testcrd.WithSpec("v2", "{type: object, properties: {a: {type: integer, default: 3}}}")),
+		fields(""), "spec: {a: 3}", "[Pruned .spec.a]", true},
 	"a field goes from lists and maps": {
 		spec("{type: array, items: {type: object, additionalProperties: {type: object, properties: {a.b: {type: string}}}}}"),
 		spec("{type: array, items: {type: object, additionalProperties: {type: object}}}"),

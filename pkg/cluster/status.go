@@ -29,6 +29,8 @@ type ExportStatus struct {
 	Channel release.Channel      `json:"channel,omitempty"`
 	Digest  string               `json:"digest,omitempty"`
 	CRDs    []v1alpha1.CRDStatus `json:"crds"`
+	// Requires names the exports that any of its releases requires. Only a plan knows them.
+	Requires []string `json:"requires,omitempty"`
 	// Conditions are those of its CrdExtension, if the cluster has one.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
@@ -74,9 +76,7 @@ func (e *Engine) Status(ctx context.Context, objects Objects, names ...string) (
 			names = append(names, crd.marks.export)
 		}
 	} else {
-		objects.Requirements = slices.DeleteFunc(slices.Clone(objects.Requirements), func(r v1alpha1.APIRequirement) bool {
-			return !slices.Contains(names, r.Spec.Export)
-		})
+		objects = objects.Only(names...)
 	}
 	var exports []*export
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -106,7 +106,7 @@ func statusOf(objects Objects, exports []*export, live view) *Status {
 }
 
 func (x *export) status(live view) ExportStatus {
-	s := ExportStatus{Export: x.Name, CRDs: []v1alpha1.CRDStatus{}}
+	s := ExportStatus{Export: x.Name, Requires: x.requires, CRDs: []v1alpha1.CRDStatus{}}
 	in := x.Installed
 	if in == nil {
 		return s
@@ -140,7 +140,7 @@ func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) Requireme
 	switch {
 	case err != nil:
 		s.Invalid, s.Message = true, malformed(s.Requirement, err).Message
-	case in.Meets(&r):
+	case in.Meets(&r.Need):
 		s.Satisfied, s.Message = true, fmt.Sprintf("%s %s is installed", r.Export, in.ID)
 	case reported != nil && reported.ObservedGeneration == requirement.Generation:
 		s.Message = reported.Message

@@ -62,6 +62,17 @@ type Candidate struct {
 	Digest string `json:"digest"`
 	// CRDs are sorted by name.
 	CRDs []CRD `json:"crds"`
+	Terms
+}
+
+// Terms are what a publisher says of a candidate beside its CRDs. Their JSON
+// form is part of the artifact format.
+type Terms struct {
+	// Kubernetes constrains the server's version.
+	Kubernetes Constraint `json:"kubernetes,omitzero"`
+	Requires   []Need     `json:"requires,omitempty"`
+	// Retracts count only in the highest release that is no pre-release.
+	Retracts []Retraction `json:"retracts,omitempty"`
 }
 
 // CRD returns the named CRD, or nil if the candidate does not ship it.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	kubeversion "k8s.io/apimachinery/pkg/util/version"
 )
 
 // A Version is a semantic version, always written with a leading "v".
@@ -23,6 +24,22 @@ func ParseVersion(text string) (Version, error) {
 	return Version{*v}, nil
 }
 
+// NewVersion returns the version of three numbers.
+func NewVersion(major, minor, patch uint64) Version {
+	v, _ := ParseVersion(fmt.Sprintf("%d.%d.%d", major, minor, patch)) // That always parses.
+	return v
+}
+
+// ParseKubernetes reads a server's version, such as v1.31.4-gke.1200 or 1.31,
+// without whatever a provider has added to its numbers.
+func ParseKubernetes(text string) (Version, error) {
+	v, err := kubeversion.ParseGeneric(text)
+	if err != nil {
+		return Version{}, fmt.Errorf("invalid Kubernetes version %q: want one such as v1.31.4", text)
+	}
+	return NewVersion(uint64(v.Major()), uint64(v.Minor()), uint64(v.Patch())), nil
+}
+
 // ParseMinimum reads a lower bound, where v1.2 may stand for v1.2.0.
 func ParseMinimum(text string) (Version, error) {
 	for _, zeros := range []string{".0", ".0.0"} {
@@ -34,7 +51,7 @@ func ParseMinimum(text string) (Version, error) {
 }
 
 // IsZero reports whether v is no version at all.
-func (v Version) IsZero() bool { return v == Version{} }
+func (v Version) IsZero() bool { return v.semver.Original() == "" }
 
 // Major returns the first part.
 func (v Version) Major() uint64 { return v.semver.Major() }
@@ -51,7 +68,10 @@ func (v Version) Compare(w Version) int {
 	if v.IsZero() || w.IsZero() {
 		return cmp.Compare(v.semver.Original(), w.semver.Original())
 	}
-	return cmp.Or(v.semver.Compare(&w.semver), cmp.Compare(v.semver.Metadata(), w.semver.Metadata()))
+	if order := v.semver.Compare(&w.semver); order != 0 {
+		return order
+	}
+	return cmp.Compare(v.semver.Metadata(), w.semver.Metadata())
 }
 
 // Reaches reports whether v is at least minimum, whatever their build metadata.

@@ -2,8 +2,12 @@ package release_test
 
 import (
 	"cmp"
+	"fmt"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/crdpm/crdpm/internal/seeded"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -74,4 +78,33 @@ func TestConstraint(t *testing.T) {
 			t.Errorf("%q on %s: allows %v, invites %v", c, v, c.Allows(v), c.Invites(v))
 		}
 	}
+}
+
+func TestParseKubernetes(t *testing.T) {
+	for text, want := range map[string]string{
+		"v1.31.4-gke.1200": "v1.31.4", "v1.30.8-eks-2d5f260": "v1.30.8", "v1.32.1+k3s1": "v1.32.1", "1.31": "v1.31.0",
+	} {
+		if got, err := release.ParseKubernetes(text); err != nil || got.String() != want {
+			t.Errorf("ParseKubernetes(%q) = %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestMemoizedIsAllows(t *testing.T) {
+	const term = `(|=|!=|>|<|>=|<=|~|\^)v?([0-2x*](\.[0-2x](\.[0-2x])?)?|[0-2]\.[0-2]\.[0-2]-rc\.1)`
+	seeded.Check(t, func(r *rapid.T) {
+		for _, text := range rapid.SliceOfN(rapid.StringMatching(term+`((, | \|\| | - )`+term+`){0,2}`), 20, 20).Draw(r, "constraints") {
+			c, err := release.ParseConstraint(text)
+			if err != nil {
+				continue
+			}
+			allows := c.Memoized()
+			for n := range 4 * 4 * 4 * 2 {
+				v := version(t, fmt.Sprintf("%d.%d.%d%s", n/32, n/8%4, n/2%4, []string{"-rc.1", ""}[n%2]))
+				if allows(v) != c.Allows(v) {
+					r.Fatalf("%s on %s: Allows says %v", c, v, c.Allows(v))
+				}
+			}
+		}
+	})
 }

@@ -53,6 +53,10 @@ spec:
                     description: Experimental is the edition with everything, including
                       what may yet change.
                     properties:
+                      kubernetes:
+                        description: Kubernetes stands in for the release's own constraint.
+                        maxLength: 256
+                        type: string
                       paths:
                         description: Paths are files and folders of manifests, relative
                           to this file.
@@ -67,6 +71,10 @@ spec:
                   standard:
                     description: Standard is the edition that stays compatible.
                     properties:
+                      kubernetes:
+                        description: Kubernetes stands in for the release's own constraint.
+                        maxLength: 256
+                        type: string
                       paths:
                         description: Paths are files and folders of manifests, relative
                           to this file.
@@ -79,6 +87,111 @@ spec:
                     - paths
                     type: object
                 type: object
+              kubernetes:
+                description: Kubernetes constrains the server's version, as in ">=1.30".
+                maxLength: 256
+                type: string
+              requires:
+                description: Requires is what the release needs of other exports.
+                items:
+                  description: Dependency is what a release needs of another export.
+                  properties:
+                    channel:
+                      description: Channel, if experimental, demands that channel.
+                        Standard is met by either.
+                      enum:
+                      - standard
+                      - experimental
+                      maxLength: 16
+                      type: string
+                    constraint:
+                      description: Constraint rules out further releases, as in "<1.5.0,
+                        !=1.2.0".
+                      maxLength: 256
+                      type: string
+                    export:
+                      description: Export is the name of the API, and of its CrdExtension.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    minVersion:
+                      description: MinVersion is the lowest release that will do.
+                        Later majors meet it too.
+                      maxLength: 64
+                      type: string
+                    resources:
+                      description: Resources are the kinds that the implementation
+                        uses.
+                      items:
+                        description: RequiredResource is a kind, of which one served
+                          version must declare every field.
+                        properties:
+                          fields:
+                            description: Fields are paths such as ".spec.rules[].timeouts".
+                            items:
+                              maxLength: 512
+                              type: string
+                            maxItems: 1024
+                            type: array
+                          group:
+                            description: Group is needed only where the export has
+                              the kind in several groups.
+                            maxLength: 253
+                            pattern: ^[-a-z0-9.]*$
+                            type: string
+                          kind:
+                            description: Kind is the resource's kind, such as HTTPRoute.
+                            maxLength: 63
+                            pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                            type: string
+                          optional:
+                            description: Optional lets the kind be absent. Where it
+                              is served, it must still fit.
+                            type: boolean
+                          versions:
+                            description: Versions are the API versions that will do,
+                              any one of them. Unset, all do.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z][-a-z0-9]*$
+                              type: string
+                            maxItems: 16
+                            type: array
+                        required:
+                        - kind
+                        type: object
+                      maxItems: 128
+                      type: array
+                    source:
+                      description: Source suggests where to get it. Only a CrdExtension
+                        decides that.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - export
+                  type: object
+                maxItems: 64
+                type: array
+              retracts:
+                description: |-
+                  Retracts are releases that should not be installed. Only those of the
+                  highest release that is no pre-release count, so each repeats the list.
+                items:
+                  description: Retraction withdraws a release.
+                  properties:
+                    reason:
+                      description: Reason is told to whoever would otherwise get it.
+                      maxLength: 256
+                      type: string
+                    version:
+                      description: Version is the release.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - version
+                  type: object
+                maxItems: 256
+                type: array
               version:
                 description: Version is the release's semantic version, such as v1.4.0.
                 maxLength: 64

@@ -337,6 +337,15 @@ spec:
                   is about.
                 format: int64
                 type: integer
+              requires:
+                description: |-
+                  Requires names the exports that any release in the source requires. Those
+                  are solved together with this one.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 1024
+                type: array
               version:
                 description: Version is the installed release.
                 maxLength: 128

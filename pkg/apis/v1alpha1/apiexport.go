@@ -24,6 +24,44 @@ type APIExportSpec struct {
 
 	// Channels are the editions of the release: one or both.
 	Channels ExportChannels `json:"channels"`
+
+	// Kubernetes constrains the server's version, as in ">=1.30".
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Kubernetes string `json:"kubernetes,omitempty"`
+
+	// Requires is what the release needs of other exports.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Requires []Dependency `json:"requires,omitempty"`
+
+	// Retracts are releases that should not be installed. Only those of the
+	// highest release that is no pre-release count, so each repeats the list.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Retracts []Retraction `json:"retracts,omitempty"`
+}
+
+// Dependency is what a release needs of another export.
+type Dependency struct {
+	APIRequirementSpec `json:",inline"`
+
+	// Source suggests where to get it. Only a CrdExtension decides that.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Source string `json:"source,omitempty"`
+}
+
+// Retraction withdraws a release.
+type Retraction struct {
+	// Version is the release.
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version"`
+
+	// Reason is told to whoever would otherwise get it.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Reason string `json:"reason,omitempty"`
 }
 
 // ExportChannels says where the manifests of each channel are.
@@ -45,4 +83,9 @@ type ExportChannel struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:items:MinLength=1
 	Paths []string `json:"paths"`
+
+	// Kubernetes stands in for the release's own constraint.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Kubernetes string `json:"kubernetes,omitempty"`
 }

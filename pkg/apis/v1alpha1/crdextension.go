@@ -118,6 +118,13 @@ type CrdExtensionStatus struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// Requires names the exports that any release in the source requires. Those
+	// are solved together with this one.
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	Requires []string `json:"requires,omitempty"`
+
 	// CRDs are the export's definitions in this cluster.
 	// +kubebuilder:validation:MaxItems=2000
 	// +optional

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+type explanation struct {
+	*solver.Account
+	Unsatisfied []cluster.Unsatisfied `json:"unsatisfied"`
+	Held        []cluster.Held        `json:"held"`
+}
+
+func (a *app) why() *cobra.Command {
+	var (
+		files     []string
+		inCluster bool
+	)
+	cmd := &cobra.Command{
+		Use:   "why EXPORT [-f FILE]",
+		Short: "Show why a release is selected, and who rules out the others",
+		Long: `Show why an export is at its release and not a higher or a lower one, with a grid
+of releases against requirements. It goes by the cluster, as plan does. Given
+files, it goes by those alone, as solve does, unless --live adds the cluster.`,
+		Example: `  crdpm why gateway-api
+  crdpm why gateway-api -f apis/ --installed gateway-api=v1.1.0/experimental`,
+		Args: arguments("EXPORT"),
+	}
+	filesFlag(cmd, &files, objectsHelp)
+	cmd.Flags().BoolVar(&inCluster, "live", false, "judge the files against the cluster; --kubeconfig and --context imply it")
+	assumed, output, kube := newAssumptionFlags(cmd), outputFlag(cmd), newKubeFlags(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var result *cluster.Answer
+		switch changed := cmd.Flags().Changed; {
+		case len(files) > 0 && !inCluster && !changed("kubeconfig") && !changed("context"):
+			result, err = assumed.solve(cmd, a, files)
+		case changed("installed") || changed("kube-version"):
+			err = usageError(cmd, "--installed and --kube-version stand in for a cluster: use them with -f alone")
+		default:
+			result, err = a.answerInCluster(cmd, kube, files, args[0])
+		}
+		if err != nil {
+			return err
+		}
+		account, err := result.Why(args[0])
+		if err != nil {
+			return err
+		}
+		return report(a.stdout, *output, explanationOf(account, result), tellExplanation)
+	}
+	return cmd
+}
+
+func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []string, export string) (*cluster.Answer, error) {
+	c, err := a.connect(cmd.Context(), kube, files, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	objects := c.objects()
+	objects.Focus = []string{export}
+	plan, err := c.Plan(cmd.Context(), objects)
+	if err != nil {
+		return nil, err
+	}
+	return &plan.Answer, nil
+}
+
+func explanationOf(account *solver.Account, result *cluster.Answer) explanation {
+	return explanation{
+		Account: account,
+		Unsatisfied: slices.DeleteFunc(slices.Clone(result.Unsatisfied), func(u cluster.Unsatisfied) bool {
+			return !slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
+		}),
+		Held: slices.DeleteFunc(slices.Clone(result.Held), func(h cluster.Held) bool { return h.Export != account.Export }),
+	}
+}
+
+const (
+	pageWidth  = 100
+	labelWidth = 28
+	cellWidth  = 3
+)
+
+func tellExplanation(p *page, e explanation) {
+	if e.Selected.IsZero() {
+		p.line("%s: nothing is selected", e.Export)
+	} else {
+		p.line("%s: %s is selected", e.Export, e.Selected)
+	}
+	p.gap()
+	width := 0
+	for _, r := range e.Reasons {
+		width = max(width, len(releaseRange(r)))
+	}
+	for _, r := range e.Reasons {
+		label := releaseRange(r)
+		for _, line := range wrap(r.Message, pageWidth-width-4) {
+			p.line("  %-*s  %s", width, label, line)
+			label = ""
+		}
+	}
+
+	for _, channel := range release.Channels() {
+		candidates := slices.DeleteFunc(slices.Clone(e.Candidates), func(id release.ID) bool { return id.Channel != channel })
+		for some := range slices.Chunk(candidates, (pageWidth-labelWidth)/cellWidth) {
+			tellGrid(p, e.Account, some)
+		}
+	}
+	p.paragraph("x rules the release out    o would, but is itself left out    ^ selected    * pre-release")
+	for _, held := range e.Held {
+		p.paragraph(wrapLines(held.Message))
+	}
+	for _, unsatisfied := range e.Unsatisfied {
+		p.paragraph(wrapLines(unsatisfied.Message))
+	}
+}
+
+func releaseRange(r solver.Reason) string {
+	return solver.Span{First: release.ID{Version: r.From}, Last: release.ID{Version: r.To}}.String()
+}
+
+// tellGrid has a column for each candidate, headed by its numbers from top to bottom.
+func tellGrid(p *page, a *solver.Account, candidates []release.ID) {
+	row := func(label string, cell func(release.ID) string) {
+		label = text.Clip(label, labelWidth-1)
+		line := label + strings.Repeat(" ", labelWidth-len([]rune(label)))
+		for _, id := range candidates {
+			line += fmt.Sprintf("%*s", cellWidth, cell(id))
+		}
+		p.line("%s", strings.TrimRight(line, " "))
+	}
+	p.gap()
+	for part, name := range []string{fmt.Sprintf("%-*s", labelWidth-6, candidates[0].Channel) + "major", "minor", "patch"} {
+		row(fmt.Sprintf("%*s", labelWidth-1, name), func(id release.ID) string {
+			numbers := strings.FieldsFunc(id.Version.String(), func(r rune) bool { return strings.ContainsRune("v.-+", r) })
+			if part == 2 && id.Version.IsPrerelease() {
+				return numbers[part] + "*"
+			}
+			return numbers[part]
+		})
+	}
+	for _, r := range a.Rows {
+		row(r.Name, func(id release.ID) string {
+			switch {
+			case !slices.Contains(r.RulesOut, id):
+				return "."
+			case r.LeftOut:
+				return "o"
+			default:
+				return "x"
+			}
+		})
+	}
+	if slices.Contains(candidates, a.Selected) {
+		row("", func(id release.ID) string { return map[bool]string{true: "^"}[id == a.Selected] })
+	}
+}
+
+// wrap breaks a line between words.
+func wrap(line string, width int) (lines []string) {
+	for _, word := range strings.Fields(line) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+func wrapLines(message string) string {
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		if indent := line[:len(line)-len(strings.TrimLeft(line, " "))]; len(line) > pageWidth {
+			lines[i] = indent + strings.Join(wrap(line, pageWidth-len(indent)-4), "\n    "+indent)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

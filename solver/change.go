@@ -1,0 +1,81 @@
+package solver
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// A WayOut is the cheapest set of changes to what bears on one export, after
+// which a candidate of it suits everyone.
+type WayOut struct {
+	Export string
+	// Target is that candidate.
+	Target release.ID
+	// Changes has an entry for each cause that Target fails.
+	Changes []Change
+}
+
+// A Change relaxes one Cause so that the target passes it.
+type Change struct {
+	Cause
+	// Instead replaces the resource of a NeedsResource. If it is nil, the resource has to go.
+	Instead *release.Resource
+	// Since is the first release that has Instead.
+	Since release.Version
+	// Server is the version of Kubernetes to move to.
+	Server release.Version
+}
+
+// Apply returns the problem with the changes made. It leaves the given one as it is.
+func (w *WayOut) Apply(problem Problem) Problem {
+	problem.Exports, problem.Requirements = slices.Clone(problem.Exports), slices.Clone(problem.Requirements)
+	x := &problem.Exports[slices.IndexFunc(problem.Exports, func(x Export) bool { return x.Name == w.Export })]
+	for _, c := range w.Changes {
+		switch c.Kind {
+		case SpecVersion, Prerelease, Retracted:
+			x.Version = release.Pin(w.Target.Version)
+		case SpecChannel:
+			x.Channel = w.Target.Channel
+		case Kubernetes:
+			problem.Kubernetes = c.Server
+		case Struck:
+			x.Struck = maps.Clone(x.Struck)
+			delete(x.Struck, c.Candidate)
+		case Frozen:
+			x.Frozen = nil
+		default:
+			i := slices.IndexFunc(problem.Requirements, func(r Requirement) bool { return byNamespaceAndName(&r, c.Requirement) == 0 })
+			c.applyTo(&problem.Requirements[i].Need, w.Target)
+		}
+	}
+	return problem
+}
+
+func (c *Change) applyTo(need *release.Need, target release.ID) {
+	switch c.Kind {
+	case NeedsVersion:
+		need.MinVersion = target.Version
+	case NeedsConstraint:
+		need.Constraint = need.Constraint.Or(target.Version)
+	case NeedsChannel:
+		need.Channel = ""
+	case NeedsResource:
+		i := slices.IndexFunc(need.Resources, c.Resource.Equal)
+		if need.Resources = slices.Delete(slices.Clone(need.Resources), i, i+1); c.Instead != nil {
+			need.Resources = slices.Insert(need.Resources, i, *c.Instead)
+		}
+	}
+}
+
+// dropped returns the fields of the resource that its replacement does without.
+func (c *Change) dropped() []fieldpath.Path {
+	if len(c.Instead.Fields) == len(c.Resource.Fields) {
+		return nil
+	}
+	return filter(c.Resource.Fields, func(path fieldpath.Path) bool {
+		return !slices.ContainsFunc(c.Instead.Fields, func(kept fieldpath.Path) bool { return slices.Equal(kept, path) })
+	})
+}

@@ -1,0 +1,111 @@
+package solver
+
+import "github.com/crdpm/crdpm/pkg/release"
+
+// A price ranks changes by what they give up.
+type price int
+
+const (
+	priceOfSpelling      price = 2  // nothing: it was meant
+	priceOfMove          price = 4  // an old API version
+	priceOfTerm          price = 5  // a choice of the owner's
+	priceOfNeed          price = 11 // something that the one who asks needs
+	priceOfAnother       price = 5  // more, where somebody else needs it
+	priceOfResource      price = 3  // more, where a whole resource goes
+	priceOfKubernetes    price = 10
+	priceOfRetracted     price = 30
+	priceOfTheImpossible price = 1 << 40
+)
+
+// pricesOf returns, for each option, what it takes to relax the causes that it fails.
+func (v *variable) pricesOf(causes []cause, surcharge price) []price {
+	prices := make([]price, len(v.options))
+	for _, c := range causes {
+		failing := v.all.without(c.passing)
+		if failing.empty() {
+			continue
+		}
+		alternatives := v.alternatives(c)
+		for option := range failing.members() {
+			_, p := v.relax(c, alternatives, option, surcharge)
+			prices[option] += p
+		}
+	}
+	return prices
+}
+
+// An alternative is a resource that a consumer could ask for at little loss.
+type alternative struct {
+	*release.Resource
+	passing set
+	price   price
+}
+
+// alternatives come cheapest first. The last asks for no field, and stands for doing without some.
+func (v *variable) alternatives(c cause) (all []alternative) {
+	if c.Kind != NeedsResource {
+		return nil
+	}
+	add := func(r release.Resource, p price) {
+		all = append(all, alternative{&r, v.fitting(&r, c.Requirement.MinVersion), p})
+	}
+	meant := *c.Resource
+	if near := v.nearest(c.Resource); near != nil {
+		meant = *near
+		add(meant, priceOfSpelling)
+	}
+	for _, s := range v.shipments(meant.Kind) {
+		if grouped := meant; meant.Group == "" && len(v.shipments(meant.Kind)) > 1 {
+			grouped.Group = s.first.Group
+			add(grouped, priceOfSpelling)
+		}
+	}
+	for _, name := range v.servedVersions(&meant) {
+		moved := meant
+		moved.Versions = []string{name}
+		add(moved, priceOfMove)
+	}
+	meant.Fields = nil
+	add(meant, priceOfNeed+1)
+	return all
+}
+
+// relax returns the alternative, if any, and the price by which an option comes to pass a cause.
+func (v *variable) relax(c cause, alternatives []alternative, option int, surcharge price) (*alternative, price) {
+	switch c.Kind {
+	case NeedsResource:
+		for i, a := range alternatives {
+			if a.passing.has(option) && a.price > priceOfNeed {
+				return &alternatives[i], a.price + surcharge
+			} else if a.passing.has(option) {
+				return &alternatives[i], a.price
+			}
+		}
+		return nil, priceOfNeed + priceOfResource + surcharge
+	case NeedsVersion, NeedsConstraint, NeedsChannel:
+		return nil, priceOfNeed + surcharge
+	case SpecVersion, SpecChannel, Prerelease:
+		return nil, priceOfTerm
+	case Retracted:
+		return nil, priceOfRetracted
+	case Kubernetes:
+		if !serverFor(c.Candidate.Version, v.options[option].Kubernetes).IsZero() {
+			return nil, priceOfKubernetes
+		}
+	case Struck, Frozen:
+		if c.Remedy != "" {
+			return nil, priceOfTerm
+		}
+	}
+	return nil, priceOfTheImpossible
+}
+
+// serverFor returns the first later minor of Kubernetes within a constraint, or zero.
+func serverFor(server release.Version, constraint release.Constraint) release.Version {
+	for ahead := range uint64(20) {
+		if next := release.NewVersion(server.Major(), server.Minor()+ahead+1, 0); constraint.Allows(next) {
+			return next
+		}
+	}
+	return release.Version{}
+}

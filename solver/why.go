@@ -1,0 +1,211 @@
+package solver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// An Account says why an export ends up where it does, and not higher or lower.
+type Account struct {
+	Export string `json:"export"`
+	// Selected and Installed are zero where there is none.
+	Selected  release.ID `json:"selected,omitzero"`
+	Installed release.ID `json:"installed,omitzero"`
+	// Candidates are all that there are, ascending.
+	Candidates []release.ID `json:"candidates"`
+	// Rows say who rules out which of them.
+	Rows []Row `json:"rows"`
+	// Reasons go through the selected channel from the bottom, and say what
+	// speaks against each run of releases.
+	Reasons []Reason `json:"reasons"`
+}
+
+// A Row is a requirement, or another source of causes.
+type Row struct {
+	Name string `json:"name"`
+	// LeftOut is set for a requirement that cannot be satisfied, and so rules out nothing in fact.
+	LeftOut  bool         `json:"leftOut,omitempty"`
+	RulesOut []release.ID `json:"rulesOut"`
+
+	// reason says why it rules out an option, or is empty if it does not.
+	reason func(option int) string
+}
+
+// A Reason is why some neighbouring releases are not selected.
+type Reason struct {
+	From    release.Version `json:"from"`
+	To      release.Version `json:"to"`
+	Message string          `json:"message"`
+}
+
+// Why accounts for the selection of one export. It returns nil if the problem has no such export.
+func Why(problem Problem, export string) (*Account, error) {
+	work := budget(Budget)
+	all, _ := split(&problem, &work)
+	for _, c := range all {
+		if i := slices.IndexFunc(c.members, func(m member) bool { return m.export.Name == export }); i >= 0 {
+			if account := c.solve().account(i); work >= 0 {
+				return account, nil
+			}
+			return nil, ErrBudget
+		}
+	}
+	return nil, nil
+}
+
+// account judges the options by the round that chose among them, but by the floor that is really there.
+func (s *solution) account(index int) *Account {
+	r := cmp.Or(s.decisive[index], s.first)
+	v, selected := r.variables[index], s.last.variables[index].current
+	a := &Account{Export: v.export.Name, Selected: v.id(selected), Installed: s.first.variables[index].id(stay), Candidates: []release.ID{}, Reasons: []Reason{}}
+	if selected == stay {
+		a.Selected = release.ID{}
+	}
+	a.Rows = slices.Concat(s.requirementRows(v), s.dependencyRows(r, v), termRows(s.first.variables[index].terms))
+	for option := stay + 1; option < len(v.options); option++ {
+		a.Candidates = append(a.Candidates, v.id(option))
+	}
+	for i := range a.Rows {
+		row := &a.Rows[i]
+		row.RulesOut = []release.ID{}
+		for option := stay + 1; option < len(v.options); option++ {
+			if row.reason(option) != "" {
+				row.RulesOut = append(row.RulesOut, v.id(option))
+			}
+		}
+	}
+
+	channel := cmp.Or(a.Selected.Channel, v.allowedChannel())
+	joinable := false
+	for option := stay + 1; option < len(v.options); option++ {
+		id := v.id(option)
+		if id.Channel != channel && (channel != Auto || id.Channel != release.Standard) {
+			continue
+		}
+		message := a.reasonAgainst(v, option, selected)
+		if last := len(a.Reasons) - 1; joinable && a.Reasons[last].Message == message {
+			a.Reasons[last].To = id.Version
+		} else {
+			a.Reasons = append(a.Reasons, Reason{id.Version, id.Version, message})
+		}
+		joinable = option != selected
+	}
+	return a
+}
+
+func (a *Account) reasonAgainst(v *variable, option, selected int) string {
+	if option == selected && v.held {
+		return "stays, since the export is held"
+	} else if option == selected {
+		return "selected"
+	}
+	for _, row := range a.Rows {
+		if reason := row.reason(option); reason != "" && !row.LeftOut {
+			return reason
+		}
+	}
+	switch {
+	case selected == stay:
+		return "nobody asks for a release"
+	case slices.Index(v.preferred, option) < slices.Index(v.preferred, selected):
+		return "it does not go with what the other exports select, or lies below an earlier hop"
+	default:
+		return fmt.Sprintf("would do too, but upgradePolicy %s prefers %s", cmp.Or(v.export.Policy, Minimum), a.Selected.Version)
+	}
+}
+
+func rowOf(name string, causes []cause) Row {
+	return Row{Name: name, reason: func(option int) string {
+		for _, c := range causes {
+			if c.passing.has(option) {
+				continue
+			}
+			reason := wording{export: c.Export}.cause(&c.Cause)
+			switch c.Kind {
+			case Kubernetes:
+				return fmt.Sprintf("needs Kubernetes %s, and %s", c.on.options[option].Kubernetes, reason)
+			case Struck:
+				return c.Reason
+			}
+			return reason
+		}
+		return ""
+	}}
+}
+
+func (s *solution) requirementRows(v *variable) (rows []Row) {
+	for _, requirement := range s.requirements {
+		if requirement.Export == v.export.Name {
+			row := rowOf(requirement.String(), v.needs(requirement))
+			_, row.LeftOut = s.last.leftOut[requirement]
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// dependencyRows has one for each selected dependent, and one for each export that v's candidates require.
+func (s *solution) dependencyRows(r *round, v *variable) (rows []Row) {
+	for _, e := range r.edges {
+		demand := func(l link) string {
+			var needs []string
+			for _, need := range l.needs {
+				needs = append(needs, need.String())
+			}
+			return "requires " + strings.Join(needs, ", and ")
+		}
+		if dependent := s.last.variables[e.from.index]; e.to == v && e.from != v {
+			if i := slices.IndexFunc(e.links, func(l link) bool { return l.when.has(dependent.current) }); i >= 0 && dependent.current != stay {
+				name := fmt.Sprint(dependent.export.Name, " ", dependent.installed.Version)
+				rows = append(rows, Row{Name: name, reason: func(option int) string {
+					return when(!e.links[i].allowed.has(option), name+" "+demand(e.links[i]))
+				}})
+			}
+		}
+		if e.from == v {
+			free := slices.Clone(r.open)
+			free[v.index] = v.all
+			if narrowed := r.propagate(free, nil); narrowed != nil {
+				free = narrowed
+			}
+			rows = append(rows, Row{Name: "its need of " + e.links[0].needs[0].Export, reason: func(option int) string {
+				i := slices.IndexFunc(e.links, func(l link) bool { return l.when.has(option) })
+				if i < 0 || e.to != nil && e.links[i].allowed.meets(free[e.to.index]) {
+					return ""
+				}
+				return "it " + demand(e.links[i]) + ", which cannot be had"
+			}})
+		}
+	}
+	return rows
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func termRows(terms []cause) (rows []Row) {
+	for _, t := range []struct {
+		name  string
+		kinds []CauseKind
+	}{
+		{"what is installed", []CauseKind{Floor}},
+		{"spec.version", []CauseKind{SpecVersion, Prerelease}},
+		{"spec.channel", []CauseKind{SpecChannel}},
+		{"retractions", []CauseKind{Retracted}},
+		{"Kubernetes", []CauseKind{Kubernetes}},
+		{"findings", []CauseKind{Struck, Frozen}},
+	} {
+		if causes := filter(terms, func(c cause) bool { return slices.Contains(t.kinds, c.Kind) }); causes != nil {
+			rows = append(rows, rowOf(t.name, causes))
+		}
+	}
+	return rows
+}
