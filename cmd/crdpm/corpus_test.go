@@ -77,6 +77,22 @@ func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 	}
 }
 
+func TestWhyFitsATerminal(t *testing.T) {
+	t.Parallel()
+	objects := extension(gatewayAPI, corpusSource(t, gatewayAPI), "channel: experimental") +
+		requirement("namespace: edge, name: proxy", gatewayAPI, "minVersion: v1.2.0") +
+		requirement("namespace: mesh-system, name: mesh-with-a-rather-long-name", gatewayAPI, "resources: [{kind: GRPCRoute, versions: [v1alpha2]}]")
+	out := crdpm(t, exitYes, objects, "why", gatewayAPI, "-f-", "--installed", gatewayAPI+"=v1.1.0/experimental")
+	for line := range strings.SplitSeq(out, "\n") {
+		if len([]rune(line)) > 100 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	if strings.Count(out, "major") != 2 || !strings.Contains(out, "to GRPCRoute v1 (served since v1.1.0)") {
+		t.Errorf("want a grid for each channel, and the way out:\n%s", out)
+	}
+}
+
 func TestSolverCases(t *testing.T) {
 	t.Parallel()
 	var cases []struct {
