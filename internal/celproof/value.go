@@ -41,12 +41,13 @@ type Facts struct {
 	Retyped bool
 	// Widened is set with Retyped where the change is from integer to number.
 	Widened bool
-	// Doubtful is set where this value or anything below it is Retyped, or gains
-	// a field by a new default. Elsewhere an old rule sees just what it saw.
+	// Doubtful is set where this value or anything below it is Retyped, has another
+	// list type, or gains a field by a new default. Elsewhere an old rule sees just what it saw.
 	Doubtful bool
 	// Plain is set where no field or element below this value is nullable or
-	// Retyped other than Widened, and no unknown field is kept. Only then is ==
-	// on objects symmetric, and sure to stay true under the new schema.
+	// Retyped other than Widened, no list has another list type, and no unknown
+	// field is kept. Only then is == on objects symmetric, and sure to stay true
+	// under the new schema.
 	Plain bool
 
 	// Enum, if not nil, has every possible value, as k8s.io/apimachinery/pkg/util/json decodes it.
@@ -62,7 +63,7 @@ type Facts struct {
 	Distinct bool
 	Keys     []string
 
-	// Rules are those that the old schema had here.
+	// Rules are those that the old schema had here, or that its other keywords amount to.
 	Rules []apiextensionsv1.ValidationRule
 }
 

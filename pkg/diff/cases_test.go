@@ -25,6 +25,10 @@ type pairCase struct {
 	OldCRD, NewCRD *apiextensionsv1.CustomResourceDefinitionSpec
 	// Want, if set, is the type and path of a change of that severity.
 	Want string
+	// Unproved, if set, is what that change says of itself.
+	Unproved *bool
+	// Count, if set, is the number of changes of every severity.
+	Count int
 }
 
 func readCases(t *testing.T, file string) (cases []pairCase) {
@@ -63,9 +67,9 @@ func runCases(t *testing.T, file string) {
 			old, now := widgetsWith(c.Old, c.OldCRD), widgetsWith(c.New, c.NewCRD)
 			changes := diff.Compare(old, now)
 			wanted := slices.ContainsFunc(diff.Only(c.Severity, changes), func(got diff.Change) bool {
-				return strings.TrimSpace(fmt.Sprint(got.Type, " ", got.Path)) == c.Want
+				return strings.TrimSpace(fmt.Sprint(got.Type, " ", got.Path)) == c.Want && (c.Unproved == nil || got.Unproved == *c.Unproved)
 			})
-			if worstOf(changes) != c.Severity || c.Want != "" && !wanted {
+			if worstOf(changes) != c.Severity || c.Want != "" && !wanted || c.Count > 0 && len(changes) != c.Count {
 				t.Errorf("want %s %s, got %+v", c.Severity, c.Want, changes)
 			}
 			if same := append(diff.Compare(old, old), diff.Compare(now, now)...); len(same) > 0 {

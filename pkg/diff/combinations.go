@@ -13,7 +13,7 @@ import (
 
 func combination(keyword string, alone func(*props) *props, prove func(known, *props) bool) constraint {
 	return constraint{
-		typ: CombinationChanged, keyword: keyword, alone: alone,
+		typ: CombinationChanged, keyword: keyword, alone: alone, rule: (*place).presenceRule,
 		value: func(s *props) string {
 			if s.AllOf == nil && s.AnyOf == nil && s.OneOf == nil && s.Not == nil {
 				return ""

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,8 +38,9 @@ type constraint struct {
 	// alone is a schema with nothing but this keyword.
 	alone func(*props) *props
 	prove func(known, *props) proof
-	// rule, if set, says the same in CEL, since an old rule may have promised it.
-	rule func(*props) string
+	// rule, if set, says the same of a place in CEL, since an old rule may have
+	// promised it. It returns "" if it cannot.
+	rule func(*place, *props) string
 }
 
 // constraints is a function because proofs about subschemas come back to it.
@@ -51,7 +53,7 @@ func constraints() []constraint {
 			},
 			alone: func(s *props) *props { return &props{Enum: s.Enum} },
 			prove: known.proveEnum,
-			rule:  func(s *props) string { return "self in [" + strings.Join(canonicalAll(s.Enum), ", ") + "]" },
+			rule:  func(_ *place, s *props) string { return "self in [" + strings.Join(canonicalAll(s.Enum), ", ") + "]" },
 		},
 		{
 			typ: FormatChanged, keyword: "format",
@@ -64,21 +66,21 @@ func constraints() []constraint {
 			value: func(s *props) string { return s.Pattern },
 			alone: func(s *props) *props { return &props{Pattern: s.Pattern} },
 			prove: known.provePattern,
-			rule:  func(s *props) string { return "self.matches(" + strconv.QuoteToASCII(s.Pattern) + ")" },
+			rule:  func(_ *place, s *props) string { return "self.matches(" + strconv.QuoteToASCII(s.Pattern) + ")" },
 		},
 		{
 			typ: BoundChanged, keyword: "minimum",
 			value: func(s *props) string { return comparison(">", s.Minimum, s.ExclusiveMinimum) },
 			alone: func(s *props) *props { return &props{Minimum: s.Minimum, ExclusiveMinimum: s.ExclusiveMinimum} },
 			prove: known.proveRange,
-			rule:  func(s *props) string { return "self " + comparison(">", s.Minimum, s.ExclusiveMinimum) },
+			rule:  func(_ *place, s *props) string { return boundRule(">", s.Minimum, s.ExclusiveMinimum) },
 		},
 		{
 			typ: BoundChanged, keyword: "maximum",
 			value: func(s *props) string { return comparison("<", s.Maximum, s.ExclusiveMaximum) },
 			alone: func(s *props) *props { return &props{Maximum: s.Maximum, ExclusiveMaximum: s.ExclusiveMaximum} },
 			prove: known.proveRange,
-			rule:  func(s *props) string { return "self " + comparison("<", s.Maximum, s.ExclusiveMaximum) },
+			rule:  func(_ *place, s *props) string { return boundRule("<", s.Maximum, s.ExclusiveMaximum) },
 		},
 		{
 			typ: BoundChanged, keyword: "multipleOf",
@@ -113,6 +115,15 @@ func comparison(operator string, n *float64, exclusive bool) string {
 	return operator + " " + number(*n)
 }
 
+// boundRule minds that the API server holds integers to more than a rule does
+// where cutting off the fraction of an exclusive bound tightens it.
+func boundRule(operator string, n *float64, exclusive bool) string {
+	if exclusive && *n != math.Trunc(*n) && (*n > 0) == (operator == "<") {
+		return ""
+	}
+	return "self " + comparison(operator, n, exclusive)
+}
+
 func sizeLimit(keyword string, of kinds, sizes func(known) span, field func(*props) **int64) constraint {
 	lower := strings.HasPrefix(keyword, "min")
 	return constraint{
@@ -131,7 +142,7 @@ func sizeLimit(keyword string, of kinds, sizes func(known) span, field func(*pro
 		prove: func(k known, s *props) proof {
 			return provedIf(k.kinds()&of == 0 || lower && sizes(k).min >= **field(s) || !lower && sizes(k).max <= **field(s))
 		},
-		rule: func(s *props) string {
+		rule: func(_ *place, s *props) string {
 			if lower {
 				return fmt.Sprint("self.size() >= ", **field(s))
 			}
@@ -185,7 +196,7 @@ func (w *walk) compareConstraints(p *place) {
 func (p *place) proveConstraint(c *constraint) proof {
 	result := p.known().satisfies(c, p.now.props)
 	plain := p.old.Type != "" && !p.doubtful && !p.old.Nullable && celFormat(p.old.props) == ""
-	if !result.holds && result.rejected == nil && c.rule != nil && plain && p.promises(c.rule(p.now.props)) {
+	if !result.holds && c.rule != nil && plain && p.promises(c.rule(p, c.alone(p.now.props))) {
 		return proved
 	}
 	return result
@@ -206,9 +217,11 @@ func (c *constraint) describe(old, now string) string {
 
 // judge reports a change as safe or breaking, by its proof.
 func (w *walk) judge(p *place, typ Type, what string, result proof) {
-	switch {
+	switch result = p.confirm(result); {
 	case result.holds:
 		w.at(p, Safe, typ, "%s, and every old value passes", what)
+	case result.undecided && result.rejected != nil:
+		w.at(p, Breaking, typ, "%s, and it is unproved that no old object holds %s", what, quoteAll(result.rejected)).Unproved = true
 	case result.undecided:
 		w.at(p, Breaking, typ, "%s, and it is unproved that every old value passes", what).Unproved = true
 	case result.rejected != nil:
@@ -220,11 +233,13 @@ func (w *walk) judge(p *place, typ Type, what string, result proof) {
 
 func (w *walk) compareRequired(p *place) {
 	for _, name := range missing(p.now.Required, p.old.Required) {
-		k := p.known()
-		if k.presence(name) == celproof.Always || k.entails(&props{Required: []string{name}}) || p.promisesField(name) {
-			w.at(p.field(name), Safe, RequiredChanged, "the field is now required, and no object can lack it")
-		} else {
-			w.at(p.field(name), Breaking, RequiredChanged, "the field is now required, so objects without it are rejected")
+		switch k, field := p.known(), p.field(name); {
+		case k.presence(name) == celproof.Always || k.entails(&props{Required: []string{name}}) || p.promises(p.has(name)):
+			w.at(field, Safe, RequiredChanged, "the field is now required, and no object can lack it")
+		case field.old.props != nil && (p.old.MinProperties != nil || field.obscuredAbove()):
+			w.at(field, Breaking, RequiredChanged, "the field is now required, and it is unproved that every old object has it").Unproved = true
+		default:
+			w.at(field, Breaking, RequiredChanged, "the field is now required, so objects without it are rejected")
 		}
 	}
 	for _, name := range missing(p.old.Required, p.now.Required) {

@@ -1,7 +1,9 @@
 package diff
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -82,14 +84,24 @@ func (p *place) members(enum []apiextensionsv1.JSON) (values []any) {
 	return values
 }
 
-// proveEnum is for an enum that lets more through than it lists.
+// proveEnum is for values that finite cannot list.
 func (k known) proveEnum(s *props) proof {
 	for _, fact := range k.facts {
 		if len(fact.Enum) > 0 && len(k.at.gains) == 0 && len(missing(canonicalAll(fact.Enum), canonicalAll(s.Enum))) == 0 {
 			return proved
 		}
 	}
-	return refuted
+	if all := k.strings(); k.kinds() != texts || k.at.old.Nullable || len(all.Patterns) == 0 && all.MaxLength > 0 {
+		return refuted
+	}
+	// The enum is a language too, which may hold all that the patterns allow.
+	words := []string{`[^\s\S]`}
+	for i := range s.Enum {
+		if word, ok := decode(&s.Enum[i]).(string); ok {
+			words = append(words, regexp.QuoteMeta(word))
+		}
+	}
+	return k.provePattern(&props{Pattern: "^(?:" + strings.Join(words, "|") + ")$"})
 }
 
 // accepted drops the values that a schema surely rejects. A value that cannot

@@ -27,6 +27,14 @@ var widerFormat = map[string]string{
 	"uuid3": "uuid", "uuid4": "uuid", "uuid5": "uuid", "isbn10": "isbn", "isbn13": "isbn", "k8sshortname": "k8slongname",
 }
 
+// formatLengths bounds the characters of the formats that every API server
+// holds to a length. IP addresses are not among them, since servers allow any
+// number of leading zeros, nor are ISBNs and card numbers, which may be padded.
+var formatLengths = map[string]span{
+	"date": {10, 10}, "uuid": {32, 36}, "uuid3": {32, 36}, "uuid4": {32, 36}, "uuid5": {32, 36},
+	"bsonobjectid": {24, 24}, "ssn": {11, 11}, "hexcolor": {3, 7}, "mac": {12, 59}, "hostname": {1, 255},
+}
+
 func (k known) proveFormat(s *props) proof {
 	switch want := enforcedFormat(s); {
 	case want == "int32" || want == "float":

@@ -22,9 +22,10 @@ var (
 	someRules   = map[string][]string{
 		"integer": {"self > 0", "self >= 1", "self != 2", "self < 4", "self % 2 == 0"},
 		"number":  {"self > 0", "self < 4"},
-		"string":  {"self.size() > 0", "self != 'a'", "self.startsWith('a')", "self.size() < 3"},
+		"string":  {"self.size() > 0", "self != 'a'", "self.startsWith('a')", "self.size() < 3", "self.matches('^a')"},
 		"array":   {"self.size() > 0", "self.size() <= 2"},
-		"object":  {"has(self.a)", "!has(self.b)", "has(self.a) || !has(self.c)", "!(has(self.b) && has(self.c))"},
+		"object": {"has(self.a)", "!has(self.b)", "has(self.a) || !has(self.c)", "!(has(self.b) && has(self.c))",
+			"has(self.a) != has(self.b)", "has(self.a) || has(self.b)"},
 	}
 )
 
@@ -79,6 +80,8 @@ func (g generator) edit(s *node) {
 		}
 	case s.Type == "integer" && g.oneIn(6):
 		s.Type = "number"
+	case (s.Type == "integer" || s.Type == "string") && g.oneIn(8):
+		s.Type, s.XIntOrString = "", true
 	case g.oneIn(10):
 		*s = g.schema(1)
 	default:
@@ -133,7 +136,7 @@ func (g generator) constrain(into, shape *node, depth int) {
 	switch shape.Type {
 	case "string":
 		options = append(options, func() { into.MinLength = size }, func() { into.MaxLength = size },
-			func() { into.Pattern = pick(g, "", "a", "^a", "^[a-c]*$", `^\d+$`, "^.{1,2}$") },
+			func() { into.Pattern = pick(g, "", "a", "^a", "^[a-c]*$", `^\d+$`, "^.{1,2}$", "^(a|b)$") },
 			func() { into.Format = pick(g, "", "ipv4", "date", "password", "colour") })
 	case "integer", "number":
 		options = append(options, func() { into.Minimum, into.ExclusiveMinimum = limit, limit != nil && g.oneIn(3) },

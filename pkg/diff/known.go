@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/crdpm/crdpm/internal/celproof"
 	"github.com/crdpm/crdpm/internal/pattern"
 )
@@ -174,7 +176,14 @@ func (k known) span(limits func(fact *props) (lo, hi *int64)) span {
 	return s
 }
 
-func lengthLimits(s *props) (lo, hi *int64)   { return s.MinLength, s.MaxLength }
+func lengthLimits(s *props) (lo, hi *int64) {
+	format, ok := formatLengths[enforcedFormat(s)]
+	if !ok {
+		return s.MinLength, s.MaxLength
+	}
+	return new(max(format.min, ptr.Deref(s.MinLength, 0))), new(min(format.max, ptr.Deref(s.MaxLength, math.MaxInt64)))
+}
+
 func itemLimits(s *props) (lo, hi *int64)     { return s.MinItems, s.MaxItems }
 func propertyLimits(s *props) (lo, hi *int64) { return s.MinProperties, s.MaxProperties }
 

@@ -25,14 +25,17 @@ func describeList(s *props) string {
 
 func (w *walk) compareListType(p *place) {
 	old, now := p.old.props, p.now.props
-	if p.old.kinds()&lists == 0 || listType(old) == listType(now) && slices.Equal(listKeys(old), listKeys(now)) {
+	if !p.relisted() {
 		return
 	}
 	stillUnique := listType(now) == "atomic" || listType(now) == "set" && listType(old) == "map" ||
 		listType(old) == "map" && len(missing(listKeys(old), listKeys(now))) == 0 || p.known().itemCounts().max <= 1
-	if stillUnique {
+	switch {
+	case stillUnique:
 		w.at(p, Risky, ListTypeChanged, "the list type changes from %s to %s, so server-side apply merges it differently", describeList(old), describeList(now))
-	} else {
+	case p.obscured() || p.obscuredAbove():
+		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, and it is unproved that no old list has duplicates", describeList(old), describeList(now)).Unproved = true
+	default:
 		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, so lists with duplicates are rejected", describeList(old), describeList(now))
 	}
 }

@@ -25,11 +25,13 @@ type place struct {
 	gains map[string]bool
 	// doubtful is set where an unchanged CEL rule may see something else than before.
 	doubtful bool
-	// irregular is set where something below is unknown, nullable or retyped, which CEL's == treats unevenly.
+	// irregular is set where something below is unknown, nullable, retyped or relisted, which CEL's == treats unevenly.
 	irregular bool
 
 	// valueSet holds what known.finite found for the old schema alone.
 	valueSet *valueSet
+	// rules holds what oldRules found.
+	rules *[]rule
 }
 
 // pair lays two schemas side by side, from their roots down.
@@ -44,7 +46,9 @@ func (p *place) grow() {
 	if p.old.props == nil || p.now.props == nil || p.old.isAssumed() && p.now.isAssumed() && (p.now.open || !p.old.open) {
 		return
 	}
-	p.doubtful = p.retyped()
+	if p.doubtful = p.retyped(); p.relisted() {
+		p.doubtful, p.irregular = true, true
+	}
 	if p.old.isAssumed() && p.now.isAssumed() {
 		return
 	}
@@ -115,8 +119,18 @@ func (p *place) path() fieldpath.Path {
 
 // retyped reports whether CEL gives the values here another type than before.
 func (p *place) retyped() bool {
+	if p.now.XIntOrString && (p.old.kinds() == integers || p.old.kinds() == texts) {
+		// An int-or-string is an int or a string when the rule runs, as it was.
+		return celFormat(p.old.props) != ""
+	}
 	return p.old.kinds() != p.now.kinds() || celFormat(p.old.props) != celFormat(p.now.props) ||
 		(p.old.AdditionalProperties == nil) != (p.now.AdditionalProperties == nil)
+}
+
+// relisted reports whether a list has another list type or other keys, which decide what == and + do in CEL.
+func (p *place) relisted() bool {
+	old, now := p.old.props, p.now.props
+	return p.old.kinds()&lists != 0 && (listType(old) != listType(now) || !slices.Equal(listKeys(old), listKeys(now)))
 }
 
 func (p *place) widened() bool { return p.old.kinds() == integers && p.now.kinds() == numbers }

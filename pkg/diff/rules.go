@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apiservercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/celproof"
@@ -67,15 +66,10 @@ func (p *place) proveRule(r rule) proof {
 	return unproved
 }
 
-// promises reports whether the old CEL rules here or just above imply an expression.
+// promises reports whether the old rules here or just above imply an expression, which may be "" for none.
 func (p *place) promises(expression string) bool {
-	ruled := len(p.old.XValidations) > 0 || p.parent != nil && len(p.parent.old.XValidations) > 0
-	return ruled && celproof.Holds(rule{Rule: expression}, operand{p})
-}
-
-func (p *place) promisesField(name string) bool {
-	escaped, ok := apiservercel.Escape(name)
-	return ok && p.promises("has(self."+escaped+")")
+	ruled := len(p.oldRules()) > 0 || p.parent != nil && len(p.parent.old.XValidations) > 0
+	return ruled && expression != "" && celproof.Holds(rule{Rule: expression}, operand{p})
 }
 
 // An operand shows a place to the prover of CEL rules.
@@ -95,7 +89,7 @@ func (o operand) Facts() *celproof.Facts {
 		Patterns: k.strings().Patterns,
 		Distinct: listType(o.old.props) != "atomic",
 		Keys:     listKeys(o.old.props),
-		Rules:    o.old.XValidations,
+		Rules:    o.oldRules(),
 	}
 	for _, value := range k.finite() {
 		if value != nil {

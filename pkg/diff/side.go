@@ -1,6 +1,10 @@
 package diff
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
 
 // A side is one schema's node for some place in an object, with what it inherits.
 // Its props are nil where the schema prunes whatever is there.
@@ -89,6 +93,19 @@ func (s side) items() side {
 		return anything
 	default:
 		return anyScalar
+	}
+}
+
+func (s side) below(step fieldpath.Step) side {
+	switch name, isField := step.Name(); {
+	case s.props == nil:
+		return side{}
+	case isField:
+		return s.field(name)
+	case step == fieldpath.Items:
+		return s.items()
+	default:
+		return s.others()
 	}
 }
 

@@ -42,10 +42,8 @@ func (c *changes) compareVersions(old, now *spec) {
 			across := compareAcross(rootOf(oldStorage, old.PreserveUnknownFields), rootOf(v, now.PreserveUnknownFields), oldStorage, v, newlyExposed)
 			c.within(name, slices.DeleteFunc(across, func(change Change) bool { change.Version = name; return told[change.subject()] }))
 		}
-		if newlyExposed && !v.Storage {
-			c.within(name, unstored(rootOf(v, now.PreserveUnknownFields), rootOf(newStorage, now.PreserveUnknownFields), newStorage))
-		}
 	}
+	c.compareGaps(old, now)
 }
 
 func index(s *spec) (byName map[string]*version, storage *version) {
@@ -110,16 +108,6 @@ func compareAcross(old, now side, storage, v *version, newlyExposed bool) (c cha
 		}
 		change.Message = "for objects stored as " + quote(storage.Name) + ", with no conversion: " + change.Message
 		c = append(c, change)
-	}
-	return c
-}
-
-// unstored finds the fields that a version accepts and the storage version then drops.
-func unstored(served, stored side, storage *version) (c changes) {
-	for _, change := range compareSchemas(pair(served, stored)) {
-		if change.Type == FieldRemoved && change.Severity != Safe {
-			c.add(Risky, FieldAdded, "the storage version %s lacks the field, so with no conversion its values are dropped", quote(storage.Name)).Path = change.Path
-		}
 	}
 	return c
 }

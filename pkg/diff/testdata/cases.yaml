@@ -97,6 +97,74 @@
    old: {type: object, properties: {a: {type: string}}},
    new: {type: object, not: {required: [a, b]}, properties: {a: {type: string}, b: {type: string}}}}
 
+# One keyword for another
+- {name: rule becomes its pattern, severity: safe,
+   old: {type: string, x-kubernetes-validations: [{rule: "self.matches('^[a-z]+$')"}]}, new: {type: string, pattern: '^[a-z]+$'}}
+- {name: pattern becomes its enum, severity: safe, old: {type: string, pattern: '^(a|b)$'}, new: {type: string, enum: [a, b]}}
+- {name: pattern becomes a smaller enum, severity: breaking, want: EnumChanged .spec, unproved: false,
+   old: {type: string, pattern: '^[a-c]$'}, new: {type: string, enum: [a, b, .]}}
+- {name: nullable pattern becomes an enum, severity: breaking,
+   old: {type: string, nullable: true, pattern: '^(a|b)$'}, new: {type: string, nullable: true, enum: [a, b]}}
+- {name: oneOf becomes its rule, severity: safe,
+   old: &oneOf {type: object, properties: &ab {a: {type: string}, b: {type: string}}, oneOf: &either [{required: [a]}, {required: [b]}]},
+   new: &one {type: object, properties: *ab, x-kubernetes-validations: &differ [{rule: has(self.a) != has(self.b)}]}}
+- {name: rule becomes its oneOf, severity: safe, old: *one, new: *oneOf}
+- {name: anyOf becomes its rule, severity: safe,
+   old: &anyOf {type: object, properties: *ab, anyOf: *either},
+   new: &some {type: object, properties: *ab, x-kubernetes-validations: [{rule: has(self.a) || has(self.b)}]}}
+- {name: rule becomes its anyOf, severity: safe, old: *some, new: *anyOf}
+- {name: not becomes its rule, severity: safe,
+   old: &not {type: object, properties: *ab, not: {required: [a, b]}},
+   new: &notBoth {type: object, properties: *ab, x-kubernetes-validations: [{rule: "!has(self.a) || !has(self.b)"}]}}
+- {name: rule becomes its not, severity: safe, old: *notBoth, new: *not}
+- {name: anyOf becomes a stricter rule, severity: breaking, old: *anyOf, new: *one}
+- {name: rule becomes a stricter oneOf, severity: breaking, old: *some, new: *oneOf}
+- {name: oneOf of a nullable field becomes a rule, severity: breaking,
+   old: &nullOneOf {type: object, properties: &nullable {a: {type: string, nullable: true}, b: {type: string}}, oneOf: *either},
+   new: &nullOne {type: object, properties: *nullable, x-kubernetes-validations: *differ}}
+- {name: rule on a nullable field becomes a oneOf, severity: breaking, old: *nullOne, new: *nullOneOf}
+- {name: rule becomes an exclusive fraction that rejects 1, severity: breaking,
+   old: {type: number, x-kubernetes-validations: [{rule: self < 1.5}]}, new: {type: number, maximum: 1.5, exclusiveMaximum: true}}
+- {name: length implied by a date, severity: safe, old: {type: string, format: date}, new: {type: string, format: date, minLength: 10, maxLength: 10}}
+- {name: length implied by a uuid, severity: safe, old: {type: string, format: uuid}, new: {type: string, format: uuid, maxLength: 36}}
+- {name: a uuid may lack its dashes, severity: breaking, old: {type: string, format: uuid}, new: {type: string, format: uuid, minLength: 36}}
+- {name: an address may have leading zeros, severity: breaking, old: {type: string, format: ipv4}, new: {type: string, format: ipv4, maxLength: 15}}
+
+# Rules that stay
+- {name: rule on an integer that may now be a string, severity: safe,
+   old: {type: integer, x-kubernetes-validations: &even [{rule: self % 2 == 0}]},
+   new: {x-kubernetes-int-or-string: true, x-kubernetes-validations: *even}}
+- {name: rule on a string that may now be an integer, severity: safe,
+   old: {type: string, x-kubernetes-validations: &short [{rule: self.size() < 5}]},
+   new: {x-kubernetes-int-or-string: true, x-kubernetes-validations: *short}}
+- {name: rule on a duration that is now a string or an integer, severity: breaking,
+   old: {type: string, format: duration, x-kubernetes-validations: &long [{rule: "self > duration('1s')"}]},
+   new: {x-kubernetes-int-or-string: true, x-kubernetes-validations: *long}}
+- {name: rule compares a set that becomes atomic, severity: breaking, want: RuleChanged .spec,
+   old: {<<: &set {type: array, items: {type: string}, x-kubernetes-list-type: set}, x-kubernetes-validations: &pair [{rule: "self == ['a', 'b']"}]},
+   new: {<<: &atomic {type: array, items: {type: string}}, x-kubernetes-validations: *pair}}
+- {name: immutable object holds a set that becomes atomic, severity: breaking, want: RuleChanged .spec,
+   old: {type: object, properties: {a: *set}, x-kubernetes-validations: &immutable [{rule: self == oldSelf}]},
+   new: {type: object, properties: {a: *atomic}, x-kubernetes-validations: *immutable}}
+- {name: rule counts a set that becomes atomic, severity: risky,
+   old: {<<: *set, x-kubernetes-validations: *short}, new: {<<: *atomic, x-kubernetes-validations: *short}}
+
+# What is only unproved
+- {name: bound on plain strings, severity: breaking, want: BoundChanged .spec, unproved: false, old: {type: string}, new: {type: string, maxLength: 5}}
+- {name: bound under a format, severity: breaking, want: BoundChanged .spec, unproved: true,
+   old: {type: string, format: email}, new: {type: string, format: email, minLength: 1}}
+- {name: multiple under a rule, severity: breaking, want: BoundChanged .spec, unproved: true,
+   old: {type: integer, x-kubernetes-validations: *even}, new: {type: integer, multipleOf: 2}}
+- {name: witness that an old rule rejected, severity: breaking, want: PatternChanged .spec, unproved: true,
+   old: {type: string, x-kubernetes-validations: [{rule: isURL(self)}]}, new: {type: string, pattern: .}}
+- {name: witness that an old rule accepted, severity: breaking, want: PatternChanged .spec, unproved: false,
+   old: {type: string, x-kubernetes-validations: *short}, new: {type: string, pattern: .}}
+- {name: witness that a rule above may have rejected, severity: breaking, want: PatternChanged .spec.a, unproved: true,
+   old: {type: object, properties: *ab, x-kubernetes-validations: [{rule: isURL(self.a)}]},
+   new: {type: object, properties: {a: {type: string, pattern: .}, b: {type: string}}}}
+- {name: required under minProperties, severity: breaking, want: RequiredChanged .spec.a, unproved: true,
+   old: {type: object, properties: *ab, minProperties: 2}, new: {type: object, properties: *ab, required: [a]}}
+
 # Merging
 - {name: atomic spelt out, severity: safe,
    old: {type: array, items: {type: string}}, new: {type: array, x-kubernetes-list-type: atomic, items: {type: string}}}
@@ -133,6 +201,36 @@
   want: FieldRemoved .spec
   oldCRD: {versions: [*v1, *bare]}
   newCRD: {versions: [{name: v1, served: true, schema: *full}, {name: v2, served: true, storage: true, schema: *empty}]}
+- name: field added only to a version that is not stored
+  severity: risky
+  want: FieldAdded .spec
+  count: 1
+  oldCRD: {versions: [*lean, *bare]}
+  newCRD: {versions: [*lean, &spec2 {name: v2, served: true, schema: &spec {openAPIV3Schema: {type: object, properties: {spec: {type: string}}}}}]}
+- name: field added only to the storage version
+  severity: risky
+  want: FieldAdded .spec
+  count: 1
+  oldCRD: {versions: [*lean, *bare, &bare3 {name: v3, served: true, schema: *empty}]}
+  newCRD: {versions: [&spec1 {name: v1, served: true, storage: true, schema: *spec}, *bare, *bare3]}
+- name: field added to one version, behind a webhook
+  severity: safe
+  oldCRD: {conversion: {strategy: Webhook}, versions: [*lean, *bare]}
+  newCRD: {conversion: {strategy: Webhook}, versions: [*spec1, *bare]}
+- name: field added to every served version
+  severity: safe
+  oldCRD: {versions: [*lean, *bare, &unserved {name: v3, schema: *empty}]}
+  newCRD: {versions: [*spec1, *spec2, *unserved]}
+- name: a gap between versions narrows
+  severity: safe
+  oldCRD: {versions: [*v1, *bare]}
+  newCRD: {versions: [*v1, *spec2]}
+- name: field removed from one version is told once
+  severity: breaking
+  want: FieldRemoved .spec
+  count: 1
+  oldCRD: {versions: [*spec1, *spec2]}
+  newCRD: {versions: [*spec1, *bare]}
 - name: unserved version removed
   severity: risky
   want: VersionRemoved
