@@ -73,6 +73,8 @@ type Terms struct {
 	Requires   []Need     `json:"requires,omitempty"`
 	// Retracts count only in the highest release that is no pre-release.
 	Retracts []Retraction `json:"retracts,omitempty"`
+	// VersionAnnotation is where the publisher's own manifests note their release.
+	VersionAnnotation string `json:"versionAnnotation,omitempty"`
 }
 
 // CRD returns the named CRD, or nil if the candidate does not ship it.

@@ -30,6 +30,12 @@ type APIExportSpec struct {
 	// +optional
 	Kubernetes string `json:"kubernetes,omitempty"`
 
+	// VersionAnnotation is the annotation in which the publisher's own manifests
+	// note their release. It identifies CRDs that something else installed.
+	// +kubebuilder:validation:MaxLength=317
+	// +optional
+	VersionAnnotation string `json:"versionAnnotation,omitempty"`
+
 	// Requires is what the release needs of other exports.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional

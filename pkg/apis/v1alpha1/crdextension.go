@@ -55,6 +55,23 @@ type CrdExtensionSpec struct {
 	// +optional
 	UpgradePolicy string `json:"upgradePolicy,omitempty"`
 
+	// Mode says who decides. Manage installs the selection, Manual does so once
+	// approvedPlan names it, and Observe only judges what something else installed.
+	// +kubebuilder:validation:Enum=Manage;Manual;Observe
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:default=Manage
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// ApprovedPlan is the id of the plan that may be applied in the mode Manual.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	ApprovedPlan string `json:"approvedPlan,omitempty"`
+
+	// Suspend stops every write for this export. Requirements are still judged.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
 	// Interval is how often the controller looks for new releases.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -64,11 +81,157 @@ type CrdExtensionSpec struct {
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
+	// Groups are the API groups that the export may ship. Unset, it may ship any but crdpm.dev.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	Groups []string `json:"groups,omitempty"`
+
+	// Adopt takes over CRDs that something else installed, at the release that they are at.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// AssumeInstalled is the release of such CRDs, where nothing else identifies them.
+	// +optional
+	AssumeInstalled *InstalledRelease `json:"assumeInstalled,omitempty"`
+
+	// Guard has the cluster deny deleting the CRDs, and changing them other than through crdpm.
+	// +kubebuilder:default=true
+	// +optional
+	Guard *bool `json:"guard,omitempty"`
+
+	// ApplyPolicies also applies the admission policies that the release carries.
+	// +optional
+	ApplyPolicies bool `json:"applyPolicies,omitempty"`
+
 	// Accept lists losses of stored data that need not block a release. The
 	// objects are backed up first.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Accept []AcceptedLoss `json:"accept,omitempty"`
+
+	// RequirementNamespaceSelector picks the namespaces whose requirements steer
+	// the selection. Those of the others are only judged. Unset, all steer.
+	// +optional
+	RequirementNamespaceSelector *NamespaceSelector `json:"requirementNamespaceSelector,omitempty"`
+
+	// IgnoreRequirements are only judged too. Each is a namespace/name.
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=317
+	// +kubebuilder:validation:items:Pattern=`^[-a-z0-9]+/[-a-z0-9.]+$`
+	// +optional
+	IgnoreRequirements []string `json:"ignoreRequirements,omitempty"`
+
+	// ConversionWebhook is where this cluster runs the publisher's conversion webhook.
+	// +optional
+	ConversionWebhook *ConversionWebhook `json:"conversionWebhook,omitempty"`
+}
+
+// Mode says who decides what is installed.
+type Mode string
+
+// The modes.
+const (
+	ModeManage  Mode = "Manage"
+	ModeManual  Mode = "Manual"
+	ModeObserve Mode = "Observe"
+)
+
+// InstalledRelease names one channel of one release.
+type InstalledRelease struct {
+	// Version is the release, such as v1.1.0.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version"`
+
+	// Channel is its channel. Unset, the CRDs' fields tell.
+	// +kubebuilder:validation:Enum=standard;experimental
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	Channel string `json:"channel,omitempty"`
+}
+
+// NamespaceSelector is a label selector of bounded size.
+//
+// +structType=atomic
+type NamespaceSelector struct {
+	// MatchLabels are labels that a namespace must have.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	MatchLabels map[string]LabelValue `json:"matchLabels,omitempty"`
+
+	// MatchExpressions must all hold too.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	MatchExpressions []LabelExpression `json:"matchExpressions,omitempty"`
+}
+
+// LabelValue is the value of a label.
+//
+// +kubebuilder:validation:MaxLength=63
+type LabelValue string
+
+// LabelExpression tests one label.
+type LabelExpression struct {
+	// Key is the label.
+	// +kubebuilder:validation:MaxLength=317
+	Key string `json:"key"`
+
+	// Operator relates the label to the values.
+	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
+	// +kubebuilder:validation:MaxLength=16
+	Operator string `json:"operator"`
+
+	// Values are for In and NotIn.
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	Values []string `json:"values,omitempty"`
+}
+
+// ConversionWebhook replaces the published clientConfig of each CRD that converts by webhook.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.service) != has(self.url)",message="give either service or url"
+type ConversionWebhook struct {
+	// Service is the webhook's, in this cluster.
+	// +optional
+	Service *WebhookService `json:"service,omitempty"`
+
+	// URL is the webhook's address, where it runs elsewhere.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https://`
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// CABundle signs the webhook's certificate. Unset, the one in the live CRD is kept.
+	// +kubebuilder:validation:MaxLength=65536
+	// +optional
+	CABundle []byte `json:"caBundle,omitempty"`
+}
+
+// WebhookService is a Service that leads to a webhook.
+type WebhookService struct {
+	// Namespace is the Service's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+
+	// Name is the Service's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Path is that of the requests. Unset, it is the published one.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// Port is the Service's. Unset, it is the published one.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	Port int32 `json:"port,omitempty"`
 }
 
 // AcceptedLoss lifts the block for one path of one CRD, and all below it.
@@ -87,90 +250,6 @@ type AcceptedLoss struct {
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Version string `json:"version,omitempty"`
-}
-
-// CrdExtensionStatus is what is installed, and what stands in the way of more.
-type CrdExtensionStatus struct {
-	// ObservedGeneration is the generation that this status is about.
-	// +optional
-	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-
-	// Conditions hold Ready, which is true once the selected release is
-	// installed; Migrated; and Reconciling and Stalled while they are true.
-	// +listType=map
-	// +listMapKey=type
-	// +kubebuilder:validation:MaxItems=8
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-
-	// Version is the installed release.
-	// +kubebuilder:validation:MaxLength=128
-	// +optional
-	Version string `json:"version,omitempty"`
-
-	// Channel is the installed channel.
-	// +kubebuilder:validation:MaxLength=16
-	// +optional
-	Channel string `json:"channel,omitempty"`
-
-	// Digest is that of the installed release.
-	// +kubebuilder:validation:MaxLength=256
-	// +optional
-	Digest string `json:"digest,omitempty"`
-
-	// Requires names the exports that any release in the source requires. Those
-	// are solved together with this one.
-	// +kubebuilder:validation:MaxItems=1024
-	// +kubebuilder:validation:items:MaxLength=63
-	// +optional
-	Requires []string `json:"requires,omitempty"`
-
-	// CRDs are the export's definitions in this cluster.
-	// +kubebuilder:validation:MaxItems=2000
-	// +optional
-	CRDs []CRDStatus `json:"crds,omitempty"`
-
-	// Findings are the first of the reasons for which releases were passed over,
-	// and of the warnings about the one being installed.
-	// +kubebuilder:validation:MaxItems=20
-	// +optional
-	Findings []Finding `json:"findings,omitempty"`
-}
-
-// CRDStatus is one installed CustomResourceDefinition.
-type CRDStatus struct {
-	// Name is the definition's name.
-	// +kubebuilder:validation:MaxLength=253
-	Name string `json:"name"`
-
-	// Version is the release that it came from.
-	// +kubebuilder:validation:MaxLength=128
-	// +optional
-	Version string `json:"version,omitempty"`
-
-	// Retained is true where the installed release did not write it: it stays
-	// from an earlier one.
-	// +optional
-	Retained bool `json:"retained,omitempty"`
-
-	// ServedVersions are the API versions that clients can use.
-	// +kubebuilder:validation:MaxItems=256
-	// +kubebuilder:validation:items:MaxLength=63
-	// +optional
-	ServedVersions []string `json:"servedVersions,omitempty"`
-
-	// StoredVersions are the API versions in which objects may be stored.
-	// +kubebuilder:validation:MaxItems=256
-	// +kubebuilder:validation:items:MaxLength=63
-	// +optional
-	StoredVersions []string `json:"storedVersions,omitempty"`
-
-	// Fenced are the first of the fields that cannot be newly set for now,
-	// because an upgrade is about to drop them.
-	// +kubebuilder:validation:MaxItems=20
-	// +kubebuilder:validation:items:MaxLength=1024
-	// +optional
-	Fenced []string `json:"fenced,omitempty"`
 }
 
 // CrdExtensionList is a list of CrdExtensions.

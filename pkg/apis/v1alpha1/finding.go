@@ -33,6 +33,9 @@ const (
 	FindingUnmanaged FindingType = "Unmanaged"
 )
 
+// FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.
+const FindingAdopted FindingType = "Adopted"
+
 // Finding is something that a check of a release against the cluster found.
 type Finding struct {
 	// Type says what was found.
@@ -57,7 +60,7 @@ type Finding struct {
 	// +kubebuilder:validation:MaxLength=16
 	Channel string `json:"channel"`
 
-	// CRD is the definition concerned.
+	// CRD is the definition concerned. It is empty in a finding about an admission policy.
 	// +kubebuilder:validation:MaxLength=253
 	CRD string `json:"crd"`
 

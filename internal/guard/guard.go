@@ -1,0 +1,83 @@
+// Package guard holds the admission policy that keeps accidents away from
+// managed CRDs. It is static, so it outlives CrdExtensions and the controller.
+package guard
+
+import (
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// Name is that of the policy and of its binding.
+	Name = "crdpm-guard"
+	// Label is "true" on a guarded CRD. A policy matched by name would miss deletecollection.
+	Label = "crdpm.dev/guard"
+	// BreakGlass is the annotation that, while it is "true", lets anyone do anything to a CRD.
+	BreakGlass = "crdpm.dev/break-glass"
+	// FieldManager is the one whose writes pass, whoever the user is.
+	FieldManager = "crdpm"
+)
+
+// sameSpec compares every part of two specs but the caBundle, which injectors rotate.
+const sameSpec = `object.spec.versions == oldObject.spec.versions && object.spec.names == oldObject.spec.names &&
+object.spec.?preserveUnknownFields.orValue(false) == oldObject.spec.?preserveUnknownFields.orValue(false) &&
+object.spec.?conversion.?strategy == oldObject.spec.?conversion.?strategy &&
+object.spec.?conversion.?webhook.?conversionReviewVersions == oldObject.spec.?conversion.?webhook.?conversionReviewVersions &&
+object.spec.?conversion.?webhook.?clientConfig.?service == oldObject.spec.?conversion.?webhook.?clientConfig.?service &&
+object.spec.?conversion.?webhook.?clientConfig.?url == oldObject.spec.?conversion.?webhook.?clientConfig.?url`
+
+// sameMarks keeps the guard on, and the floor where it is.
+const sameMarks = `['crdpm.dev/export', '` + Label + `'].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]) &&
+['crdpm.dev/version', 'crdpm.dev/channel'].all(key, object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])`
+
+// Policy returns the guard.
+func Policy() *admissionv1.ValidatingAdmissionPolicy {
+	return &admissionv1.ValidatingAdmissionPolicy{
+		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicy"},
+		ObjectMeta: meta(),
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			FailurePolicy: new(admissionv1.Fail),
+			MatchConstraints: &admissionv1.MatchResources{
+				ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: "true"}},
+				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+					Operations: []admissionv1.OperationType{admissionv1.Update, admissionv1.Delete},
+					Rule:       admissionv1.Rule{APIGroups: []string{apiextensionsv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"customresourcedefinitions"}},
+				}}},
+			},
+			MatchConditions: []admissionv1.MatchCondition{
+				{Name: "was-guarded", Expression: fmt.Sprintf(`oldObject.metadata.?labels[?'%s'].orValue('') == 'true'`, Label)},
+				{Name: "glass-is-whole", Expression: fmt.Sprintf(`oldObject.metadata.?annotations[?'%s'].orValue('') != 'true'`, BreakGlass)},
+				{Name: "not-by-crdpm", Expression: fmt.Sprintf(`request.operation == 'DELETE' || request.options.?fieldManager.orValue('') != '%s'`, FieldManager)},
+			},
+			Validations: []admissionv1.Validation{
+				denial(`request.operation != 'DELETE'`, "deleting it would delete all its objects"),
+				denial("request.operation == 'DELETE' || "+sameSpec+" &&\n"+sameMarks, "change it through its CrdExtension or an APIRequirement"),
+			},
+		},
+	}
+}
+
+func denial(unless, advice string) admissionv1.Validation {
+	return admissionv1.Validation{
+		Expression: unless,
+		Reason:     new(metav1.StatusReasonForbidden),
+		MessageExpression: fmt.Sprintf(`'crdpm guards ' + string(oldObject.metadata.name) + ': %s. To break the glass, run: kubectl annotate crd ' + string(oldObject.metadata.name) + ' %s=true'`,
+			advice, BreakGlass),
+	}
+}
+
+// Binding returns what puts the guard into force.
+func Binding() *admissionv1.ValidatingAdmissionPolicyBinding {
+	return &admissionv1.ValidatingAdmissionPolicyBinding{
+		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicyBinding"},
+		ObjectMeta: meta(),
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	}
+}
+
+func meta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: Name, Labels: map[string]string{"app.kubernetes.io/name": "crdpm"}}
+}
