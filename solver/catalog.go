@@ -3,8 +3,8 @@ package solver
 import (
 	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -19,6 +19,8 @@ type catalog struct {
 	options []*release.Candidate
 	// lost is the option for what is installed but not published, or stay.
 	lost int
+	// rank has, for each option, the first one of its version.
+	rank []int
 	// preferred lists the options in the order of the policy.
 	preferred []int
 
@@ -30,6 +32,8 @@ type catalog struct {
 
 	constraints map[string]set
 	kinds       map[string][]*shipment
+	// mended has the nearest path for each kind, group and path that no release has.
+	mended map[[3]string]fieldpath.Path
 }
 
 // A requiring is some candidates, and all that they need of one other export.
@@ -38,21 +42,12 @@ type requiring struct {
 	needs      []release.Need
 }
 
-// A shipment is one CRD across all options.
-type shipment struct {
-	// crds has the CRD as each option ships it, or nil.
-	crds          []*release.CRD
-	first         *release.CRD
-	ships, serves set
-	fits          map[string]set
-}
-
 func ascending(a, b *release.Candidate) int {
 	return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(b.Channel, a.Channel))
 }
 
 func newCatalog(export *Export) *catalog {
-	c := &catalog{options: make([]*release.Candidate, 1, len(export.Candidates)+2), constraints: map[string]set{}, kinds: map[string][]*shipment{}}
+	c := &catalog{options: make([]*release.Candidate, 1, len(export.Candidates)+2), constraints: map[string]set{}, mended: map[[3]string]fieldpath.Path{}}
 	for i := range export.Candidates {
 		c.options = append(c.options, &export.Candidates[i])
 	}
@@ -70,6 +65,12 @@ func newCatalog(export *Export) *catalog {
 		}
 	}
 
+	c.rank = make([]int, len(c.options))
+	for i := stay + 1; i < len(c.options); i++ {
+		if c.rank[i] = i; i > stay+1 && c.options[i].Version == c.options[i-1].Version {
+			c.rank[i] = c.rank[i-1]
+		}
+	}
 	c.all = rangeOf(0, len(c.options))
 	c.experimental = c.where(func(o *release.Candidate) bool { return o.Channel == release.Experimental })
 	c.prereleases = c.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() })
@@ -149,53 +150,18 @@ func (c *catalog) from(reached func(release.Version) bool) set {
 
 func (c *catalog) within(constraint release.Constraint) set {
 	if c.constraints[constraint.String()] == nil {
-		allows := constraint.Memoized()
-		c.constraints[constraint.String()] = c.where(func(o *release.Candidate) bool { return allows(o.Version) })
+		allows, options := constraint.Memoized(), newSet(len(c.options))
+		for i := stay + 1; i < len(c.options); i++ {
+			switch {
+			case c.rank[i] < i:
+				options.put(i, options.has(c.rank[i]))
+			case constraint.IsZero():
+				options.put(i, true)
+			default:
+				options.put(i, (i != c.lost || !c.options[i].IsZero()) && allows(c.options[i].Version))
+			}
+		}
+		c.constraints[constraint.String()] = options
 	}
 	return c.constraints[constraint.String()]
-}
-
-// shipments returns each CRD of a kind that any candidate ships.
-func (c *catalog) shipments(kind string) []*shipment {
-	shipments, known := c.kinds[kind]
-	for i := stay + 1; !known && i < len(c.options); i++ {
-		for j := range c.options[i].CRDs {
-			crd := &c.options[i].CRDs[j]
-			if crd.Kind != kind {
-				continue
-			}
-			k := slices.IndexFunc(shipments, func(s *shipment) bool { return s.first.Name == crd.Name })
-			if n := len(c.options); k < 0 {
-				k, shipments = len(shipments), append(shipments, &shipment{make([]*release.CRD, n), crd, newSet(n), newSet(n), map[string]set{}})
-			}
-			shipments[k].crds[i] = crd
-			shipments[k].ships.put(i, true)
-			shipments[k].serves.put(i, serves(crd))
-		}
-	}
-	c.kinds[kind] = shipments
-	return shipments
-}
-
-func serves(crd *release.CRD) bool { return release.Resource{}.Fits(crd) }
-
-// fitting returns the options that ship the CRD in a form that fits.
-func (s *shipment) fitting(r *release.Resource) set {
-	var key strings.Builder
-	key.WriteString(strings.Join(r.Versions, ","))
-	for _, path := range r.Fields {
-		key.WriteString(" " + path.String())
-	}
-	if s.fits[key.String()] == nil {
-		fits := make(set, len(s.ships))
-		last, lastFits := &release.CRD{}, false
-		for i := range s.serves.members() {
-			if crd := s.crds[i]; crd.SpecHash == "" || crd.SpecHash != last.SpecHash {
-				last, lastFits = crd, r.Fits(crd)
-			}
-			fits.put(i, lastFits)
-		}
-		s.fits[key.String()] = fits
-	}
-	return s.fits[key.String()]
 }

@@ -28,7 +28,8 @@ type Cause struct {
 	Constraint release.Constraint
 	// Dependency is the other export, for Requires.
 	Dependency string
-	// Obstacle is set for Struck and Frozen, and has the reason for Retracted and Held.
+	// Obstacle is set for Struck and Frozen, and for Held where the export is Fixed.
+	// It has the reason for Retracted.
 	Obstacle
 }
 

@@ -12,7 +12,7 @@ import (
 // which a candidate of it suits everyone.
 type WayOut struct {
 	Export string
-	// Target is that candidate.
+	// Target is that candidate. It is zero for an installed release that is unknown.
 	Target release.ID
 	// Changes has an entry for each cause that Target fails.
 	Changes []Change
@@ -59,7 +59,11 @@ func (c *Change) applyTo(need *release.Need, target release.ID) {
 	case NeedsVersion:
 		need.MinVersion = target.Version
 	case NeedsConstraint:
-		need.Constraint = need.Constraint.Or(target.Version)
+		if target.IsZero() {
+			need.Constraint = release.Constraint{}
+		} else {
+			need.Constraint = need.Constraint.Or(target.Version)
+		}
 	case NeedsChannel:
 		need.Channel = ""
 	case NeedsResource:

@@ -15,7 +15,7 @@ type Conflict struct {
 	// Causes cannot all hold, and none of them can be dropped from that claim.
 	Causes []Evidence
 	// WayOut resolves the conflict. It is nil where that takes a CrdExtension or a
-	// release that is not there.
+	// release that is not there, or changes to what bears on several exports.
 	WayOut *WayOut
 }
 
@@ -32,6 +32,9 @@ type Evidence struct {
 	Demands []Demand
 	// Missing is set for Requires where the owner has not added the dependency.
 	Missing bool
+
+	// unknown is set where what the export has installed is of an unknown release.
+	unknown bool
 }
 
 // A Span is the lowest and the highest of some candidates, each in the standard channel if it is there.
@@ -66,10 +69,32 @@ type explainer struct {
 	component *component
 	// prices holds what it takes to make each option of a variable suit all that is admitted.
 	prices map[*variable][]price
+	// The rest spares each conflict a pass over all requirements.
+	narrowing []int
+	standings map[*variable][]cause
+	changes   map[target][]Change
+	trials    map[string]trial
 }
 
 func newExplainer(c *component, r *round) *explainer {
-	return &explainer{round: r, component: c, prices: map[*variable][]price{}}
+	e := &explainer{
+		round: r, component: c, prices: map[*variable][]price{},
+		standings: map[*variable][]cause{}, changes: map[target][]Change{}, trials: map[string]trial{},
+	}
+	for i, a := range r.admitted {
+		if a.narrows {
+			e.narrowing = append(e.narrowing, i)
+		}
+	}
+	return e
+}
+
+// rivals returns those of the first n admissions that ruled something out.
+func (e *explainer) rivals(n int) (rivals []admission) {
+	for _, i := range e.narrowing[:sort.SearchInts(e.narrowing, n)] {
+		rivals = append(rivals, e.admitted[i])
+	}
+	return rivals
 }
 
 // A dispute is something that could not be had: a requirement, or for an export to select at all.
@@ -78,17 +103,17 @@ type dispute struct {
 	// left is nil for a held export.
 	left  *Requirement
 	needs []cause
-	// earlier are the requirements that were admitted before.
+	// earlier are the requirements that were admitted before, and ruled something out.
 	earlier []admission
 }
 
 func (e *explainer) explain(left *Requirement) Conflict {
 	v := e.byName[left.Export]
-	return e.conflict(dispute{v, left, v.needs(left), e.admitted[:e.leftOut[left]]})
+	return e.conflict(dispute{v, left, v.needs(left), e.rivals(e.leftOut[left])})
 }
 
 func (e *explainer) explainHold(v *variable) Conflict {
-	return e.conflict(dispute{on: v, earlier: e.admitted[:e.protected]})
+	return e.conflict(dispute{on: v, earlier: e.rivals(e.protected)})
 }
 
 // standing returns a variable's options before any cause, and the causes that bind it.
@@ -100,24 +125,49 @@ func (d *dispute) standing(v *variable) (set, []cause) {
 }
 
 // conflict finds the fewest causes that leave no assignment. It drops whole
-// requirements first, so that one is blamed only where all else leaves a way.
+// requirements first, so that one is blamed only where all else leaves a way,
+// and looks to other exports only where the causes on this one do not suffice.
 func (e *explainer) conflict(d dispute) Conflict {
 	universe, bounds := d.standing(d.on)
 	given := slices.Clone(e.given)
 	given[d.on.index] = universe.and(d.on.allowed(bounds)).and(d.on.allowed(d.needs))
-	rivals := minimal(filter(d.earlier, func(a admission) bool { return a.narrows }), func(a admission) bool { return a.on == d.on },
-		func(rivals []admission) bool {
-			open := slices.Clone(given)
-			for _, a := range rivals {
-				open[a.on.index] = open[a.on.index].and(a.options)
-			}
-			return e.any(open) == nil
-		})
+	excluding := func(rivals []admission) bool {
+		open := slices.Clone(given)
+		for _, a := range rivals {
+			open[a.on.index] = open[a.on.index].and(a.options)
+		}
+		return e.any(open) == nil
+	}
+	rivals := filter(d.earlier, func(a admission) bool { return a.on == d.on })
+	if len(rivals) < len(d.earlier) && !excluding(rivals) {
+		rivals = d.earlier
+	}
+	rivals = minimal(rivals, excluding)
 
 	causes := slices.Clone(d.needs)
 	for _, a := range rivals {
 		causes = append(causes, a.on.needs(a.Requirement)...)
 	}
+	impossible := func(causes []cause) bool {
+		s, open := e.under(&d, causes)
+		return s.any(open) == nil
+	}
+	if near := append(filter(causes, func(c cause) bool { return c.on == d.on }), bounds...); impossible(near) {
+		causes = near
+	} else {
+		causes = append(causes, e.everyBound(&d)...)
+	}
+	causes = minimal(causes, impossible)
+
+	conflict := Conflict{Export: d.on.export.Name, Requirement: d.left, WayOut: e.wayOut(&d, causes)}
+	for i := range causes {
+		conflict.Causes = append(conflict.Causes, e.evidence(&d, causes, i))
+	}
+	return conflict
+}
+
+// everyBound returns the causes that no requirement is behind.
+func (e *explainer) everyBound(d *dispute) (causes []cause) {
 	for _, v := range e.variables {
 		_, bounds := d.standing(v)
 		causes = append(causes, bounds...)
@@ -126,16 +176,7 @@ func (e *explainer) conflict(d dispute) Conflict {
 		c := Cause{Kind: Requires, Export: edge.from.export.Name, Dependency: edge.links[0].needs[0].Export}
 		causes = append(causes, cause{Cause: c, on: edge.from, edge: edge})
 	}
-	causes = minimal(causes, func(c cause) bool { return c.on == d.on && c.edge == nil }, func(causes []cause) bool {
-		s, open := e.under(&d, causes)
-		return s.any(open) == nil
-	})
-
-	conflict := Conflict{Export: d.on.export.Name, Requirement: d.left, WayOut: e.wayOut(&d, causes)}
-	for i := range causes {
-		conflict.Causes = append(conflict.Causes, e.evidence(&d, causes, i))
-	}
-	return conflict
+	return causes
 }
 
 // under returns the search that only the causes restrict.
@@ -155,11 +196,8 @@ func (e *explainer) under(d *dispute, causes []cause) (search, domains) {
 }
 
 // minimal returns items that are impossible together, though no fewer of them
-// are. It prefers those that are near, if they suffice, and then the earlier.
-func minimal[T any](items []T, near func(T) bool, impossible func([]T) bool) (kept []T) {
-	if nearby := filter(items, near); len(nearby) < len(items) && impossible(nearby) {
-		items = nearby
-	}
+// are. It prefers the earlier.
+func minimal[T any](items []T, impossible func([]T) bool) (kept []T) {
 	for !impossible(kept) {
 		last := sort.Search(len(items), func(i int) bool { return impossible(slices.Concat(items[:i+1], kept)) })
 		if last == len(items) {
@@ -172,7 +210,7 @@ func minimal[T any](items []T, near func(T) bool, impossible func([]T) bool) (ke
 
 func (e *explainer) evidence(d *dispute, causes []cause, i int) Evidence {
 	c, v := causes[i], causes[i].on
-	evidence := Evidence{Cause: c.Cause, Newest: v.span(v.all).Last}
+	evidence := Evidence{Cause: c.Cause, Newest: v.span(v.all).Last, unknown: v.installed != nil && v.installed.IsZero()}
 	if c.edge == nil {
 		evidence.Passing = v.span(c.passing)
 	}

@@ -4,6 +4,8 @@ import "github.com/crdpm/crdpm/pkg/release"
 
 // Installed is what a cluster has of an export, or would have.
 type Installed struct {
+	// ID is zero where the CRDs are of an unknown release. That meets no need of
+	// a version or a channel, is below every candidate, and offers what its CRDs have.
 	release.ID
 	Digest string
 	CRDs   []LiveCRD

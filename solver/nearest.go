@@ -16,13 +16,7 @@ import (
 func (v *variable) nearest(r *release.Resource) *release.Resource {
 	near := *r
 	if len(v.shipments(r.Kind)) == 0 {
-		kinds := map[string]bool{}
-		for _, candidate := range v.options[1:] {
-			for i := range candidate.CRDs {
-				kinds[candidate.CRDs[i].Kind] = true
-			}
-		}
-		near.Kind = closest(r.Kind, slices.Sorted(maps.Keys(kinds)))
+		near.Kind = closest(r.Kind, slices.Sorted(maps.Keys(v.shipmentsByKind())))
 	}
 	var groups []string
 	for _, s := range v.shipments(near.Kind) {
@@ -45,7 +39,7 @@ func (v *variable) nearest(r *release.Resource) *release.Resource {
 	}
 	near.Fields = slices.Clone(r.Fields)
 	for i, path := range r.Fields {
-		near.Fields[i] = nearestPath(path, v.trees(&near))
+		near.Fields[i] = v.nearestField(&near, path)
 	}
 	if near.Equal(*r) {
 		return nil
@@ -61,45 +55,47 @@ func closest(word string, known []string) string {
 	return word
 }
 
-// eachVersion visits the served versions of the CRDs that a resource can mean, in every distinct release.
-func (v *variable) eachVersion(r *release.Resource, visit func(*release.APIVersion)) {
+// apiVersions returns what any release serves of the CRDs that a resource can mean.
+func (v *variable) apiVersions(r *release.Resource) (all []apiVersion) {
 	for _, s := range v.shipments(r.Kind) {
-		last := ""
-		for option := range s.serves.members() {
-			if crd := s.crds[option]; r.Names(crd) && (crd.SpecHash == "" || crd.SpecHash != last) {
-				for i := range crd.Versions {
-					if crd.Versions[i].Served {
-						visit(&crd.Versions[i])
-					}
-				}
-				last = crd.SpecHash
-			}
+		if r.Names(s.first) {
+			all = append(all, s.versions...)
 		}
 	}
+	return all
 }
 
-// servedVersions returns the API versions that any release serves, the most mature first.
+// servedVersions returns their names, the most mature first.
 func (v *variable) servedVersions(r *release.Resource) (names []string) {
-	v.eachVersion(r, func(served *release.APIVersion) {
-		if !slices.Contains(names, served.Name) {
-			names = append(names, served.Name)
-		}
-	})
+	for _, served := range v.apiVersions(r) {
+		names = append(names, served.name)
+	}
 	slices.SortFunc(names, func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })
-	return names
+	return slices.Compact(names)
 }
 
-func (v *variable) trees(r *release.Resource) (trees []fieldpath.Tree) {
-	v.eachVersion(r, func(served *release.APIVersion) { trees = append(trees, served.Fields) })
-	return trees
+// nearestField returns path itself if any release has it.
+func (v *variable) nearestField(r *release.Resource, path fieldpath.Path) fieldpath.Path {
+	versions := v.apiVersions(r)
+	if slices.ContainsFunc(versions, func(served apiVersion) bool { return !served.root.having(path).empty() }) {
+		return path
+	}
+	key := [3]string{r.Kind, r.Group, path.String()}
+	if _, known := v.mended[key]; !known {
+		var trees []fieldpath.Tree
+		for _, served := range versions {
+			for _, t := range served.root.trees {
+				trees = append(trees, t.Tree)
+			}
+		}
+		v.mended[key] = nearestPath(path, trees)
+	}
+	return v.mended[key]
 }
 
 // nearestPath mends misspelt names and forgotten or needless steps into lists and
 // maps. Where that fails it returns path itself.
 func nearestPath(path fieldpath.Path, trees []fieldpath.Tree) fieldpath.Path {
-	if slices.ContainsFunc(trees, func(t fieldpath.Tree) bool { return t.Has(path) }) {
-		return path
-	}
 	var near fieldpath.Path
 	descend := func(step fieldpath.Step) bool {
 		var below []fieldpath.Tree

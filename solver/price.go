@@ -20,7 +20,8 @@ const (
 // pricesOf returns, for each option, what it takes to relax the causes that it fails.
 func (v *variable) pricesOf(causes []cause, surcharge price) []price {
 	prices := make([]price, len(v.options))
-	for _, c := range causes {
+	for i := range causes {
+		c := &causes[i]
 		failing := v.all.without(c.passing)
 		if failing.empty() {
 			continue
@@ -42,7 +43,7 @@ type alternative struct {
 }
 
 // alternatives come cheapest first. The last asks for no field, and stands for doing without some.
-func (v *variable) alternatives(c cause) (all []alternative) {
+func (v *variable) alternatives(c *cause) (all []alternative) {
 	if c.Kind != NeedsResource {
 		return nil
 	}
@@ -71,7 +72,7 @@ func (v *variable) alternatives(c cause) (all []alternative) {
 }
 
 // relax returns the alternative, if any, and the price by which an option comes to pass a cause.
-func (v *variable) relax(c cause, alternatives []alternative, option int, surcharge price) (*alternative, price) {
+func (v *variable) relax(c *cause, alternatives []alternative, option int, surcharge price) (*alternative, price) {
 	switch c.Kind {
 	case NeedsResource:
 		for i, a := range alternatives {
@@ -85,7 +86,9 @@ func (v *variable) relax(c cause, alternatives []alternative, option int, surcha
 	case NeedsVersion, NeedsConstraint, NeedsChannel:
 		return nil, priceOfNeed + surcharge
 	case SpecVersion, SpecChannel, Prerelease:
-		return nil, priceOfTerm
+		if !v.id(option).IsZero() { // An unknown release cannot be asked for.
+			return nil, priceOfTerm
+		}
 	case Retracted:
 		return nil, priceOfRetracted
 	case Kubernetes:

@@ -155,7 +155,7 @@ func (v *variable) bounds() []cause {
 	}
 	held := Cause{Kind: Held, Export: v.export.Name, Candidate: v.id(stay)}
 	if v.export.Fixed {
-		held.Reason = "it is not this run's to move"
+		held.Obstacle = Obstacle{Reason: leftAlone, Remedy: "have a release of " + v.export.Name + " installed that meets this"}
 	}
 	return []cause{{Cause: held, on: v, passing: v.all.only(stay)}}
 }

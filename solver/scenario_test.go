@@ -21,11 +21,15 @@ import (
 //
 //	release EXPORT VERSION/CHANNEL [kubernetes=C] [retracts=V] KIND/APIVERSION[.FIELD]... [; EXPORT NEED...]...
 //	kubernetes VERSION
-//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID] [fixed]
+//	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID]
+//		[fixed] [frozen] [lost] [unknown] [begun=ID]
 //	need NAMESPACE/NAME EXPORT NEED...
 //
 // A NEED is min=V, constraint=C, channel=C, source=S, or KIND[/APIVERSION,...][.FIELD]...[?].
-// Requirements come oldest first. Several installed= are installed in turn.
+// Requirements come oldest first. Several installed= are installed in turn; begun=
+// is installed but for its first CRD, lost unpublishes what is installed, and
+// unknown forgets which release that is.
+// A KIND may end in @GROUP.
 func TestScenarios(t *testing.T) {
 	for _, file := range must(filepath.Glob("testdata/*.txtar")) {
 		archive := must(txtar.ParseFile(file))
@@ -61,7 +65,11 @@ func tell(result *solver.Result) string {
 				line += fmt.Sprintf(" %s ->", hop.ID)
 			}
 		}
-		lines = append(lines, fmt.Sprintf("%s %s", line, s.ID))
+		if s.IsZero() {
+			lines = append(lines, line+" is unknown")
+		} else {
+			lines = append(lines, fmt.Sprintf("%s %s", line, s.ID))
+		}
 	}
 	for _, name := range result.Idle {
 		lines = append(lines, name+" is idle")
@@ -117,10 +125,11 @@ func parseRelease(id, text string) release.Candidate {
 		for _, path := range r.Fields {
 			version.Fields[path[0]] = nil
 		}
-		if c.CRD(r.Kind) == nil {
-			c.CRDs = append(c.CRDs, release.CRD{Name: r.Kind, Kind: r.Kind})
+		name := r.Kind + r.Group
+		if c.CRD(name) == nil {
+			c.CRDs = append(c.CRDs, release.CRD{Name: name, Group: r.Group, Kind: r.Kind})
 		}
-		c.CRD(r.Kind).Versions = append(c.CRD(r.Kind).Versions, version)
+		c.CRD(name).Versions = append(c.CRD(name).Versions, version)
 	}
 	return c
 }
@@ -135,18 +144,31 @@ func parseExport(name string, candidates []release.Candidate, words []string) so
 			x.Channel = release.Channel(value)
 		case "fixed":
 			x.Fixed = true
+		case "frozen":
+			x.Frozen = &solver.Obstacle{Reason: "another tool owns its CRDs", Remedy: "adopt them"}
+		case "lost":
+			x.Candidates = slices.DeleteFunc(slices.Clone(candidates), func(c release.Candidate) bool { return c.ID == x.Installed.ID })
+		case "unknown":
+			x.Installed.ID = release.ID{}
+			for i := range x.Installed.CRDs {
+				x.Installed.CRDs[i].From = release.Version{}
+			}
 		case "policy":
 			x.Policy = solver.Policy(value)
 		case "struck":
 			x.Struck[must(release.ParseID(value))] = solver.Obstacle{Reason: "it would lose data", Remedy: "accept that"}
 		case "refused":
 			x.Struck[must(release.ParseID(value))] = solver.Obstacle{Reason: "the server refuses it"}
-		case "installed":
+		case "installed", "begun":
 			c := release.Candidate{ID: must(release.ParseID(value))}
 			if i := slices.IndexFunc(candidates, func(published release.Candidate) bool { return published.ID == c.ID }); i >= 0 {
 				c = candidates[i]
 			}
+			if key == "begun" && len(c.CRDs) > 0 {
+				c.CRDs = c.CRDs[1:]
+			}
 			x.Installed = x.Installed.After(&c)
+			x.Installed.Incomplete = key == "begun"
 		default:
 			panic("unknown term: " + word)
 		}
@@ -177,7 +199,7 @@ func parseResource(word string) (r release.Resource) {
 	word, r.Optional = strings.CutSuffix(word, "?")
 	parts := strings.Split(word, ".")
 	kind, versions, listed := strings.Cut(parts[0], "/")
-	if r.Kind = kind; listed {
+	if r.Kind, r.Group, _ = strings.Cut(kind, "@"); listed {
 		r.Versions = strings.Split(versions, ",")
 	}
 	for _, field := range parts[1:] {

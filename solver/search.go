@@ -170,9 +170,7 @@ func (e *edge) revise(d domains) func(yield func(*variable, set) bool) {
 			if e.to == nil || !l.allowed.meets(d[e.to.index]) {
 				kept = kept.without(l.when)
 			} else {
-				for i := range partners {
-					partners[i] |= l.allowed[i]
-				}
+				partners.add(l.allowed)
 			}
 			for i := range free {
 				free[i] &^= l.when[i]

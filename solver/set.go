@@ -31,6 +31,13 @@ func (s set) put(i int, member bool) {
 	}
 }
 
+// add, like put, is for a set that is still being built.
+func (s set) add(t set) {
+	for i := range s {
+		s[i] |= t[i]
+	}
+}
+
 func (s set) with(i int, member bool) set {
 	if s.has(i) != member {
 		s = slices.Clone(s)

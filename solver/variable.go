@@ -13,7 +13,8 @@ type variable struct {
 	export    *Export
 	installed *Installed
 	// current is the option that is installed, or stay.
-	current int
+	current    int
+	liveByKind map[string][]liveCRD
 
 	// index is its place in the round's order.
 	index int
@@ -75,35 +76,64 @@ func (v *variable) passing(need *release.Need, p part) set {
 // fitting returns the options after which a resource fits, or may be absent and is.
 // A CRD that an option does not ship is retained, and is as old as the release that wrote it.
 func (v *variable) fitting(r *release.Resource, minimum release.Version) set {
-	none := make(set, len(v.all))
-	served, several, fits := none, none, none
-	count := func(serving, fitting set) {
-		several, served, fits = several.or(served.and(serving)), served.or(serving), fits.or(fitting)
+	n := len(v.all)
+	words := make(set, 3*n)
+	served, several, fits := words[:n], words[n:2*n], words[2*n:]
+	count := func(serving set) {
+		for i := range serving {
+			several[i] |= served[i] & serving[i]
+		}
+		served.add(serving)
 	}
-	shipments := v.shipments(r.Kind)
-	for _, s := range shipments {
+	for _, s := range v.shipments(r.Kind) {
 		if r.Names(s.first) {
-			count(s.serves, s.fitting(r))
+			count(s.serves)
+			fits.add(s.fitting(r))
 		}
 	}
-	if v.installed != nil {
-		for _, live := range v.installed.CRDs {
-			if !r.Names(live.CRD) || !serves(live.CRD) {
-				continue
-			}
-			retaining := v.all
-			if i := slices.IndexFunc(shipments, func(s *shipment) bool { return s.first.Name == live.Name }); i >= 0 {
-				retaining = retaining.without(shipments[i].ships)
-			}
-			if r.Fits(live.CRD) && (r.Optional || live.From.Reaches(minimum)) {
-				count(retaining, retaining)
-			} else {
-				count(retaining, none)
-			}
+	for _, live := range v.live(r.Kind) {
+		if !r.Names(live.CRD) {
+			continue
+		}
+		switch count(live.retaining); {
+		case !r.Fits(live.CRD):
+		case r.Optional || live.From.Reaches(minimum):
+			fits.add(live.retaining)
+		case live.From.Reaches(v.installed.Version):
+			// Where the whole export is too old, its version is the cause, and not this CRD.
+			fits.put(stay, true)
+			fits.put(v.current, fits.has(v.current) || live.retaining.has(v.current))
 		}
 	}
-	if fits = fits.without(several); r.Optional {
-		fits = fits.or(v.all.without(served))
+	for i := range fits {
+		if fits[i] &^= several[i]; r.Optional {
+			fits[i] |= v.all[i] &^ served[i]
+		}
 	}
-	return fits.with(stay, v.installed != nil && fits.has(stay))
+	fits.put(stay, v.installed != nil && fits.has(stay))
+	return fits
+}
+
+// A liveCRD is one that is served now, and the options that would leave it as it is.
+type liveCRD struct {
+	*LiveCRD
+	retaining set
+}
+
+func (v *variable) live(kind string) []liveCRD {
+	if v.installed == nil || v.liveByKind != nil {
+		return v.liveByKind[kind]
+	}
+	v.liveByKind = map[string][]liveCRD{}
+	for i, crd := range v.installed.CRDs {
+		if len(crd.Served()) == 0 {
+			continue
+		}
+		retaining, shipments := v.all, v.shipments(crd.Kind)
+		if j := slices.IndexFunc(shipments, func(s *shipment) bool { return s.first.Name == crd.Name }); j >= 0 {
+			retaining = retaining.without(shipments[j].ships)
+		}
+		v.liveByKind[crd.Kind] = append(v.liveByKind[crd.Kind], liveCRD{&v.installed.CRDs[i], retaining})
+	}
+	return v.liveByKind[kind]
 }

@@ -25,10 +25,11 @@ func (e *explainer) wayOut(d *dispute, causes []cause) *WayOut {
 	for _, v := range involved {
 		offers = append(offers, e.offers(d, v)...)
 	}
-	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.price, b.price) })
 
-	tried := 0
-	for _, o := range offers {
+	// The cheapest nearly always does, so they are not sorted.
+	for tried := 0; len(offers) > 0; {
+		o := slices.MinFunc(offers, func(a, b offer) int { return cmp.Compare(a.price, b.price) })
+		offers = slices.DeleteFunc(offers, func(other offer) bool { return other == o })
 		if tried >= maxWaysTried && o.concernsOthers {
 			continue
 		}
@@ -45,11 +46,16 @@ func (e *explainer) wayOut(d *dispute, causes []cause) *WayOut {
 	return nil
 }
 
-// An offer is an option, and what it takes to make everyone agree on it.
-type offer struct {
+// A target is an option of a variable.
+type target struct {
 	on     *variable
 	option int
-	price  price
+}
+
+// An offer is an option, and what it takes to make everyone agree on it.
+type offer struct {
+	target
+	price price
 	// concernsOthers is unset where only the requirement that is left out has to change.
 	concernsOthers bool
 }
@@ -60,7 +66,8 @@ func (e *explainer) around(d *dispute, v *variable) domains {
 	if open[d.on.index] = open[d.on.index].and(d.on.allowed(d.needs)); d.on.held && !d.on.export.Fixed {
 		open[d.on.index] = d.on.allowed(slices.Concat(d.needs, e.standingOn(d.on))).with(stay, false)
 	}
-	if open[v.index] = v.all.with(stay, false); v.export.Fixed {
+	// A requirement can always make do with what a held export has.
+	if open[v.index] = v.all.with(stay, v.held && v == d.on && d.left != nil); v.export.Fixed {
 		open[v.index] = v.all.only(stay)
 	}
 	return open
@@ -68,12 +75,16 @@ func (e *explainer) around(d *dispute, v *variable) domains {
 
 // standingOn returns the terms of a variable, and the needs that are admitted on it.
 func (e *explainer) standingOn(v *variable) []cause {
+	if causes, known := e.standings[v]; known {
+		return causes
+	}
 	causes := slices.Clone(v.terms)
 	for _, a := range e.admitted {
 		if a.on == v {
 			causes = append(causes, v.needs(a.Requirement)...)
 		}
 	}
+	e.standings[v] = causes
 	return causes
 }
 
@@ -95,12 +106,16 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 	}
 	// Among equals the policy's order stands, but a minimum is lowered as little as possible.
 	lowering := slices.Collect(lowersMinimum.members())
-	slices.SortStableFunc(lowering, func(a, b int) int { return v.id(b).Version.Compare(v.id(a).Version) })
+	slices.Reverse(lowering)
+	slices.SortFunc(lowering, func(a, b int) int {
+		return cmp.Or(cmp.Compare(v.rank[cmp.Or(b, v.current)], v.rank[cmp.Or(a, v.current)]), cmp.Compare(a, b))
+	})
 	order := append(filter(v.preferred, func(option int) bool { return !lowersMinimum.has(option) }), lowering...)
+	offers = make([]offer, 0, len(order))
 	for _, option := range order {
 		others := e.prices[v][option]
-		if total := others + own[option]; open[v.index].has(option) && !v.id(option).IsZero() && 0 < total && total < priceOfTheImpossible {
-			offers = append(offers, offer{v, option, total, others > 0 || v.held && !v.export.Fixed})
+		if total := others + own[option]; open[v.index].has(option) && (option != stay || v.installed != nil) && 0 < total && total < priceOfTheImpossible {
+			offers = append(offers, offer{target{v, option}, total, others > 0 || v.held && option != stay})
 		}
 	}
 	return offers
@@ -110,31 +125,42 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 func (e *explainer) realize(d *dispute, o offer) *WayOut {
 	v := o.on
 	way := &WayOut{Export: v.export.Name, Target: v.id(o.option)}
-	var causes []cause
 	if o.concernsOthers {
-		causes = e.standingOn(v)
+		if _, known := e.changes[o.target]; !known {
+			e.changes[o.target] = v.changesFor(o.option, e.standingOn(v))
+		}
+		way.Changes = slices.Clone(e.changes[o.target])
 	}
 	if v == d.on {
-		causes = append(causes, d.needs...)
-	}
-	for _, c := range filter(causes, func(c cause) bool { return !c.passing.has(o.option) }) {
-		change := Change{Cause: c.Cause}
-		if c.Kind == Kubernetes {
-			change.Server = serverFor(c.Candidate.Version, v.options[o.option].Kubernetes)
-		}
-		if a, _ := v.relax(c, v.alternatives(c), o.option, 0); a != nil {
-			change.Instead, change.Since = a.Resource, v.span(a.passing.without(v.prereleases.with(o.option, false))).First.Version
-			if a.price > priceOfNeed {
-				change.Instead = v.withFittingFields(*a.Resource, c, o.option)
-			}
-		}
-		way.Changes = append(way.Changes, change)
+		way.Changes = append(way.Changes, v.changesFor(o.option, d.needs)...)
 	}
 	return way
 }
 
+// changesFor relaxes each cause that an option fails.
+func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
+	for i := range causes {
+		c := &causes[i]
+		if c.passing.has(option) {
+			continue
+		}
+		change := Change{Cause: c.Cause}
+		if c.Kind == Kubernetes {
+			change.Server = serverFor(c.Candidate.Version, v.options[option].Kubernetes)
+		}
+		if a, _ := v.relax(c, v.alternatives(c), option, 0); a != nil {
+			change.Instead, change.Since = a.Resource, v.span(a.passing.without(v.prereleases.with(option, false))).First.Version
+			if a.price > priceOfNeed {
+				change.Instead = v.withFittingFields(*a.Resource, c, option)
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
 // withFittingFields gives a resource back as many of a cause's fields as an option has.
-func (v *variable) withFittingFields(r release.Resource, c cause, option int) *release.Resource {
+func (v *variable) withFittingFields(r release.Resource, c *cause, option int) *release.Resource {
 	for _, path := range c.Resource.Fields {
 		more := r
 		if more.Fields = append(slices.Clone(r.Fields), path); v.fitting(&more, c.Requirement.MinVersion).has(option) {
@@ -142,31 +168,4 @@ func (v *variable) withFittingFields(r release.Resource, c cause, option int) *r
 		}
 	}
 	return &r
-}
-
-// resolves checks a way out by solving with it, from the same installed state.
-func (e *explainer) resolves(d *dispute, way *WayOut) bool {
-	problem := Problem{Kubernetes: e.component.server}
-	var installed []*Installed
-	for _, v := range e.variables {
-		problem.Exports, installed = append(problem.Exports, *v.export), append(installed, v.installed)
-	}
-	for _, r := range e.component.requirements {
-		problem.Requirements = append(problem.Requirements, *r)
-	}
-	problem = way.Apply(problem)
-
-	changed := &component{server: problem.Kubernetes, budget: e.budget}
-	for i, v := range e.variables {
-		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
-	}
-	for i := range problem.Requirements {
-		changed.requirements = append(changed.requirements, &problem.Requirements[i])
-	}
-	r := newRound(changed, installed)
-	if d.left == nil {
-		return !r.variables[d.on.index].held
-	}
-	_, stillOut := r.leftOut[changed.requirements[slices.Index(e.component.requirements, d.left)]]
-	return !stillOut
 }

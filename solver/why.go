@@ -12,7 +12,7 @@ import (
 // An Account says why an export ends up where it does, and not higher or lower.
 type Account struct {
 	Export string `json:"export"`
-	// Selected and Installed are zero where there is none.
+	// Selected and Installed are zero where there is none, or it is unknown.
 	Selected  release.ID `json:"selected,omitzero"`
 	Installed release.ID `json:"installed,omitzero"`
 	// Candidates are all that there are, ascending.
@@ -37,8 +37,9 @@ type Row struct {
 
 // A Reason is why some neighbouring releases are not selected.
 type Reason struct {
-	From    release.Version `json:"from"`
-	To      release.Version `json:"to"`
+	// From and To are zero for an installed release that is unknown.
+	From    release.Version `json:"from,omitzero"`
+	To      release.Version `json:"to,omitzero"`
 	Message string          `json:"message"`
 }
 
@@ -66,13 +67,14 @@ func (s *solution) account(index int) *Account {
 		a.Selected = release.ID{}
 	}
 	a.Rows = slices.Concat(s.requirementRows(v), s.dependencyRows(r, v), termRows(s.first.variables[index].terms))
-	for option := stay + 1; option < len(v.options); option++ {
+	known := v.where(func(o *release.Candidate) bool { return !o.IsZero() })
+	for option := range known.members() {
 		a.Candidates = append(a.Candidates, v.id(option))
 	}
 	for i := range a.Rows {
 		row := &a.Rows[i]
 		row.RulesOut = []release.ID{}
-		for option := stay + 1; option < len(v.options); option++ {
+		for option := range known.members() {
 			if row.reason(option) != "" {
 				row.RulesOut = append(row.RulesOut, v.id(option))
 			}
@@ -83,7 +85,7 @@ func (s *solution) account(index int) *Account {
 	joinable := false
 	for option := stay + 1; option < len(v.options); option++ {
 		id := v.id(option)
-		if id.Channel != channel && (channel != Auto || id.Channel != release.Standard) {
+		if known.has(option) && id.Channel != channel && (channel != Auto || id.Channel != release.Standard) {
 			continue
 		}
 		message := a.reasonAgainst(v, option, selected)
@@ -92,15 +94,18 @@ func (s *solution) account(index int) *Account {
 		} else {
 			a.Reasons = append(a.Reasons, Reason{id.Version, id.Version, message})
 		}
-		joinable = option != selected
+		joinable = option != selected && known.has(option)
 	}
 	return a
 }
 
 func (a *Account) reasonAgainst(v *variable, option, selected int) string {
-	if option == selected && v.held {
+	switch {
+	case option == selected && v.export.Fixed:
+		return "stays, since " + leftAlone
+	case option == selected && v.held:
 		return "stays, since the export is held"
-	} else if option == selected {
+	case option == selected:
 		return "selected"
 	}
 	for _, row := range a.Rows {
@@ -109,12 +114,14 @@ func (a *Account) reasonAgainst(v *variable, option, selected int) string {
 		}
 	}
 	switch {
+	case v.export.Fixed:
+		return "would do, but " + leftAlone
 	case selected == stay:
 		return "nobody asks for a release"
 	case slices.Index(v.preferred, option) < slices.Index(v.preferred, selected):
 		return "it does not go with what the other exports select, or lies below an earlier hop"
 	default:
-		return fmt.Sprintf("would do too, but upgradePolicy %s prefers %s", cmp.Or(v.export.Policy, Minimum), a.Selected.Version)
+		return fmt.Sprintf("would do too, but upgradePolicy %s prefers %s", cmp.Or(v.export.Policy, Minimum), named(a.Selected.Version))
 	}
 }
 

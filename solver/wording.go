@@ -51,10 +51,18 @@ func (c *Conflict) StringFor(namespace string) string {
 // String returns a form such as "v1.0.0 to v1.2.0".
 func (s Span) String() string {
 	if s.First.Version == s.Last.Version {
-		return s.First.Version.String()
+		return named(s.First.Version)
 	}
 	return fmt.Sprintf("%s to %s", s.First.Version, s.Last.Version)
 }
+
+const (
+	unknownRelease = "an unknown release"
+	// leftAlone is why a Fixed export stays.
+	leftAlone = "crdpm is told to leave it alone"
+)
+
+func named(version release.Version) string { return cmp.Or(version.String(), unknownRelease) }
 
 // A wording speaks about one export, to a reader who may see one namespace or all.
 type wording struct{ export, namespace string }
@@ -78,7 +86,7 @@ func (w wording) extension(export string) string {
 	return strings.TrimSpace("the CrdExtension " + w.of(export))
 }
 
-// cause states a cause by itself.
+// cause states a cause, other than Held, by itself.
 func (w wording) cause(c *Cause) string {
 	switch c.Kind {
 	case NeedsVersion:
@@ -110,12 +118,6 @@ func (w wording) cause(c *Cause) string {
 		return fmt.Sprintf("%s%s cannot be installed: %s", w.of(c.Export), c.Candidate, c.Reason)
 	case Frozen:
 		return c.Reason
-	case Held:
-		at := "at " + c.Candidate.String()
-		if c.Candidate.IsZero() {
-			at = "with nothing installed"
-		}
-		return strings.TrimSuffix(fmt.Sprintf("%s is held %s: %s", c.Export, at, c.Reason), ": ")
 	case Requires:
 		return fmt.Sprintf("%s requires %s", c.Export, c.Dependency)
 	default:
@@ -129,14 +131,31 @@ func (w wording) evidence(e *Evidence) []string {
 	switch {
 	case len(e.Demands) > 0:
 		return w.demands(e)
+	case e.Kind == Held:
+		line = w.held(e)
+	case none && e.unknown && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == NeedsChannel):
+		line += ", but what is installed is " + unknownRelease
 	case e.Kind == NeedsResource && (!e.Resource.Optional || none):
 		line += ", " + w.availability(e)
 	case none && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == SpecVersion):
-		line += fmt.Sprintf(", but there is no such release (the newest is %s)", e.Newest.Version)
+		line += ", but there is no such release" + when(!e.Newest.IsZero(), fmt.Sprintf(" (the newest is %s)", e.Newest.Version))
 	case none && (e.Kind == NeedsChannel || e.Kind == SpecChannel):
 		line += ", which no release has"
 	}
 	return []string{line}
+}
+
+func (w wording) held(e *Evidence) string {
+	at := "at " + e.Candidate.String()
+	if e.unknown {
+		at = "at " + unknownRelease
+	} else if e.Candidate.IsZero() {
+		at = "with nothing installed"
+	}
+	if e.Reason != "" {
+		return fmt.Sprintf("%s stays %s, since %s", e.Export, at, e.Reason)
+	}
+	return fmt.Sprintf("%s is held %s", e.Export, at)
 }
 
 func (w wording) demands(e *Evidence) (lines []string) {
@@ -188,14 +207,21 @@ func (w wording) wayOut(c *Conflict) string {
 			return adviseExtension(e.Dependency, e.Demands[len(e.Demands)-1].Needs[0].Source)
 		}
 	}
-	if c.WayOut == nil {
-		return "To resolve it, the source needs a release that this cluster can take."
+	var ways []string
+	if i := slices.IndexFunc(c.Causes, func(e Evidence) bool { return e.Kind == Held && e.Remedy != "" }); i >= 0 {
+		ways = append(ways, c.Causes[i].Remedy)
 	}
-	var changes []string
-	for _, change := range c.WayOut.Changes {
-		changes = append(changes, w.change(&change, c.WayOut.Target))
+	if c.WayOut != nil {
+		var changes []string
+		for _, change := range c.WayOut.Changes {
+			changes = append(changes, w.change(&change, c.WayOut.Target))
+		}
+		ways = append(ways, strings.Join(slices.Compact(changes), ", and "))
 	}
-	return text.Line("To resolve it, " + strings.Join(slices.Compact(changes), ", and ") + ".")
+	if i := slices.IndexFunc(c.Causes, func(e Evidence) bool { return e.Kind == Held }); ways == nil && i >= 0 {
+		ways = append(ways, "first resolve what holds "+c.Causes[i].Export)
+	}
+	return text.Line("To resolve it, " + cmp.Or(strings.Join(ways, "; or "), "the source needs a release that this cluster can take") + ".")
 }
 
 func adviseExtension(export, source string) string {
@@ -206,8 +232,14 @@ func adviseExtension(export, source string) string {
 func (w wording) change(c *Change, target release.ID) string {
 	switch c.Kind {
 	case NeedsVersion:
+		if target.IsZero() {
+			return "drop the minVersion of " + w.who(c.Requirement)
+		}
 		return fmt.Sprintf("lower the minVersion of %s to %s", w.who(c.Requirement), target.Version)
 	case NeedsConstraint:
+		if target.IsZero() {
+			return "drop the constraint of " + w.who(c.Requirement)
+		}
 		return fmt.Sprintf("let the constraint of %s allow %s", w.who(c.Requirement), target.Version)
 	case NeedsChannel:
 		return fmt.Sprintf("let %s do without the experimental channel", w.who(c.Requirement))
@@ -233,7 +265,7 @@ func (w wording) resourceChange(c *Change) string {
 	onlyVersions.Versions, onlyFields.Fields = now.Versions, now.Fields
 	switch dropped := c.dropped(); {
 	case onlyVersions.Equal(*now):
-		return fmt.Sprintf("move %s to %s %s (served since %s)", who, now.Kind, now.Versions[0], c.Since)
+		return fmt.Sprintf("move %s to %s %s", who, now.Kind, now.Versions[0]) + when(!c.Since.IsZero(), fmt.Sprintf(" (served since %s)", c.Since))
 	case onlyFields.Equal(*now) && dropped != nil:
 		return fmt.Sprintf("let %s do without %s of %s", who, text.List(fieldpath.Strings(dropped), 5), old.Kind)
 	default:

@@ -91,10 +91,13 @@ const (
 )
 
 func tellExplanation(p *page, e explanation) {
-	if e.Selected.IsZero() {
-		p.line("%s: nothing is selected", e.Export)
-	} else {
+	switch {
+	case !e.Selected.IsZero():
 		p.line("%s: %s is selected", e.Export, e.Selected)
+	case len(e.Reasons) > 0 && e.Reasons[0].From.IsZero():
+		p.line("%s: an unknown release is installed", e.Export)
+	default:
+		p.line("%s: nothing is selected", e.Export)
 	}
 	p.gap()
 	width := 0

@@ -1,0 +1,44 @@
+package solver_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+func ExampleSolve() {
+	serving := func(minor uint64, apiVersions ...string) release.Candidate {
+		crd := release.CRD{Name: "routes.example.com", Group: "example.com", Kind: "Route"}
+		for _, name := range apiVersions {
+			crd.Versions = append(crd.Versions, release.APIVersion{Name: name, Served: true})
+		}
+		return release.Candidate{ID: release.ID{Version: release.NewVersion(1, minor, 0), Channel: release.Standard}, CRDs: []release.CRD{crd}}
+	}
+	result, err := solver.Solve(solver.Problem{
+		Exports: []solver.Export{{
+			Name:       "routes",
+			Candidates: []release.Candidate{serving(0, "v1alpha1"), serving(1, "v1alpha1", "v1"), serving(2, "v1")},
+		}},
+		Requirements: []solver.Requirement{
+			{Namespace: "apps", Name: "mesh", Need: release.Need{Export: "routes", Resources: []release.Resource{{Kind: "Route", Versions: []string{"v1alpha1"}}}}},
+			{Namespace: "edge", Name: "proxy", Need: release.Need{Export: "routes", MinVersion: release.NewVersion(1, 2, 0)}},
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, selected := range result.Selected {
+		fmt.Println(selected.Export, selected.ID)
+	}
+	for _, conflict := range result.Unsatisfied {
+		fmt.Println(conflict.String())
+	}
+	// Output:
+	// routes v1.0.0 (standard)
+	// edge/proxy cannot be satisfied:
+	//   edge/proxy needs routes v1.2.0 or later
+	//   apps/mesh needs Route v1alpha1, last served by v1.1.0 (standard)
+	// To resolve it, move apps/mesh to Route v1 (served since v1.1.0).
+}

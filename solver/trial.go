@@ -1,0 +1,65 @@
+package solver
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A trial is what stays unresolved once a way out is taken: the names of the
+// requirements that are left out, and of the exports that are held.
+type trial struct{ leftOut, held map[string]bool }
+
+// resolves checks a way out by solving with it. Many conflicts share one, which is tried once.
+func (e *explainer) resolves(d *dispute, way *WayOut) bool {
+	key := way.effect()
+	if _, known := e.trials[key]; !known {
+		e.trials[key] = e.try(way)
+	}
+	if d.left == nil {
+		return !e.trials[key].held[d.on.export.Name]
+	}
+	return !e.trials[key].leftOut[d.left.String()]
+}
+
+// effect is equal for ways out that change a problem alike.
+func (w *WayOut) effect() string {
+	var key strings.Builder
+	for _, c := range w.Changes {
+		fmt.Fprintf(&key, "%q %d %p %p %s", w.Export, c.Kind, c.Requirement, c.Resource, c.Server)
+		if c.Kind != NeedsResource {
+			fmt.Fprintln(&key, w.Target)
+		} else if r := c.Instead; r != nil {
+			fmt.Fprintf(&key, "%q %q %q %q\n", r.Kind, r.Group, r.Versions, r.Fields)
+		}
+	}
+	return key.String()
+}
+
+// try solves with a way out, from the same installed state.
+func (e *explainer) try(way *WayOut) trial {
+	problem := Problem{Kubernetes: e.component.server}
+	var installed []*Installed
+	for _, v := range e.variables {
+		problem.Exports, installed = append(problem.Exports, *v.export), append(installed, v.installed)
+	}
+	for _, r := range e.component.requirements {
+		problem.Requirements = append(problem.Requirements, *r)
+	}
+	problem = way.Apply(problem)
+
+	changed := &component{server: problem.Kubernetes, budget: e.budget}
+	for i, v := range e.variables {
+		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
+	}
+	for i := range problem.Requirements {
+		changed.requirements = append(changed.requirements, &problem.Requirements[i])
+	}
+	r, t := newRound(changed, installed), trial{map[string]bool{}, map[string]bool{}}
+	for requirement := range r.leftOut {
+		t.leftOut[requirement.String()] = true
+	}
+	for _, v := range r.variables {
+		t.held[v.export.Name] = v.held
+	}
+	return t
+}
