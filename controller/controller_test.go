@@ -207,7 +207,7 @@ func waitsOutOtherInstaller(w *world) {
 	w.publish("v1.0.0", w.widgets())
 	w.kubectl(testcrd.Manifest(w, w.widgets("size")), "create", "-f", "-")
 	w.extend("version: v1.0.0")
-	w.awaitExtension("installed by kubectl")
+	w.awaitExtension("kubectl installed")
 	w.kubectl("", "delete", "crd", "widgets."+w.group)
 	w.awaitExtension("v1.0.0 Ready=True Installed")
 }

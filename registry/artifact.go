@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -68,6 +69,12 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	channels := slices.DeleteFunc(release.Channels(), func(c release.Channel) bool { return d.Channels[c] == nil })
 	if len(channels) == 0 {
 		return nil, errors.New("a release needs a standard or an experimental channel")
+	}
+
+	for _, terms := range d.Terms {
+		if key := terms.VersionAnnotation; key != "" && len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+			return nil, fmt.Errorf("the version annotation %q is not the key of an annotation, such as example.com/version", key)
+		}
 	}
 
 	a := &artifact{}

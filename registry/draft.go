@@ -81,6 +81,7 @@ func parseTerms(spec *v1alpha1.APIExportSpec) (terms release.Terms, err error) {
 	if terms.Kubernetes, err = release.ParseConstraint(spec.Kubernetes); err != nil {
 		return terms, fmt.Errorf("kubernetes: %w", err)
 	}
+	terms.VersionAnnotation = spec.VersionAnnotation
 	for i, dependency := range spec.Requires {
 		need, err := kinds.ParseNeed(&dependency.APIRequirementSpec)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 type publishFlags struct {
 	files                     []string
 	name, version, kubernetes string
+	versionAnnotation         string
 	standard, experimental    []string
 	opts                      registry.PublishOptions
 }
@@ -40,6 +41,7 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil, "a file, a folder or - with the standard channel; repeatable")
 	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
 	cmd.Flags().StringVar(&flags.kubernetes, "kubernetes", "", `the versions of Kubernetes that it needs, such as ">=1.30"`)
+	cmd.Flags().StringVar(&flags.versionAnnotation, "version-annotation", "", "the annotation in which the CRDs note their release; it identifies other installs of them")
 	cmd.Flags().BoolVar(&flags.opts.AllowBreaking, "allow-breaking", false, "publish even if the standard channel breaks compatibility")
 	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
 	output := outputFlag(cmd)
@@ -79,7 +81,7 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *registry.Draft, err error) {
 	byFlags := len(f.standard)+len(f.experimental) > 0
 	switch {
-	case len(f.files) > 0 && (byFlags || f.version != "" || f.name != "" || f.kubernetes != ""):
+	case len(f.files) > 0 && (byFlags || f.version != "" || f.name != "" || f.kubernetes != "" || f.versionAnnotation != ""):
 		return nil, usageError(cmd, "the APIExport of -f gives the name, the version, the channels and their terms: drop the other flags")
 	case len(f.files) > 0:
 		return registry.LoadDraft(cmd.Context(), cmd.InOrStdin(), f.files...)
@@ -92,7 +94,7 @@ func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *reg
 	if draft.Version, err = release.ParseVersion(cmp.Or(f.version, ref.Version().String())); err != nil {
 		return nil, err
 	}
-	var terms release.Terms
+	terms := release.Terms{VersionAnnotation: f.versionAnnotation}
 	if terms.Kubernetes, err = release.ParseConstraint(f.kubernetes); err != nil {
 		return nil, fmt.Errorf("--kubernetes: %w", err)
 	}

@@ -102,6 +102,12 @@ func tellConflicts(p *page, a *cluster.Answer) {
 	for _, idle := range a.Idle {
 		p.paragraph(idle.Message)
 	}
+	for _, passive := range a.Passive {
+		p.paragraph(passive.Message + ".")
+	}
+	for _, ignored := range a.Ignored {
+		p.paragraph(ignored.Message)
+	}
 	for _, held := range a.Held {
 		p.paragraph(held.Message)
 	}

@@ -20,6 +20,9 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 		for _, selection := range slices.SortedStableFunc(slices.Values(plan.Selected), func(a, b cluster.Selection) int { return firstStep(a) - firstStep(b) }) {
 			tellSelection(p, plan, selection)
 		}
+		for _, w := range plan.Waiting {
+			tellWaiting(p, plan, w)
+		}
 		tellBlocks(p, plan)
 		tellConflicts(p, &plan.Answer)
 		p.gap()
@@ -31,7 +34,7 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 		}
 		switch {
 		case plan.Pending():
-			p.line(closing, text.Count(len(plan.Steps)+len(plan.Migrations)+len(plan.Fences), "step"))
+			p.line(closing, text.Count(len(plan.Steps)+len(plan.Policies)+len(plan.Migrations)+len(plan.Fences), "step"))
 		case plan.OK():
 			p.line("Nothing to do.")
 		default:
@@ -40,29 +43,54 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 	}
 }
 
-func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
-	p.gap()
-	from, moves := plan.Status.Installed(selection.Export), false
+// tellHops tells the steps of one export, and reports whether it has any.
+func tellHops(p *page, plan *cluster.Plan, export string) (moves bool) {
+	from := plan.Status.Installed(export)
 	for _, hop := range plan.Hops() {
-		if hop[0].Export != selection.Export {
+		if hop[0].Export != export {
 			continue
 		}
 		switch to := hop[0].ID; {
 		case from.IsZero():
-			p.line("%s: install %s", selection.Export, to)
-		case from == to:
-			p.line("%s: repair %s", selection.Export, to)
+			p.line("%s: install %s", export, to)
+		case from != to:
+			p.line("%s: %s -> %s", export, from, to)
+		case slices.ContainsFunc(hop, func(s cluster.Step) bool { return s.AdoptedFrom != "" }):
+			p.line("%s: adopt %s", export, to)
 		default:
-			p.line("%s: %s -> %s", selection.Export, from, to)
+			p.line("%s: repair %s", export, to)
 		}
 		for _, step := range hop {
 			tellStep(p, step, plan.Findings)
 		}
 		from, moves = hop[0].ID, true
 	}
-	if !moves {
+	return moves
+}
+
+func tellPolicies(p *page, steps []cluster.PolicyStep, export string) {
+	for _, s := range steps {
+		if s.Export == export {
+			p.line("  %-6s  %s %s", strings.ToLower(string(s.Action)), s.Kind, s.Name)
+		}
+	}
+}
+
+func tellWaiting(p *page, plan *cluster.Plan, w cluster.Waiting) {
+	p.paragraph("Once it is approved:")
+	tellHops(p, &cluster.Plan{Steps: w.Steps, Findings: w.Findings, Status: plan.Status}, w.Export)
+	tellPolicies(p, w.Policies, w.Export)
+	p.line("%s", w.Message)
+}
+
+func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
+	if slices.ContainsFunc(plan.Passive, func(x cluster.Passive) bool { return x.Export == selection.Export }) {
+		return // Its message says what is installed.
+	}
+	if p.gap(); !tellHops(p, plan, selection.Export) {
 		p.line("%s: %s", selection.Export, selection.AsInstalled())
 	}
+	tellPolicies(p, plan.Policies, selection.Export)
 	for _, m := range plan.Migrations {
 		if m.Export == selection.Export {
 			tellMigration(p, m)
@@ -83,6 +111,9 @@ func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
 	kept := ""
 	if len(step.KeptVersions) > 0 {
 		kept = fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
+	}
+	if step.AdoptedFrom != "" {
+		kept += ", from " + step.AdoptedFrom
 	}
 	p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, kept)
 	tellChangesOfCRD(p, "    ", step.Changes, false)
@@ -139,7 +170,16 @@ func tellBlocks(p *page, plan *cluster.Plan) {
 		if slices.ContainsFunc(plan.Steps, func(step cluster.Step) bool { return isAbout(f, step) }) {
 			continue
 		}
-		if candidate := fmt.Sprintf("%s %s (%s) is blocked:", f.Export, f.Version, f.Channel); candidate != heading {
+		candidate := f.Export
+		if f.Version != "" {
+			candidate += fmt.Sprintf(" %s (%s)", f.Version, f.Channel)
+		}
+		if slices.ContainsFunc(plan.Findings, func(other v1alpha1.Finding) bool {
+			return other.Blocking && other.Export == f.Export && other.Version == f.Version && other.Channel == f.Channel
+		}) {
+			candidate += " is blocked"
+		}
+		if candidate += ":"; candidate != heading {
 			heading = candidate
 			p.paragraph(heading)
 		}

@@ -116,6 +116,15 @@ func (b *Bundle) Policies() []string {
 	return names
 }
 
+// PolicyManifests returns the JSON of each policy and binding in b, in the order of [Bundle.Policies].
+func (b *Bundle) PolicyManifests() [][]byte {
+	var manifests [][]byte
+	for _, o := range b.policies {
+		manifests = append(manifests, o.JSON)
+	}
+	return manifests
+}
+
 // assemble makes a bundle of objects that belong in one.
 func assemble(objects []manifest.Object) (*Bundle, error) {
 	objects, err := mapEach(objects, canonical)

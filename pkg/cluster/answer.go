@@ -15,6 +15,10 @@ type Answer struct {
 	Unsatisfied []Unsatisfied `json:"unsatisfied"`
 	Held        []Held        `json:"held"`
 	Idle        []Idle        `json:"idle"`
+	// Passive are the exports for which nothing may be written.
+	Passive []Passive `json:"passive"`
+	// Ignored are the requirements that do not steer, and are not satisfied. That is no failure.
+	Ignored []Unsatisfied `json:"ignored"`
 
 	question *question
 }
@@ -43,6 +47,7 @@ func (s Selection) AsInstalled() string {
 type Unsatisfied struct {
 	// Requirement is its namespace/name.
 	Requirement string `json:"requirement"`
+	Export      string `json:"export"`
 	// ConflictsWith lists the other requirements among the causes.
 	ConflictsWith []string `json:"conflictsWith"`
 	Message       string   `json:"message"`
@@ -63,18 +68,28 @@ type Idle struct {
 	Message string `json:"message"`
 }
 
+// Passive is an export in the mode Observe, or a suspended one.
+type Passive struct {
+	Export    string `json:"export"`
+	Suspended bool   `json:"suspended"`
+	Message   string `json:"message"`
+}
+
 func (q *question) answer(result *solver.Result) Answer {
-	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{}, question: q}
+	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{},
+		Passive: q.passive(), Ignored: q.ignored(result), question: q}
 	for _, s := range result.Selected {
-		a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, q.export(s.Export).candidate(s.ID) == nil})
+		if !s.IsZero() {
+			a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, q.export(s.Export).candidate(s.ID) == nil})
+		}
 	}
 	for _, c := range result.Unsatisfied {
-		if x := q.export(c.Export); x != nil && x.Fixed {
+		if x := q.export(c.Export); x != nil && x.Fixed && (x.elsewhere || !x.passive()) {
 			continue // Whoever moves that export answers for it.
 		}
-		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{c.Requirement.String(), rivals(&c), c.String(), c.StringFor(c.Requirement.Namespace)})
+		r := c.Requirement
+		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{r.String(), r.Export, rivals(&c), c.String(), c.StringFor(r.Namespace)})
 	}
-	slices.SortFunc(a.Unsatisfied, func(a, b Unsatisfied) int { return cmp.Compare(a.Requirement, b.Requirement) })
 	for _, c := range result.Held {
 		a.Held = append(a.Held, Held{c.Export, rivals(&c), c.String()})
 	}
@@ -82,7 +97,58 @@ func (q *question) answer(result *solver.Result) Answer {
 		a.Idle = append(a.Idle, Idle{name, fmt.Sprintf("Nothing is selected for %s. To ask for a release, add an APIRequirement that can be met, "+
 			"or set spec.version or upgradePolicy: Latest in its CrdExtension.", name)})
 	}
+	a.sort()
 	return a
+}
+
+func (a *Answer) sort() {
+	for _, list := range [][]Unsatisfied{a.Unsatisfied, a.Ignored} {
+		slices.SortFunc(list, func(a, b Unsatisfied) int { return cmp.Compare(a.Requirement, b.Requirement) })
+	}
+	slices.SortFunc(a.Held, func(a, b Held) int { return cmp.Compare(a.Export, b.Export) })
+}
+
+func (q *question) passive() []Passive {
+	passive := []Passive{}
+	for _, x := range q.exports {
+		why := "is only observed"
+		if x.spec.Suspend {
+			why = "is suspended"
+		}
+		if x.passive() {
+			passive = append(passive, Passive{x.Name, x.spec.Suspend, fmt.Sprintf("%s; the export %s, so nothing is written", describeInstalled(x.Name, x.Installed), why)})
+		}
+	}
+	return passive
+}
+
+// ignored judges the bystanders by the end state.
+func (q *question) ignored(result *solver.Result) []Unsatisfied {
+	after := map[string]*solver.Installed{}
+	for _, x := range q.exports {
+		after[x.Name] = x.Installed
+	}
+	for _, hop := range result.Hops {
+		after[hop.Export] = after[hop.Export].After(hop.Candidate)
+	}
+	ignored := []Unsatisfied{}
+	for _, b := range q.bystanders {
+		if u, satisfied := b.judge(after[b.Export]); !satisfied {
+			ignored = append(ignored, u)
+		}
+	}
+	return ignored
+}
+
+func describeInstalled(export string, in *solver.Installed) string {
+	switch {
+	case in == nil:
+		return export + " is not installed"
+	case in.IsZero():
+		return "an unknown release of " + export + " is installed (spec.assumeInstalled can name it)"
+	default:
+		return fmt.Sprintf("%s %s is installed", export, in.ID)
+	}
 }
 
 func rivals(c *solver.Conflict) []string {
@@ -93,7 +159,7 @@ func rivals(c *solver.Conflict) []string {
 	return names
 }
 
-func malformed(requirement string, err error) Unsatisfied {
-	message := fmt.Sprintf("%s is invalid: %v", requirement, err)
-	return Unsatisfied{requirement, []string{}, message, message}
+func malformed(r *solver.Requirement, err error) Unsatisfied {
+	message := fmt.Sprintf("%s is invalid: %v", r, err)
+	return Unsatisfied{r.String(), r.Export, []string{}, message, message}
 }

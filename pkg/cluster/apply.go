@@ -27,14 +27,15 @@ func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)
 	var (
 		late    []v1alpha1.Finding
 		backups = []string{}
-		exports = objects.focus()
-		fenced  bool
+		// fenceable are the CRDs on which this run, or one before it, may have left a fence.
+		fenceable = func(_, export string) bool { return objects.tends(export) && slices.Contains(objects.focus(), export) }
+		fenced    bool
 	)
 	for replans := 0; ; replans++ {
 		plan, err := e.plan(ctx, objects, late)
 		if err == nil {
 			announce(plan)
-			exports, fenced = plan.Exports(), fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
+			fenceable, fenced = plan.question.tends, fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
 			err = e.apply(ctx, plan)
 			backups = append(backups, plan.Backups...)
 			plan.Backups = backups
@@ -45,7 +46,7 @@ func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)
 		if blocked, ok := errors.AsType[*blockedError](err); ok {
 			late = append(late, blocked.findings...)
 		} else if !errors.Is(err, ErrStale) || replans >= maxReplans {
-			return nil, e.abandon(ctx, err, slices.DeleteFunc(slices.Clone(exports), func(x string) bool { return slices.Contains(objects.Fixed, x) }), fenced)
+			return nil, e.abandon(ctx, err, fenceable, fenced)
 		}
 	}
 }
@@ -78,14 +79,22 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 			}
 		}
 	}
-	return nil
+	return e.writePolicies(ctx, plan.Policies)
 }
 
 // take writes the CRDs of one hop, and returns them as they are served.
 func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
+	release, err := e.reserveNames(ctx, hop)
+	if err != nil {
+		return nil, err
+	}
 	crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
+		if step.asIs {
+			return e.mark(ctx, step.before, step.target.marks)
+		}
 		return e.write(ctx, step.before, cmp.Or(beforeWebhook(&step), step.target))
 	})
+	release()
 	if err == nil {
 		crds, err = e.awaitServed(ctx, crds)
 	}
@@ -107,7 +116,7 @@ func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh b
 			return err
 		}
 		if s.inspection == nil {
-			if s.inspection, err = newInspection(s.before, s.target, s.accept, plan.ratcheting); err != nil {
+			if s.inspection, err = newInspection(s.before, s.target, s.export.accept, plan.ratcheting); err != nil {
 				return err
 			}
 		}

@@ -43,7 +43,7 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 		after[step.CRD] = step.target
 	}
 	for i := range steps {
-		findings = slices.Concat(findings, checkClaim(&steps[i]), checkIdentity(&steps[i]), checkNames(&steps[i], before, after))
+		findings = slices.Concat(findings, checkWebhook(&steps[i]), checkIdentity(&steps[i]), checkNames(&steps[i], before, after))
 	}
 	if len(findings) > 0 {
 		return nil, findings, nil
@@ -71,7 +71,7 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 		return v, live.trouble()
 	}
 	if live != nil && s.Action == Update {
-		if v.inspection, err = newInspection(live, s.target, s.accept, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
+		if v.inspection, err = newInspection(live, s.target, s.export.accept, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
 			return verdict{findings: s.block(v1alpha1.FindingRefused, "%s cannot be checked: %v", s.CRD, err)}, nil
 		} else if err != nil {
 			return v, err
@@ -86,6 +86,11 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 	}
 	if slices.ContainsFunc(v.findings, isBlocking) {
 		return v, nil
+	}
+	if v.inspection != nil && len(v.inspection.Hazards) > 0 {
+		if refused, err := p.dryRunFence(ctx, s, live, v.inspection.Hazards); err != nil || refused != nil {
+			return verdict{findings: refused}, err
+		}
 	}
 	tried, err := p.dryRun(ctx, s, live)
 	v.findings, v.futile = append(v.findings, tried.findings...), tried.futile
@@ -102,28 +107,11 @@ func (s Step) take(v verdict) Step {
 	return s
 }
 
-// checkClaim finds whether the export may write such a CRD at all.
-func checkClaim(s *Step) []v1alpha1.Finding {
-	webhook := crd.Webhook(&s.target.Spec)
-	switch {
-	case s.target.Spec.Group == v1alpha1.GroupVersion.Group:
-		return s.block(v1alpha1.FindingNotAllowed, "%s is in crdpm's own API group, which no export may ship", s.CRD)
-	case s.before != nil && s.before.marks.export == "":
-		return s.block(v1alpha1.FindingUnmanaged, "%s was installed by %s, and crdpm does not write over another installer", s.CRD, installerOf(s.before))
-	case s.before != nil && s.before.marks.export != s.Export:
-		return s.block(v1alpha1.FindingNotAllowed, "%s belongs to the export %s", s.CRD, s.before.marks.export)
-	case webhook != nil && webhook.URL != nil:
-		return s.block(v1alpha1.FindingNotAllowed, "%s would send its objects to a conversion webhook at a URL of the publisher's choosing", s.CRD)
+// checkWebhook keeps a publisher from having objects sent out of the cluster.
+func checkWebhook(s *Step) []v1alpha1.Finding {
+	if webhook := crd.Webhook(&s.target.Spec); webhook != nil && webhook.URL != nil && s.export.spec.ConversionWebhook == nil {
+		return s.block(v1alpha1.FindingNotAllowed, "%s would send its objects to a conversion webhook at a URL of the publisher's choosing, "+
+			"and only spec.conversionWebhook may name one", s.CRD)
 	}
 	return nil
-}
-
-// installerOf names whoever owns the versions of a CRD.
-func installerOf(live *liveCRD) string {
-	for _, entry := range live.ManagedFields {
-		if entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:versions"`) {
-			return entry.Manager
-		}
-	}
-	return "something else"
 }

@@ -80,7 +80,7 @@ func TestChecksComeBeforeAnyWrite(t *testing.T) {
 			w.publish("v2.0.0", w.simple("Gadget"))
 			plan := w.apply("", "minVersion: v1.0.0")
 			w.wantRefused(plan, "[Unmanaged]")
-			w.wantText(plan.Held[0].Message, "installed by kubectl")
+			w.wantText(plan.Held[0].Message, "kubectl installed")
 		},
 		"another export's CRD": func(w *world) {
 			w.publish("v1.0.0", w.simple("Widget"))

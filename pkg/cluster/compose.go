@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/x509"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
 // compose returns the CRD to write: the published one, marked, and with what
@@ -17,7 +19,7 @@ import (
 // An API version that the release lacks is kept, no longer served. Objects may
 // be stored in it and their managedFields may name it, and either would make
 // them unusable if it were gone.
-func compose(published *definition, live *liveCRD, m marks) (target *definition, kept []string) {
+func compose(published *definition, live *liveCRD, m marks, placed *v1alpha1.ConversionWebhook) (target *definition, kept []string) {
 	target = &definition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
 		ObjectMeta: m.on(&published.ObjectMeta),
@@ -31,11 +33,16 @@ func compose(published *definition, live *liveCRD, m marks) (target *definition,
 	if webhook != nil && !holdsCertificate(webhook.CABundle) {
 		webhook.CABundle = nil // A placeholder would keep the CRD from being established.
 	}
+	if live != nil {
+		if injected := crd.Webhook(&live.Spec); webhook != nil && injected != nil && holdsCertificate(injected.CABundle) {
+			webhook.CABundle = injected.CABundle
+		}
+	}
+	if webhook != nil && placed != nil {
+		place(webhook, placed)
+	}
 	if live == nil {
 		return target, nil
-	}
-	if injected := crd.Webhook(&live.Spec); webhook != nil && injected != nil && holdsCertificate(injected.CABundle) {
-		webhook.CABundle = injected.CABundle
 	}
 	for _, v := range live.Spec.Versions {
 		if crd.Version(&published.Spec, v.Name) == nil {
@@ -45,6 +52,27 @@ func compose(published *definition, live *liveCRD, m marks) (target *definition,
 	}
 	noteRetired(target, live)
 	return target, kept
+}
+
+// place points a webhook at where the cluster's owner runs it.
+func place(webhook *apiextensionsv1.WebhookClientConfig, at *v1alpha1.ConversionWebhook) {
+	if len(at.CABundle) > 0 {
+		webhook.CABundle = at.CABundle
+	}
+	if at.Service == nil {
+		webhook.Service, webhook.URL = nil, &at.URL
+		return
+	}
+	service := cmp.Or(webhook.Service, &apiextensionsv1.ServiceReference{})
+	service.Namespace, service.Name = at.Service.Namespace, at.Service.Name
+	if at.Service.Path != "" {
+		service.Path = &at.Service.Path
+	}
+	if at.Service.Port != 0 {
+		service.Port = &at.Service.Port
+	}
+	apiextensionsv1.SetDefaults_ServiceReference(service)
+	webhook.Service, webhook.URL = service, nil
 }
 
 // noteRetired records which versions stop being served in the very write that

@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // maxStoredSize is etcd's default limit on a request, less room for the key,
@@ -40,8 +42,28 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
 	}
 	futile := s.Action == Update && s.before == live && live.fenced == nil && stored.Generation == live.Generation &&
-		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest
+		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest && live.marks.guarded == s.target.marks.guarded
 	return verdict{futile: futile}, err
+}
+
+// dryRunFence finds whether an admission policy that lets the step through would refuse the fence before it.
+func (e *Engine) dryRunFence(ctx context.Context, s *Step, live *liveCRD, paths []fieldpath.Path) ([]v1alpha1.Finding, error) {
+	versions, err := fence.Raise(live.stored, paths)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonPatch(set("/spec/versions", versions))
+	if err != nil {
+		return nil, err
+	}
+	_, err = e.crds.Patch(ctx, live.Name, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: fieldManager})
+	switch {
+	case isRefusal(err):
+		return s.block(v1alpha1.FindingRefused, "the API server refuses the fence that %s needs first: %v", s.CRD, err), nil
+	case err != nil:
+		return nil, fmt.Errorf("checking the fence of CRD %s: %w", s.CRD, err)
+	}
+	return nil, nil
 }
 
 // rehearse dry-runs a write that replaces the spec outright. That is how a real

@@ -26,13 +26,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/backup"
+	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
 
 const (
 	// fieldManager is the name under which the engine writes.
-	fieldManager = "crdpm"
+	fieldManager = guard.FieldManager
 	// crdsAtOnce bounds the CRDs that are read, checked or written side by side.
 	crdsAtOnce = 4
 
@@ -72,6 +73,8 @@ type Engine struct {
 
 	// seen holds CRDs by name as they were last read, since they are large.
 	seen sync.Map
+	// groups holds a mutex for each API group in which CRDs were created.
+	groups sync.Map
 }
 
 // New returns an Engine for the cluster of config. It does not contact it yet.

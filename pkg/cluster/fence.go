@@ -85,10 +85,10 @@ func (e *Engine) liftFences(ctx context.Context, names []string) error {
 }
 
 // abandon lifts the fences of a run that ends with an error, even if that is because it was cancelled.
-func (e *Engine) abandon(ctx context.Context, cause error, exports []string, fenced bool) error {
+func (e *Engine) abandon(ctx context.Context, cause error, fenceable func(crd, export string) bool, fenced bool) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), liftTimeout)
 	defer cancel()
-	live, err := e.observe(ctx, func(_, export string) bool { return slices.Contains(exports, export) })
+	live, err := e.observe(ctx, fenceable)
 	if err != nil && fenced {
 		return fmt.Errorf("%w; a CRD may still be fenced, until the next run", cause)
 	} else if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"
 )
 
@@ -20,22 +21,40 @@ const (
 
 func isBlocking(f v1alpha1.Finding) bool { return f.Blocking }
 
-// finding starts one about writing the CRD.
-func (l *liveCRD) finding(kind v1alpha1.FindingType) v1alpha1.Finding {
-	return v1alpha1.Finding{Type: kind, Export: l.marks.export, Version: l.marks.Version.String(), Channel: string(l.marks.Channel), CRD: l.Name}
+// A subject is what a finding is about: one CRD, or none, of one candidate.
+type subject struct {
+	export string
+	release.ID
+	crd string
 }
+
+func (s subject) finding(kind v1alpha1.FindingType) v1alpha1.Finding {
+	return v1alpha1.Finding{Type: kind, Export: s.export, Version: s.Version.String(), Channel: string(s.Channel), CRD: s.crd}
+}
+
+func (s subject) warn(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
+	f := s.finding(kind)
+	f.Message = text.Clip(fmt.Sprintf(format, args...), maxMessage)
+	return []v1alpha1.Finding{f}
+}
+
+func (s subject) block(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
+	findings := s.warn(kind, format, args...)
+	findings[0].Blocking = true
+	return findings
+}
+
+func (s *Step) subject() subject { return subject{s.Export, s.ID, s.CRD} }
 
 // block returns a blocking finding about the step's CRD itself.
 func (s *Step) block(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
-	f := s.target.finding(kind)
-	f.Blocking, f.Message = true, text.Clip(fmt.Sprintf(format, args...), maxMessage)
-	return []v1alpha1.Finding{f}
+	return s.subject().block(kind, format, args...)
 }
 
 // findings tells what an inspection found, and what the owner can do about each.
 func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) {
 	for _, found := range tally.Found() {
-		f := in.target.finding(found.Type)
+		f := subject{in.target.marks.export, in.target.marks.ID, in.target.Name}.finding(found.Type)
 		f.Path, f.Count, f.Objects = text.Clip(found.Path.String(), maxPath), found.Count, found.Objects
 		f.Accepted = in.accepts(found.Hit)
 		f.Blocking = isLoss(found.Hit) && !f.Accepted
@@ -48,7 +67,7 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 		switch {
 		case f.Accepted:
 			f.Message += "That is accepted, and they are backed up first."
-		case f.Blocking && in.live.marks.ID != in.target.marks.ID:
+		case f.Blocking && !in.live.marks.IsZero() && in.live.marks.ID != in.target.marks.ID:
 			f.Message += fmt.Sprintf("Edit them, stay on %s, or %s.", in.live.marks.ID, acceptAdvice(f))
 		case f.Blocking:
 			f.Message += fmt.Sprintf("Edit them, or %s.", acceptAdvice(f))
@@ -108,8 +127,6 @@ func obstacleOf(blocking []v1alpha1.Finding) solver.Obstacle {
 			losses = append(losses, f)
 		case f.Type == v1alpha1.FindingNameConflict:
 			remedies = append(remedies, "free the name that "+f.CRD+" needs")
-		case f.Type == v1alpha1.FindingUnmanaged:
-			remedies = append(remedies, "leave these CRDs to their installer, and remove the CrdExtension")
 		default:
 			hopeless = true // Only another release helps.
 		}

@@ -9,27 +9,40 @@ import (
 	"github.com/crdpm/crdpm/solver"
 )
 
-// An identity is the release that a live CRD is taken to be from.
+// An identity is the release that a live CRD is taken to be from. It is zero where nothing tells.
 type identity struct {
 	release.ID
 	digest   string
 	revision int
-	// eitherChannel is set where the CRD is the same in both, and so cannot tell which is installed.
-	eitherChannel bool
+	doubt    doubt
 }
+
+// A doubt is how little a CRD says about the channel of its whole export.
+type doubt int
+
+const (
+	noDoubt doubt = iota
+	// oneChannelOnly is for a CRD that the standard channel lacks, and that people install beside that channel.
+	oneChannelOnly
+	// eitherChannel is for a CRD that is the same in both.
+	eitherChannel
+)
 
 // identify returns what is installed of an export, or nil. Its version is the
 // highest of its CRDs', whoever wrote them.
 func (x *export) identify(v view) *solver.Installed {
-	crds := v.of(x.Name)
+	return x.installed(x.crdsIn(v), v, x.identifyCRD)
+}
+
+func (x *export) installed(crds []*liveCRD, v view, identify func(*liveCRD) identity) *solver.Installed {
 	if len(crds) == 0 {
 		return nil
 	}
 	installed := &solver.Installed{}
 	var top identity
 	for _, live := range crds {
-		id := x.identifyCRD(live)
-		if id.outranks(top) {
+		id := identify(live)
+		if top.IsZero() || !id.IsZero() && id.outranks(top) {
 			top = id
 		}
 		summary := live.summary()
@@ -47,14 +60,33 @@ func (x *export) identify(v view) *solver.Installed {
 	return installed
 }
 
+// outranks prefers experimental where nothing else decides, since that loses no field.
 func (a identity) outranks(b identity) bool {
-	return cmp.Or(a.Version.Compare(b.Version), compareBool(b.eitherChannel, a.eitherChannel), cmp.Compare(a.revision, b.revision)) > 0
+	return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(b.doubt, a.doubt), cmp.Compare(a.revision, b.revision),
+		compareBool(a.Channel == release.Experimental, b.Channel == release.Experimental)) > 0
 }
 
-// identifyCRD goes by the marks, unless the spec is that of a higher release,
-// which somebody must then have installed by hand.
+// identifyCRD takes the highest of what the marks, the spec and the publisher's annotation say.
 func (x *export) identifyCRD(live *liveCRD) identity {
-	marked := identity{ID: live.marks.ID, digest: live.marks.digest, revision: live.marks.revision}
+	id := identity{ID: live.marks.ID, digest: live.marks.digest, revision: live.marks.revision}
+	if live.lostMarks() {
+		id.ID = x.reported
+	}
+	id = x.bySpec(live, id)
+	if noted := x.notedVersion(live, id.ID); !noted.IsZero() && (id.IsZero() || noted.Compare(id.Version) > 0) {
+		id = x.guessChannel(live, identity{ID: release.ID{Version: noted}, revision: id.revision})
+	}
+	if id.IsZero() {
+		if id.ID = x.assumed; id.Channel == "" && !id.IsZero() {
+			id = x.guessChannel(live, id)
+		}
+	}
+	return id
+}
+
+// bySpec goes by the marks, unless the spec is that of a higher release, which
+// somebody else must then have installed.
+func (x *export) bySpec(live *liveCRD, marked identity) identity {
 	twins := x.twinsOf(live)
 	if len(twins) == 0 || slices.ContainsFunc(twins, func(c *release.Candidate) bool { return c.ID == marked.ID }) {
 		return marked
@@ -69,14 +101,24 @@ func (x *export) identifyCRD(live *liveCRD) identity {
 	lowest := slices.MinFunc(twins, func(a, b *release.Candidate) int {
 		return cmp.Or(compareBool(a.Version.IsPrerelease(), b.Version.IsPrerelease()), a.Version.Compare(b.Version))
 	})
-	if lowest.Version.Compare(marked.Version) < 0 {
+	if !marked.IsZero() && lowest.Version.Compare(marked.Version) < 0 {
 		return marked
 	}
 	id := identity{ID: lowest.ID, digest: lowest.Digest, revision: marked.revision}
 	if slices.ContainsFunc(twins, func(c *release.Candidate) bool { return c.Version == id.Version && c.Channel != id.Channel }) {
-		id.Channel, id.eitherChannel = cmp.Or(marked.Channel, release.Standard), true
+		id.Channel, id.doubt = cmp.Or(marked.Channel, release.Standard), eitherChannel
+	} else if x.published(live.Name, id.Version, release.Standard) == nil {
+		id.doubt = oneChannelOnly
 	}
 	return id
+}
+
+// published returns a CRD as one candidate ships it, or nil.
+func (x *export) published(crd string, version release.Version, channel release.Channel) *release.CRD {
+	if c := x.candidate(release.ID{Version: version, Channel: channel}); c != nil {
+		return c.CRD(crd)
+	}
+	return nil
 }
 
 // twinsOf returns the candidates that ship the live spec; of those, the ones

@@ -38,10 +38,11 @@ type collection struct {
 	rest.Interface
 	def     *definition
 	version string
+	export  string
 }
 
 func (e *Engine) collection(def *definition, version string) collection {
-	return collection{e.discovery.RESTClient(), def, version}
+	return collection{e.discovery.RESTClient(), def, version, def.Labels[ExportLabel]}
 }
 
 func (c collection) at(request *rest.Request) *rest.Request {
@@ -143,6 +144,8 @@ func (c collection) blame(doing string, err error) error {
 	switch {
 	case isWebhookFailure(err):
 		return fmt.Errorf("%s %s: %w: %w", doing, c.def.Name, ErrWebhook, err)
+	case lacksRights(err):
+		return fmt.Errorf("%s %s: %w", doing, c.def.Name, &RightsError{Export: c.export, Group: c.def.Spec.Group, err: err})
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("%s %s as %s: the CRD %w", doing, c.def.Name, c.version, ErrStale)
 	default:

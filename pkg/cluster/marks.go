@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -34,6 +35,7 @@ type marks struct {
 	digest string
 	// revision counts the export's plans, and so tells the later of two writes.
 	revision int
+	guarded  bool
 }
 
 // readMarks returns the zero marks for a CRD that is not managed. It fails
@@ -51,7 +53,7 @@ func readMarks(crd *metav1.ObjectMeta) (m marks, err error) {
 	if m.Channel, err = release.ParseChannel(crd.Annotations[channelAnnotation]); err != nil {
 		return m, fmt.Errorf("CRD %s: set the annotation %s to the channel that is installed: %w", crd.Name, channelAnnotation, err)
 	}
-	m.digest = crd.Annotations[digestAnnotation]
+	m.digest, m.guarded = crd.Annotations[digestAnnotation], crd.Labels[guard.Label] == "true"
 	m.revision, _ = strconv.Atoi(crd.Annotations[revisionAnnotation]) // Without one, it counts as the oldest write.
 	return m, nil
 }
@@ -60,7 +62,7 @@ func readMarks(crd *metav1.ObjectMeta) (m marks, err error) {
 func (m marks) on(published *metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name:   published.Name,
-		Labels: overlay(published.Labels, map[string]string{ExportLabel: m.export}),
+		Labels: overlay(published.Labels, map[string]string{ExportLabel: m.export, guard.Label: strconv.FormatBool(m.guarded)}),
 		Annotations: overlay(published.Annotations, map[string]string{
 			formatAnnotation:   marksFormat,
 			versionAnnotation:  m.Version.String(),

@@ -61,14 +61,11 @@ func (e *Engine) Migrate(ctx context.Context, objects Objects) (done []Migration
 }
 
 func (e *Engine) migrateAll(ctx context.Context, objects Objects) (finished []Migration, err error) {
-	managed := func(export string) bool {
-		return objects.Extension(export) != nil && !slices.Contains(objects.Fixed, export)
-	}
-	live, err := e.observe(ctx, func(_, export string) bool { return managed(export) })
+	live, err := e.observe(ctx, func(_, export string) bool { return objects.tends(export) })
 	if err != nil {
 		return nil, err
 	}
-	due := live.migrations(managed)
+	due := live.migrations(objects.tends)
 	var moving []*liveCRD
 	for _, m := range due {
 		if len(m.From) > 0 {

@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -65,4 +68,49 @@ func namesOf(names *apiextensionsv1.CustomResourceDefinitionNames) []string {
 		all = append(all, "name "+short)
 	}
 	return all
+}
+
+// reserveNames looks once more that the names which a hop newly takes are free,
+// and keeps this engine's other runs from taking them until release is called.
+// Two exports that claim one CRD then never both get half of theirs.
+func (e *Engine) reserveNames(ctx context.Context, hop []Step) (release func(), err error) {
+	created := only(hop, func(s Step) bool { return s.before == nil })
+	if len(created) == 0 {
+		return func() {}, nil
+	}
+	var (
+		groups []string
+		locks  []*sync.Mutex
+	)
+	for _, s := range created {
+		groups = append(groups, s.target.Spec.Group)
+	}
+	slices.Sort(groups)
+	for _, group := range slices.Compact(slices.Clone(groups)) {
+		lock, _ := e.groups.LoadOrStore(group, &sync.Mutex{})
+		locks = append(locks, lock.(*sync.Mutex))
+		lock.(*sync.Mutex).Lock()
+	}
+	release = func() {
+		for _, lock := range locks {
+			lock.Unlock()
+		}
+	}
+
+	now, err := e.observe(ctx, func(name, _ string) bool { return slices.Contains(groups, groupOf(name)) })
+	after := maps.Clone(now)
+	for _, s := range hop {
+		if err == nil {
+			after[s.CRD] = s.target
+		}
+	}
+	for _, s := range created {
+		if err == nil && (now[s.CRD] != nil || checkNames(&s, now, after) != nil) {
+			err = fmt.Errorf("CRD %s %w", s.CRD, ErrStale)
+		}
+	}
+	if err != nil {
+		release()
+	}
+	return release, err
 }

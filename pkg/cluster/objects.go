@@ -1,19 +1,15 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
@@ -22,11 +18,18 @@ type Objects struct {
 	Extensions   []v1alpha1.CrdExtension
 	Requirements []v1alpha1.APIRequirement
 
+	// Namespaces holds, by name, the labels of those that came with the objects.
+	// They count where the cluster has no such namespace.
+	Namespaces map[string]map[string]string
+
 	// Focus, if set, limits a run to these exports, and to those that they
 	// require or are required by.
 	Focus []string
 	// Fixed names exports that a run must leave as they are, since somebody else moves them.
 	Fixed []string
+
+	// own makes a run about crdpm's own kinds instead.
+	own bool
 }
 
 func (o Objects) focus() []string {
@@ -36,9 +39,15 @@ func (o Objects) focus() []string {
 	return o.Focus
 }
 
+// tends reports whether a run may lift an export's fences and migrate its objects.
+func (o Objects) tends(name string) bool {
+	extension := o.Extension(name)
+	return extension != nil && (&export{spec: &extension.Spec, elsewhere: slices.Contains(o.Fixed, name)}).tended()
+}
+
 // Only returns the objects that are about the named exports.
 func (o Objects) Only(exports ...string) Objects {
-	only := Objects{Fixed: o.Fixed}
+	only := Objects{Namespaces: o.Namespaces, Fixed: o.Fixed}
 	for _, extension := range o.Extensions {
 		if slices.Contains(exports, extension.Name) {
 			only.Extensions = append(only.Extensions, extension)
@@ -52,86 +61,12 @@ func (o Objects) Only(exports ...string) Objects {
 	return only
 }
 
-// Load reads CrdExtensions and APIRequirements from files, folders and "-" for
-// stdin, and passes over other kinds. A requirement without a namespace gets
-// the one given.
-func Load(stdin io.Reader, namespace string, paths ...string) (Objects, error) {
-	documents, err := manifest.Load(stdin, paths...)
-	if err != nil {
-		return Objects{}, err
-	}
-	l := loader{namespace: namespace, extensions: map[string]loaded{}, requirements: map[string]loaded{}}
-	for _, document := range documents {
-		kind, err := kinds.Of(document)
-		switch kind {
-		case kinds.CrdExtension:
-			err = l.addExtension(document)
-		case kinds.APIRequirement:
-			err = l.addRequirement(document)
-		}
-		if err != nil {
-			return Objects{}, err
-		}
-	}
-	if len(l.Extensions)+len(l.Requirements) == 0 {
-		return Objects{}, fmt.Errorf("%s: found no CrdExtension and no APIRequirement", strings.Join(paths, ", "))
-	}
-	return l.Objects, nil
-}
-
-type loader struct {
-	Objects
-	namespace                string
-	extensions, requirements map[string]loaded
-}
-
-// loaded is where an object was first found, and its place in its list.
-type loaded struct {
-	origin manifest.Origin
-	index  int
-}
-
-func (l *loader) addExtension(document manifest.Object) error {
-	extension, err := kinds.Decode[v1alpha1.CrdExtension](document)
-	if err != nil {
-		return err
-	}
-	if _, err := parseExtension(extension); err != nil {
-		return document.Errorf("%w", err)
-	}
-	if first, twice := l.extensions[extension.Name]; twice {
-		return first.same(document, equality.Semantic.DeepEqual(l.Extensions[first.index].Spec, extension.Spec))
-	}
-	l.extensions[extension.Name] = loaded{document.Origin, len(l.Extensions)}
-	l.Extensions = append(l.Extensions, *extension)
-	return nil
-}
-
-func (l *loader) addRequirement(document manifest.Object) error {
-	requirement, err := kinds.Decode[v1alpha1.APIRequirement](document)
-	if err != nil {
-		return err
-	}
-	if _, err := parseRequirement(requirement); err != nil {
-		return document.Errorf("%w", err)
-	}
-	requirement.Namespace = cmp.Or(requirement.Namespace, l.namespace)
-	if first, twice := l.requirements[nameOf(requirement)]; twice {
-		return first.same(document, equality.Semantic.DeepEqual(l.Requirements[first.index].Spec, requirement.Spec))
-	}
-	l.requirements[nameOf(requirement)] = loaded{document.Origin, len(l.Requirements)}
-	l.Requirements = append(l.Requirements, *requirement)
-	return nil
-}
-
-func (first loaded) same(again manifest.Object, equal bool) error {
-	if equal {
-		return nil
-	}
-	return again.Errorf("it is also given at %s, with a different spec", first.origin)
-}
-
 func nameOf(r *v1alpha1.APIRequirement) string { return r.Namespace + "/" + r.Name }
+
+// storedSuffix tells a stored requirement from its namesake in a file.
+const storedSuffix = " (in the cluster)"
+
+func storedName(r *v1alpha1.APIRequirement) string { return strings.TrimSuffix(r.Name, storedSuffix) }
 
 // Registered returns the objects in the cluster. There are none where crdpm's
 // own CRDs are not installed.
@@ -177,7 +112,7 @@ func (o Objects) Exports() []string {
 // no controller manages the export, nobody is going to store o's requirements,
 // so a namesake that asks for something else stays beside it.
 func (o Objects) Over(base Objects) Objects {
-	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Focus: o.Exports()}
+	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Namespaces: o.Namespaces, Focus: o.Exports()}
 	for _, extension := range base.Extensions {
 		if o.Extension(extension.Name) == nil {
 			merged.Extensions = append(merged.Extensions, extension)
@@ -193,7 +128,7 @@ func (o Objects) Over(base Objects) Objects {
 			if base.Extension(requirement.Spec.Export) != nil || equality.Semantic.DeepEqual(requirement.Spec, o.Requirements[i].Spec) {
 				continue
 			}
-			requirement.Name += " (in the cluster)"
+			requirement.Name += storedSuffix
 		}
 		merged.Requirements = append(merged.Requirements, requirement)
 	}

@@ -15,9 +15,14 @@ import (
 
 var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 
-// observe reads the CRDs for which wanted holds, given their group and export.
+func groupOf(crd string) string {
+	_, group, _ := strings.Cut(crd, ".")
+	return group
+}
+
+// observe reads the CRDs for which wanted holds, given their name and export.
 // Of all others it sees only the metadata.
-func (e *Engine) observe(ctx context.Context, wanted func(group, export string) bool) (view, error) {
+func (e *Engine) observe(ctx context.Context, wanted func(name, export string) bool) (view, error) {
 	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	list, err := e.metadata.Resource(crdResource).List(listCtx, metav1.ListOptions{})
@@ -27,7 +32,7 @@ func (e *Engine) observe(ctx context.Context, wanted func(group, export string) 
 	var relevant []*metav1.ObjectMeta
 	for i := range list.Items {
 		meta := &list.Items[i].ObjectMeta
-		if _, group, _ := strings.Cut(meta.Name, "."); wanted(group, meta.Labels[ExportLabel]) {
+		if wanted(meta.Name, meta.Labels[ExportLabel]) {
 			relevant = append(relevant, meta)
 		}
 	}

@@ -49,18 +49,6 @@ func validate[Object metav1.Object, Parsed any](kind string, object Object, pars
 	return nil
 }
 
-// An export is a CrdExtension, parsed, with what is known of its releases.
-type export struct {
-	solver.Export
-	source   registry.Reference
-	accept   []acceptance
-	releases map[release.Version]*registry.Release
-	// requires names the exports that any of its releases requires, sorted.
-	requires []string
-	// empty is the error of a source without releases, which matters only if nothing is installed.
-	empty error
-}
-
 func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 	spec := &extension.Spec
 	x := &export{Export: solver.Export{
@@ -68,7 +56,12 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 		Channel: release.Channel(spec.Channel),
 		Policy:  solver.Policy(spec.UpgradePolicy),
 		Struck:  map[release.ID]solver.Obstacle{},
-	}}
+	}, spec: spec}
+	x.Fixed = x.passive()
+	x.reported, _ = release.ParseID(extension.Status.Version + "/" + extension.Status.Channel) // It is zero without a status.
+	if x.Name == ownExport {
+		return nil, fmt.Errorf("the name %s is kept for crdpm's own kinds", ownExport)
+	}
 	if x.source, err = registry.ParseReference(spec.Source); err != nil {
 		return nil, fmt.Errorf("spec.source: %w", err)
 	}
@@ -80,6 +73,20 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 	}
 	if x.Version, err = release.ParseConstraint(spec.Version); err != nil {
 		return nil, fmt.Errorf("spec.version: %w", err)
+	}
+	if assumed := spec.AssumeInstalled; assumed != nil {
+		if x.assumed.Version, err = release.ParseVersion(assumed.Version); err != nil {
+			return nil, fmt.Errorf("spec.assumeInstalled.version: %w", err)
+		}
+		x.assumed.Channel = release.Channel(assumed.Channel)
+	}
+	if _, err := selectorOf(spec); err != nil {
+		return nil, fmt.Errorf("spec.requirementNamespaceSelector: %w", err)
+	}
+	if webhook := spec.ConversionWebhook; webhook != nil && (webhook.Service == nil) == (webhook.URL == "") {
+		return nil, errors.New("spec.conversionWebhook: give either service or url")
+	} else if webhook != nil && len(webhook.CABundle) > 0 && !holdsCertificate(webhook.CABundle) {
+		return nil, errors.New("spec.conversionWebhook.caBundle holds no PEM certificate")
 	}
 	for i, loss := range spec.Accept {
 		a := acceptance{crd: loss.CRD}

@@ -2,13 +2,10 @@ package cluster
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
-	"github.com/crdpm/crdpm/registry"
 )
 
 // A Plan is a selection, and the checked steps that lead there. No list is nil.
@@ -16,6 +13,10 @@ type Plan struct {
 	Answer
 	// Steps come hop by hop. There are none where the cluster is there already.
 	Steps []Step `json:"steps"`
+	// Policies are written once the steps are taken.
+	Policies []PolicyStep `json:"policies"`
+	// Waiting are the plans that would be among these steps, were they approved.
+	Waiting []Waiting `json:"waiting"`
 	// Retained are the CRDs that the selected releases no longer ship. They stay as they are.
 	Retained []Retained `json:"retained"`
 	// Findings include those that struck a candidate out.
@@ -34,7 +35,12 @@ type Plan struct {
 }
 
 // Pending reports whether there is anything to do.
-func (p *Plan) Pending() bool { return len(p.Steps)+len(p.Fences)+len(p.Migrations) > 0 }
+func (p *Plan) Pending() bool {
+	return len(p.Steps)+len(p.Policies)+len(p.Fences)+len(p.Migrations) > 0
+}
+
+// OK reports whether every requirement is satisfied, no export is held, and nothing waits for approval.
+func (p *Plan) OK() bool { return p.Answer.OK() && len(p.Waiting) == 0 }
 
 // A Step brings one CRD to one release.
 type Step struct {
@@ -44,6 +50,8 @@ type Step struct {
 	Action Action `json:"action"`
 	// From is the release that wrote the CRD before. It is zero for Create.
 	From release.ID `json:"from,omitzero"`
+	// AdoptedFrom names the installer from which the step takes the CRD over.
+	AdoptedFrom string `json:"adoptedFrom,omitempty"`
 	// KeptVersions are API versions that the release lacks. They stay, no longer served.
 	KeptVersions []string `json:"keptVersions,omitempty"`
 	// Changes compare the live CRD with what is written. Only an Update has them.
@@ -53,11 +61,13 @@ type Step struct {
 	// Fence are the fields that cannot be newly set while the step is being taken.
 	Fence []string `json:"fence,omitempty"`
 
-	accept     []acceptance
+	export     *export
 	inspection *inspection
 	// before is what the step was checked against, and nil for Create.
 	before *liveCRD
 	target *liveCRD
+	// asIs is set for a Mark of a CRD that stays at the release that it is from.
+	asIs bool
 }
 
 // An Action is what a Step does to its CRD.
@@ -69,6 +79,8 @@ const (
 	Update Action = "Update"
 	// Mark changes only labels and annotations: the spec is the release's already.
 	Mark Action = "Mark"
+	// Remove is only ever done to an admission policy that the engine wrote.
+	Remove Action = "Remove"
 )
 
 // Retained is a CRD that stays from an earlier release.
@@ -97,31 +109,28 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 		return nil, err
 	}
 	q.server = server
-	groups := map[string]bool{}
-	for _, x := range q.exports {
-		for _, group := range registry.Groups(slices.Collect(maps.Values(x.releases))...) {
-			groups[group] = true
-		}
-	}
-	live, err := e.observe(ctx, func(group, export string) bool { return groups[group] || q.export(export) != nil })
+	steering, err := e.steering(ctx, q.objects)
 	if err != nil {
 		return nil, err
 	}
-	for _, x := range q.exports {
-		x.Installed = x.identify(live)
-		if err := x.checkDigest(); err != nil {
-			return nil, err
-		}
+	q.admit(steering)
+	groups := q.groups()
+	live, err := e.observe(ctx, func(name, export string) bool { return groups[groupOf(name)] || q.export(export) != nil })
+	if err != nil {
+		return nil, err
+	}
+	if err := q.behold(live); err != nil {
+		return nil, err
 	}
 
 	p := newPlanner(e, q, live)
 	p.ratcheting = server.Reaches(release.NewVersion(1, 30, 0))
 	p.strikeAll(late)
 	for {
-		// Each attempt that fails strikes a candidate out, so this ends.
+		// Each attempt that fails strikes a candidate out or holds an export, so this ends.
 		if plan, err := p.attempt(ctx); err != nil || plan != nil {
 			if plan != nil {
-				plan.Status = statusOf(q.objects, q.exports, live)
+				plan.Status = statusOf(q.objects, q.exports, live, steering)
 			}
 			return plan, err
 		}

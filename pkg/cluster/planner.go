@@ -27,91 +27,104 @@ type planner struct {
 	bundles map[Selection]*bundle.Bundle
 	// verdicts holds what the cluster said of each step that it was asked about.
 	verdicts map[stepKey]verdict
-	// strikes are the findings that struck candidates out.
-	strikes []v1alpha1.Finding
+	// waiting are the plans that were not approved, so that their exports stay.
+	waiting []Waiting
 }
 
 func newPlanner(e *Engine, q *question, live view) *planner {
 	return &planner{Engine: e, question: q, live: live, bundles: map[Selection]*bundle.Bundle{}, verdicts: map[stepKey]verdict{}}
 }
 
-// attempt solves and checks the result. It returns no plan if it struck a candidate out.
+// attempt solves and checks the result. It returns no plan if it struck a
+// candidate out, or found that an export has to stay.
 func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	result, err := p.solve()
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Answer: p.answer(result), Steps: []Step{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{}, ratcheting: p.ratcheting}
-	plan.Findings = append([]v1alpha1.Finding{}, p.strikes...)
+	plan := p.newPlan(result)
 	after := maps.Clone(p.live)
 	for _, hop := range result.Hops {
-		x := p.export(hop.Export)
-		steps, err := p.steps(ctx, x, hop.Candidate, after)
-		if err == nil {
-			err = usable(hop.Candidate, steps, after)
-		}
-		if err != nil {
+		if ok, err := p.addHop(ctx, plan, hop, after); !ok {
 			return nil, err
-		}
-		steps, findings, err := p.check(ctx, steps, after)
-		if err != nil || p.strike(x, hop.ID, findings) {
-			return nil, err
-		}
-		plan.Steps, plan.Findings = append(plan.Steps, steps...), append(plan.Findings, findings...)
-		for _, step := range steps {
-			after[step.CRD] = step.target
 		}
 	}
 	for _, selection := range result.Selected {
+		if x := p.export(selection.Export); !x.Fixed && x.Frozen == nil {
+			if err := p.addMarks(ctx, plan, x, selection.ID, after); err != nil {
+				return nil, err
+			}
+			if ok, err := p.addPolicies(ctx, plan, x, selection.ID); !ok {
+				return nil, err
+			}
+		}
 		plan.Retained = append(plan.Retained, retained(&selection, after)...)
 	}
-	planned := func(export string) bool { return p.export(export) != nil && !p.export(export).Fixed }
-	plan.Migrations = after.migrations(planned)
-	for _, name := range after.fenced() {
-		if planned(after[name].marks.export) {
-			plan.Fences = append(plan.Fences, name)
-		}
+	if p.holdForApproval(plan) {
+		return nil, nil
 	}
+	p.addUpkeep(plan, after)
 	return plan, nil
 }
 
-// strikeAll strikes out the candidates that the findings are about.
-func (p *planner) strikeAll(findings []v1alpha1.Finding) {
-	for _, x := range p.exports {
-		for _, c := range x.Candidates {
-			p.strike(x, c.ID, slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool {
-				return f.Export != x.Name || f.Version != c.Version.String() || f.Channel != string(c.Channel)
-			}))
-		}
+func (p *planner) newPlan(result *solver.Result) *Plan {
+	plan := &Plan{
+		Answer: p.answer(result), Steps: []Step{}, Policies: []PolicyStep{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{},
+		Findings: append([]v1alpha1.Finding{}, p.strikes...), Waiting: append([]Waiting{}, p.waiting...), ratcheting: p.ratcheting,
 	}
+	for _, w := range p.waiting {
+		plan.Unsatisfied = append(plan.Unsatisfied, w.unsatisfied...)
+		plan.Held = append(plan.Held, w.held...)
+	}
+	plan.sort()
+	return plan
 }
 
-// strike takes a candidate out of the running if any of the findings blocks.
-func (p *planner) strike(x *export, id release.ID, findings []v1alpha1.Finding) bool {
-	blocking := slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool { return !f.Blocking })
-	if len(blocking) == 0 {
-		return false
+// addHop adds the steps to one candidate, and takes them in the view.
+func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, after view) (ok bool, err error) {
+	x := p.export(hop.Export)
+	if p.freezeOver(x, hop.Candidate, after) {
+		return false, nil
 	}
-	p.strikes = append(p.strikes, findings...)
-	obstacle := obstacleOf(blocking)
-	if blocking[0].Type == v1alpha1.FindingUnmanaged {
-		x.Frozen = &obstacle // Trying other releases would only sneak past the other installer.
-	} else {
-		x.Struck[id] = obstacle
+	steps, err := p.steps(ctx, x, hop.Candidate, after)
+	if err == nil {
+		err = usable(hop.Candidate, steps, after)
 	}
-	return true
+	if err != nil || p.freezeOverWebhook(x, steps) {
+		return false, err
+	}
+	steps, findings, err := p.check(ctx, steps, after)
+	if err != nil || p.strike(x, hop.ID, findings) {
+		return false, err
+	}
+	plan.Steps, plan.Findings = append(plan.Steps, steps...), slices.Concat(plan.Findings, findings, handOvers(steps))
+	for _, step := range steps {
+		after[step.CRD] = step.target
+	}
+	return true, nil
+}
+
+// addUpkeep adds what earlier runs left to do.
+func (p *planner) addUpkeep(plan *Plan, after view) {
+	plan.Migrations = after.migrations(func(export string) bool { return p.export(export) != nil && p.export(export).tended() })
+	for _, name := range after.fenced() {
+		if p.tends(name, after[name].marks.export) {
+			plan.Fences = append(plan.Fences, name)
+		}
+	}
 }
 
 // steps returns a step for each CRD of c that is not in the view as c has it.
 func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v view) ([]Step, error) {
-	m := marks{export: x.Name, ID: c.ID, digest: c.Digest, revision: 1}
+	m := marks{export: x.Name, ID: c.ID, digest: c.Digest, revision: 1, guarded: x.guarded()}
 	for _, live := range v.of(x.Name) {
 		m.revision = max(m.revision, live.marks.revision+1)
 	}
 	in := x.identify(v)
 	isDone := func(published *release.CRD) bool {
 		live := v[published.Name]
-		return in != nil && in.ID == c.ID && live != nil && live.marks.export == x.Name && live.marks.carry(c) && live.hasMetadataOf(published)
+		return in != nil && in.ID == c.ID && live != nil && live.marks.export == x.Name && live.marks.carry(c) &&
+			live.marks.guarded == m.guarded && live.hasMetadataOf(published)
 	}
 	// The summary settles most runs with no download. It does not say where a webhook is.
 	if !slices.ContainsFunc(c.CRDs, func(published release.CRD) bool {
@@ -126,8 +139,8 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 	}
 	var steps []Step
 	for _, published := range b.CRDs {
-		step := newStep(published.CustomResourceDefinition, v[published.Name], m)
-		if step.accept = x.accept; step.Action != Mark || !isDone(c.CRD(published.Name)) {
+		step := x.newStep(published.CustomResourceDefinition, v[published.Name], m)
+		if step.Action != Mark || !isDone(c.CRD(published.Name)) {
 			steps = append(steps, step)
 		}
 	}
@@ -146,11 +159,12 @@ func usable(c *release.Candidate, steps []Step, v view) error {
 	return nil
 }
 
-func newStep(published *definition, live *liveCRD, m marks) Step {
-	target, kept := compose(published, live, m)
-	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, before: live, target: newLiveCRD(target, m)}
+func (x *export) newStep(published *definition, live *liveCRD, m marks) Step {
+	target, kept := compose(published, live, m, x.spec.ConversionWebhook)
+	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, export: x, before: live, target: newLiveCRD(target, m)}
 	if live != nil {
-		step.Action, step.From = Update, live.marks.ID
+		step.Action = Update
+		step.From, step.AdoptedFrom = x.origin(live)
 		if sameSpec(live, step.target) {
 			step.Action = Mark
 		} else {
@@ -165,6 +179,9 @@ func sameSpec(a, b *liveCRD) bool {
 }
 
 func (p *planner) pull(ctx context.Context, x *export, c *release.Candidate) (_ *bundle.Bundle, err error) {
+	if x.builtIn != nil {
+		return x.builtIn, nil
+	}
 	key := Selection{Export: x.Name, ID: c.ID}
 	if p.bundles[key] == nil {
 		p.bundles[key], err = p.registry.Pull(ctx, x.releases[c.Version], c.Channel)

@@ -3,9 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -28,25 +26,41 @@ type question struct {
 	requirements []solver.Requirement
 	// malformed requirements are kept from the solver, so that they disturb no other.
 	malformed []Unsatisfied
+	// bystanders are the requirements that are only judged.
+	bystanders []bystander
+
+	// owners holds the export of each CRD that has one.
+	owners map[string]string
+	// strikes are the findings that struck candidates out.
+	strikes []v1alpha1.Finding
 }
 
 // ask parses the objects that bear on the focus, and reads the summaries of all their releases.
 func ask(ctx context.Context, client *registry.Client, objects Objects) (*question, error) {
+	if objects.own {
+		return askOfOwnKinds()
+	}
 	exports, names, err := gather(ctx, client, objects)
 	if err != nil {
 		return nil, err
 	}
-	q := &question{objects: objects.Only(names...), exports: exports}
-	slices.SortFunc(q.exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
+	return &question{objects: objects.Only(names...), exports: exports, owners: map[string]string{}}, nil
+}
+
+// admit parses the requirements, and sorts out those that do not steer.
+func (q *question) admit(s steering) {
 	for i := range q.objects.Requirements {
 		r, err := parseRequirement(&q.objects.Requirements[i])
-		if err != nil {
-			q.malformed = append(q.malformed, malformed(r.String(), err))
-			continue
+		switch why := s.excludes(&q.objects.Requirements[i]); {
+		case why != "":
+			q.bystanders = append(q.bystanders, bystander{r, why, err})
+		case err != nil:
+			q.malformed = append(q.malformed, malformed(&r, err))
+		default:
+			q.requirements = append(q.requirements, r)
 		}
-		q.requirements = append(q.requirements, r)
 	}
-	return q, nil
 }
 
 // gather follows requires in both directions from the focus. It returns the
@@ -57,7 +71,8 @@ func gather(ctx context.Context, client *registry.Client, objects Objects) (expo
 		if err != nil {
 			return nil, fmt.Errorf("CrdExtension %s is %w: %w", name, ErrInvalid, err)
 		}
-		x.Fixed = slices.Contains(objects.Fixed, name)
+		x.elsewhere = slices.Contains(objects.Fixed, name)
+		x.Fixed = x.Fixed || x.elsewhere
 		return x, x.list(ctx, client)
 	}
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
@@ -93,37 +108,6 @@ func gather(ctx context.Context, client *registry.Client, objects Objects) (expo
 	return exports, names, ctx.Err()
 }
 
-func (x *export) list(ctx context.Context, client *registry.Client) error {
-	releases, err := client.Releases(ctx, x.source)
-	if errors.Is(err, registry.ErrNoReleases) {
-		x.empty = err
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if name := releases[0].Export; name != x.Name {
-		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, name)
-	}
-	x.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
-	x.releases = make(map[release.Version]*registry.Release, len(releases))
-	for _, r := range releases {
-		x.releases[r.Version] = r
-		for _, channel := range r.Channels {
-			x.Candidates = append(x.Candidates, channel.Candidate)
-		}
-	}
-	return nil
-}
-
-// candidate returns the published candidate of an ID, or nil.
-func (x *export) candidate(id release.ID) *release.Candidate {
-	if r := x.releases[id.Version]; r != nil && r.Channel(id.Channel) != nil {
-		return &r.Channel(id.Channel).Candidate
-	}
-	return nil
-}
-
 func (q *question) export(name string) *export {
 	i, found := slices.BinarySearchFunc(q.exports, name, func(x *export, name string) int { return cmp.Compare(x.Name, name) })
 	if !found {
@@ -143,10 +127,35 @@ func (q *question) problem() (solver.Problem, error) {
 	return problem, nil
 }
 
-func (q *question) solve() (*solver.Result, error) {
-	problem, err := q.problem()
-	if err != nil {
-		return nil, err
+// groups returns the API groups of all candidates.
+func (q *question) groups() map[string]bool {
+	groups := map[string]bool{}
+	for _, x := range q.exports {
+		for _, c := range x.Candidates {
+			for _, crd := range c.CRDs {
+				groups[crd.Group] = true
+			}
+		}
 	}
-	return solver.Solve(problem)
+	return groups
+}
+
+// behold takes in what the cluster has of each export.
+func (q *question) behold(live view) error {
+	for name, crd := range live {
+		q.owners[name] = crd.marks.export
+	}
+	for _, x := range q.exports {
+		x.Installed = x.identify(live)
+		if err := x.checkDigest(); err != nil {
+			return err
+		}
+		q.freezeForeign(x, live)
+	}
+	return nil
+}
+
+// tends reports whether a CRD, given with the export that has marked it, is in this run's care.
+func (q *question) tends(crd, owner string) bool {
+	return slices.ContainsFunc(q.exports, func(x *export) bool { return x.tended() && (owner == x.Name || owner == "" && x.ships(crd)) })
 }

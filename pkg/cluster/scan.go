@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"runtime"
@@ -55,7 +56,9 @@ func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.O
 	all := &scan.Tally{}
 	for _, view := range in.Views {
 		var tally scan.Tally
-		err := e.collection(in.live.definition, view.Version).eachPage(ctx, acceptObjects, func(p *page) error {
+		objects := e.collection(in.live.definition, view.Version)
+		objects.export = in.target.marks.export // The live CRD may be about to be adopted.
+		err := objects.eachPage(ctx, acceptObjects, func(p *page) error {
 			if p.first {
 				tally = scan.Tally{}
 			}
@@ -127,6 +130,6 @@ func (e *Engine) secure(ctx context.Context, in *inspection) (location string, e
 	if len(in.accepted) == 0 {
 		return "", look(nil)
 	}
-	header := backup.Header{Export: in.target.marks.export, CRD: in.live.Name, From: in.live.marks.ID, To: in.target.marks.ID, Paths: in.accepted}
+	header := backup.Header{Export: in.target.marks.export, CRD: in.live.Name, From: cmp.Or(in.live.marks.ID, in.target.marks.ID), To: in.target.marks.ID, Paths: in.accepted}
 	return e.backups.Save(ctx, header, look)
 }

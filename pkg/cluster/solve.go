@@ -24,6 +24,7 @@ func Solve(ctx context.Context, client *registry.Client, objects Objects, assume
 		return nil, err
 	}
 	q.server = assume.Kubernetes
+	q.admit(newSteering(q.objects))
 	for name, id := range assume.Installed {
 		x := q.export(name)
 		if x == nil {
@@ -31,6 +32,9 @@ func Solve(ctx context.Context, client *registry.Client, objects Objects, assume
 		}
 		if c := x.candidate(id); c != nil {
 			x.Installed = x.Installed.After(c)
+			for _, crd := range c.CRDs {
+				q.owners[crd.Name] = name
+			}
 		} else {
 			x.Installed = &solver.Installed{ID: id}
 		}

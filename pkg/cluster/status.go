@@ -42,13 +42,15 @@ type RequirementStatus struct {
 	Export      string `json:"export"`
 	Satisfied   bool   `json:"satisfied"`
 	// Invalid is set where its spec makes no sense.
-	Invalid bool   `json:"invalid,omitempty"`
+	Invalid bool `json:"invalid,omitempty"`
+	// Ignored is set where it is only judged, and does not steer.
+	Ignored bool   `json:"ignored,omitempty"`
 	Message string `json:"message"`
 }
 
-// OK reports whether every requirement is satisfied and no CrdExtension says that it is not ready.
+// OK reports whether every requirement that steers is satisfied and no CrdExtension says that it is not ready.
 func (s *Status) OK() bool {
-	return !slices.ContainsFunc(s.Requirements, func(r RequirementStatus) bool { return !r.Satisfied }) &&
+	return !slices.ContainsFunc(s.Requirements, func(r RequirementStatus) bool { return !r.Satisfied && !r.Ignored }) &&
 		!slices.ContainsFunc(s.Exports, func(x ExportStatus) bool { return meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) })
 }
 
@@ -62,32 +64,63 @@ func (s *Status) Installed(export string) release.ID {
 	return release.ID{}
 }
 
-// Status judges the objects by the marks on the live CRDs. It reads no registry.
+// Status judges the objects by the marks on the live CRDs. It reads no registry,
+// so for CRDs that something else installed it goes by their CrdExtension's status.
 // It reports on the named exports, or if there are none on all that it finds.
 func (e *Engine) Status(ctx context.Context, objects Objects, names ...string) (*Status, error) {
 	all := len(names) == 0
-	live, err := e.observe(ctx, func(_, export string) bool { return export != "" && (all || slices.Contains(names, export)) })
+	if !all {
+		objects = objects.Only(names...)
+	}
+	reported := map[string]bool{}
+	for _, extension := range objects.Extensions {
+		for _, crd := range extension.Status.CRDs {
+			reported[crd.Name] = true
+		}
+	}
+	live, err := e.observe(ctx, func(name, export string) bool {
+		return reported[name] || export != "" && export != ownExport && (all || slices.Contains(names, export))
+	})
+	if err != nil {
+		return nil, err
+	}
+	steering, err := e.steering(ctx, objects)
 	if err != nil {
 		return nil, err
 	}
 	if all {
 		names = Objects{Extensions: objects.Extensions}.Exports()
 		for _, crd := range live {
-			names = append(names, crd.marks.export)
+			if !crd.foreign() {
+				names = append(names, crd.marks.export)
+			}
 		}
-	} else {
-		objects = objects.Only(names...)
 	}
 	var exports []*export
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		x := &export{Export: solver.Export{Name: name}}
-		x.Installed = x.identify(live)
+		x.Installed = x.recall(live, cmp.Or(objects.Extension(name), &v1alpha1.CrdExtension{}).Status)
 		exports = append(exports, x)
 	}
-	return statusOf(objects, exports, live), nil
+	return statusOf(objects, exports, live, steering), nil
 }
 
-func statusOf(objects Objects, exports []*export, live view) *Status {
+// recall is identify without the releases.
+func (x *export) recall(v view, status v1alpha1.CrdExtensionStatus) *solver.Installed {
+	crds, noted := v.of(x.Name), map[string]identity{}
+	for _, crd := range status.CRDs {
+		if live := v[crd.Name]; live != nil && live.foreign() {
+			id, _ := release.ParseID(crd.Version + "/" + status.Channel) // It is zero where the release is unknown.
+			crds, noted[crd.Name] = append(crds, live), identity{ID: id, digest: status.Digest}
+		}
+	}
+	slices.SortFunc(crds, func(a, b *liveCRD) int { return cmp.Compare(a.Name, b.Name) })
+	return x.installed(crds, v, func(live *liveCRD) identity {
+		return cmp.Or(noted[live.Name], identity{ID: live.marks.ID, digest: live.marks.digest, revision: live.marks.revision})
+	})
+}
+
+func statusOf(objects Objects, exports []*export, live view, steering steering) *Status {
 	status := &Status{Exports: []ExportStatus{}, Requirements: []RequirementStatus{}}
 	installed := map[string]*solver.Installed{}
 	for _, x := range exports {
@@ -99,7 +132,9 @@ func statusOf(objects Objects, exports []*export, live view) *Status {
 	}
 	for i := range objects.Requirements {
 		r := &objects.Requirements[i]
-		status.Requirements = append(status.Requirements, judge(r, installed[r.Spec.Export]))
+		s := judge(r, installed[r.Spec.Export])
+		s.Ignored = steering.excludes(r) != ""
+		status.Requirements = append(status.Requirements, s)
 	}
 	slices.SortFunc(status.Requirements, func(a, b RequirementStatus) int { return cmp.Compare(a.Requirement, b.Requirement) })
 	return status
@@ -116,7 +151,7 @@ func (x *export) status(live view) ExportStatus {
 		s.CRDs = append(s.CRDs, v1alpha1.CRDStatus{
 			Name:           crd.Name,
 			Version:        crd.From.String(),
-			Retained:       live[crd.Name].marks.ID != in.ID,
+			Retained:       live[crd.Name].marks.ID != in.ID && (!live[crd.Name].foreign() || crd.From != in.Version),
 			ServedVersions: crd.Served(),
 			StoredVersions: live[crd.Name].Status.StoredVersions,
 			Fenced:         firstPaths(live[crd.Name].fenced),
@@ -139,15 +174,15 @@ func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) Requireme
 	reported := meta.FindStatusCondition(requirement.Status.Conditions, v1alpha1.ConditionStalled)
 	switch {
 	case err != nil:
-		s.Invalid, s.Message = true, malformed(s.Requirement, err).Message
+		s.Invalid, s.Message = true, malformed(&r, err).Message
 	case in.Meets(&r.Need):
-		s.Satisfied, s.Message = true, fmt.Sprintf("%s %s is installed", r.Export, in.ID)
+		s.Satisfied, s.Message = true, describeInstalled(r.Export, in)
 	case reported != nil && reported.ObservedGeneration == requirement.Generation:
 		s.Message = reported.Message
 	case in == nil:
-		s.Message = fmt.Sprintf("%s is not installed", r.Export)
+		s.Message = describeInstalled(r.Export, in)
 	default:
-		s.Message = fmt.Sprintf("%s %s is installed, which does not satisfy %s", r.Export, in.ID, s.Requirement)
+		s.Message = fmt.Sprintf("%s, which does not satisfy %s", describeInstalled(r.Export, in), s.Requirement)
 	}
 	return s
 }

@@ -5,28 +5,31 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	managed "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// takeOverSpec makes crdpm the only manager of a CRD's spec. An apply cannot
-// remove what another manager owns, such as the webhook into which an injector
-// put its caBundle, or a short name that somebody added by hand.
-func (e *Engine) takeOverSpec(ctx context.Context, def *definition) (*definition, error) {
-	entries, changed, err := withSpecOwned(def.ManagedFields)
+// takeOver makes crdpm the only manager of a CRD's spec. An apply cannot remove
+// what another manager owns, such as the webhook into which an injector put its
+// caBundle, or a short name that somebody added by hand.
+//
+// It also ends the last installer's hold on a CRD that is being adopted: its
+// field manager, what kubectl remembers, and an owner whose deletion would take the CRD along.
+func (e *Engine) takeOver(ctx context.Context, live *liveCRD) (*definition, error) {
+	entries, changed, err := withSpecOwned(live.ManagedFields, live.foreign())
 	if err != nil || !changed {
-		return def, err
+		return live.definition, err
 	}
-	patch, err := jsonPatch(set("/metadata/resourceVersion", def.ResourceVersion), set("/metadata/managedFields", entries))
-	if err != nil {
-		return nil, err
+	patch := metadataPatch{ResourceVersion: live.ResourceVersion, ManagedFields: entries}
+	if live.foreign() {
+		patch.Annotations, patch.OwnerReferences = map[string]*string{corev1.LastAppliedConfigAnnotation: nil}, []metav1.OwnerReference{}
 	}
-	return e.crds.Patch(ctx, def.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return e.patchMetadata(ctx, live.Name, patch)
 }
 
-func withSpecOwned(entries []metav1.ManagedFieldsEntry) (result []metav1.ManagedFieldsEntry, changed bool, err error) {
+func withSpecOwned(entries []metav1.ManagedFieldsEntry, adopting bool) (result []metav1.ManagedFieldsEntry, changed bool, err error) {
 	own := metav1.ManagedFieldsEntry{
 		Manager:    fieldManager,
 		Operation:  metav1.ManagedFieldsOperationApply,
@@ -44,10 +47,13 @@ func withSpecOwned(entries []metav1.ManagedFieldsEntry) (result []metav1.Managed
 			continue
 		}
 		rest := fields.RecursiveDifference(spec)
+		if entry.Manager == own.Manager && entry.Subresource == "" {
+			rest = managed.NewSet() // What the engine patched, it may later have to remove by an apply.
+		}
 		if taken := fields.Difference(rest); !taken.Empty() {
 			owned, changed = owned.Union(taken), true
 		}
-		if rest.Empty() {
+		if rest.Empty() || adopting && isInstaller(&entry) {
 			continue
 		}
 		if err := setFields(&entry, rest); err != nil {
@@ -56,7 +62,16 @@ func withSpecOwned(entries []metav1.ManagedFieldsEntry) (result []metav1.Managed
 		result = append(result, entry)
 	}
 	err = setFields(&own, owned)
-	return append(result, own), changed, err
+	return append(result, own), changed || adopting, err
+}
+
+func isInstaller(entry *metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == "kubectl-last-applied" || ownsOfSpec(entry, "versions") || ownsOfSpec(entry, "group")
+}
+
+func ownsOfSpec(entry *metav1.ManagedFieldsEntry, field string) bool {
+	fields, err := fieldsOf(entry)
+	return err == nil && fields.Has(managed.MakePathOrDie("spec", field))
 }
 
 func fieldsOf(entry *metav1.ManagedFieldsEntry) (*managed.Set, error) {

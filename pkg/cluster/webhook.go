@@ -71,7 +71,7 @@ func (e *Engine) outliveWebhook(ctx context.Context, s *Step) (err error) {
 		return err
 	}
 	m, _ := s.before.migration()
-	if s.before, err = e.migrate(ctx, s.before, s.accept, &m); err == nil && !m.Done {
+	if s.before, err = e.migrate(ctx, s.before, s.export.accept, &m); err == nil && !m.Done {
 		return fmt.Errorf("%s needs its conversion webhook until its objects are migrated: %s", s.CRD, m.Message)
 	}
 	return err

@@ -43,6 +43,7 @@ type world struct {
 	crds          apiextensions.CustomResourceDefinitionInterface
 	export, group string
 	source        registry.Reference
+	terms         release.Terms
 	drain         time.Duration
 	backups       string
 	// intercept, if set, sees each request of the engine that would write, and may fail it.
@@ -94,7 +95,8 @@ func (w *world) publish(version string, crds ...*testcrd.CRD) {
 
 func (w *world) publishChannels(version string, channels map[release.Channel]*bundle.Bundle) {
 	w.Helper()
-	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels}
+	draft := &registry.Draft{Export: w.export, Version: must(release.ParseVersion(version)), Channels: channels,
+		Terms: map[release.Channel]release.Terms{release.Standard: w.terms, release.Experimental: w.terms}}
 	if _, err := new(registry.Client).Publish(w.Context(), w.source, draft, registry.PublishOptions{AllowBreaking: true}); err != nil {
 		w.Fatal(err)
 	}

@@ -25,6 +25,19 @@ func (e *Engine) write(ctx context.Context, checked, target *liveCRD) (*liveCRD,
 	})
 }
 
+// mark writes only marks, provided that the CRD still is what was checked.
+func (e *Engine) mark(ctx context.Context, checked *liveCRD, m marks) (*liveCRD, error) {
+	return e.change(ctx, checked.Name, checked, m, func(live *liveCRD) (*definition, error) {
+		owned, err := e.takeOver(ctx, live)
+		if err != nil {
+			return nil, err
+		}
+		patch := markPatch(m)
+		patch.ResourceVersion = owned.ResourceVersion
+		return e.patchMetadata(ctx, live.Name, patch)
+	})
+}
+
 // patch changes parts of a CRD, provided that it still is what was checked.
 func (e *Engine) patch(ctx context.Context, checked *liveCRD, op patchOp) (*liveCRD, error) {
 	return e.patchIn(ctx, checked, op)
@@ -83,7 +96,7 @@ func (e *Engine) applyOver(ctx context.Context, live *liveCRD, target *definitio
 
 	body.Metadata.ResourceVersion = noObjectsVersion
 	if live != nil {
-		owned, err := e.takeOverSpec(ctx, live.definition)
+		owned, err := e.takeOver(ctx, live)
 		if err != nil {
 			return nil, err
 		}

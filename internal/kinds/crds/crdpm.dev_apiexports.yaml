@@ -197,6 +197,12 @@ spec:
                 maxLength: 64
                 minLength: 1
                 type: string
+              versionAnnotation:
+                description: |-
+                  VersionAnnotation is the annotation in which the publisher's own manifests
+                  note their release. It identifies CRDs that something else installed.
+                maxLength: 317
+                type: string
             required:
             - channels
             - version

@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
+    crdpm.dev/kinds-version: v0.1.0
   name: crdextensions.crdpm.dev
 spec:
   group: crdpm.dev
@@ -95,6 +96,38 @@ spec:
                   type: object
                 maxItems: 256
                 type: array
+              adopt:
+                description: Adopt takes over CRDs that something else installed,
+                  at the release that they are at.
+                type: boolean
+              applyPolicies:
+                description: ApplyPolicies also applies the admission policies that
+                  the release carries.
+                type: boolean
+              approvedPlan:
+                description: ApprovedPlan is the id of the plan that may be applied
+                  in the mode Manual.
+                maxLength: 128
+                type: string
+              assumeInstalled:
+                description: AssumeInstalled is the release of such CRDs, where nothing
+                  else identifies them.
+                properties:
+                  channel:
+                    description: Channel is its channel. Unset, the CRDs' fields tell.
+                    enum:
+                    - standard
+                    - experimental
+                    maxLength: 16
+                    type: string
+                  version:
+                    description: Version is the release, such as v1.1.0.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                required:
+                - version
+                type: object
               channel:
                 description: |-
                   Channel is the channel to install. With auto, the experimental one is
@@ -106,6 +139,76 @@ spec:
                 - auto
                 maxLength: 16
                 type: string
+              conversionWebhook:
+                description: ConversionWebhook is where this cluster runs the publisher's
+                  conversion webhook.
+                properties:
+                  caBundle:
+                    description: CABundle signs the webhook's certificate. Unset,
+                      the one in the live CRD is kept.
+                    format: byte
+                    maxLength: 65536
+                    type: string
+                  service:
+                    description: Service is the webhook's, in this cluster.
+                    properties:
+                      name:
+                        description: Name is the Service's.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is the Service's.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      path:
+                        description: Path is that of the requests. Unset, it is the
+                          published one.
+                        maxLength: 1024
+                        type: string
+                      port:
+                        description: Port is the Service's. Unset, it is the published
+                          one.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  url:
+                    description: URL is the webhook's address, where it runs elsewhere.
+                    maxLength: 2048
+                    pattern: ^https://
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give either service or url
+                  rule: has(self.service) != has(self.url)
+              groups:
+                description: Groups are the API groups that the export may ship. Unset,
+                  it may ship any but crdpm.dev.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+              guard:
+                default: true
+                description: Guard has the cluster deny deleting the CRDs, and changing
+                  them other than through crdpm.
+                type: boolean
+              ignoreRequirements:
+                description: IgnoreRequirements are only judged too. Each is a namespace/name.
+                items:
+                  maxLength: 317
+                  pattern: ^[-a-z0-9]+/[-a-z0-9.]+$
+                  type: string
+                maxItems: 1024
+                type: array
               interval:
                 default: 10m
                 description: Interval is how often the controller looks for new releases.
@@ -115,12 +218,73 @@ spec:
                 x-kubernetes-validations:
                 - message: must be at least 1s
                   rule: duration(self) >= duration('1s')
+              mode:
+                default: Manage
+                description: |-
+                  Mode says who decides. Manage installs the selection, Manual does so once
+                  approvedPlan names it, and Observe only judges what something else installed.
+                enum:
+                - Manage
+                - Manual
+                - Observe
+                maxLength: 16
+                type: string
+              requirementNamespaceSelector:
+                description: |-
+                  RequirementNamespaceSelector picks the namespaces whose requirements steer
+                  the selection. Those of the others are only judged. Unset, all steer.
+                properties:
+                  matchExpressions:
+                    description: MatchExpressions must all hold too.
+                    items:
+                      description: LabelExpression tests one label.
+                      properties:
+                        key:
+                          description: Key is the label.
+                          maxLength: 317
+                          type: string
+                        operator:
+                          description: Operator relates the label to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          maxLength: 16
+                          type: string
+                        values:
+                          description: Values are for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 1024
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      type: string
+                    description: MatchLabels are labels that a namespace must have.
+                    maxProperties: 64
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               source:
                 description: Source is the repository that holds the releases, as
                   oci://host/repo.
                 maxLength: 1024
                 minLength: 1
                 type: string
+              suspend:
+                description: Suspend stops every write for this export. Requirements
+                  are still judged.
+                type: boolean
               upgradePolicy:
                 default: Minimum
                 description: |-
@@ -290,7 +454,8 @@ spec:
                       description: Count is the number of objects affected.
                       type: integer
                     crd:
-                      description: CRD is the definition concerned.
+                      description: CRD is the definition concerned. It is empty in
+                        a finding about an admission policy.
                       maxLength: 253
                       type: string
                     export:
@@ -337,6 +502,30 @@ spec:
                   is about.
                 format: int64
                 type: integer
+              plan:
+                description: Plan waits for approval, in the mode Manual.
+                properties:
+                  channel:
+                    description: Channel is the channel that it leads to.
+                    maxLength: 16
+                    type: string
+                  digest:
+                    description: Digest is that of the release.
+                    maxLength: 256
+                    type: string
+                  id:
+                    description: ID approves the plan when it is put into spec.approvedPlan.
+                    maxLength: 128
+                    type: string
+                  version:
+                    description: Version is the release that it leads to.
+                    maxLength: 128
+                    type: string
+                required:
+                - channel
+                - id
+                - version
+                type: object
               requires:
                 description: |-
                   Requires names the exports that any release in the source requires. Those

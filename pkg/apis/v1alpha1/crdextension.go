@@ -8,6 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=crdext,categories=crdpm
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations="crdpm.dev/kinds-version=v0.1.0"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="an export's name has at most 63 characters"
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name=Channel,type=string,JSONPath=`.status.channel`

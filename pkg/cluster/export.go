@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// An export is a CrdExtension, parsed, with what is known of its releases.
+type export struct {
+	solver.Export
+	spec   *v1alpha1.CrdExtensionSpec
+	source registry.Reference
+	accept []acceptance
+	// assumed is spec.assumeInstalled, and reported what the status last said is installed.
+	assumed, reported release.ID
+	// elsewhere is set where somebody else moves the export, and answers for its requirements.
+	elsewhere bool
+
+	releases map[release.Version]*registry.Release
+	// builtIn is the one candidate's content, for the export that has no source.
+	builtIn *bundle.Bundle
+	// requires names the exports that any of its releases requires, sorted.
+	requires []string
+	// empty is the error of a source without releases, which matters only if nothing is installed.
+	empty error
+}
+
+// passive reports whether the owner allows no write at all.
+func (x *export) passive() bool { return x.spec.Suspend || x.spec.Mode == v1alpha1.ModeObserve }
+
+// tended reports whether this run lifts the export's fences and migrates its objects.
+func (x *export) tended() bool { return !x.passive() && !x.elsewhere }
+
+func (x *export) guarded() bool { return ptr.Deref(x.spec.Guard, true) }
+
+// mayShip reports whether the export is allowed CRDs of an API group.
+func (x *export) mayShip(group string) bool {
+	if group == v1alpha1.GroupVersion.Group {
+		return x.builtIn != nil
+	}
+	return len(x.spec.Groups) == 0 || slices.Contains(x.spec.Groups, group)
+}
+
+// ships reports whether any candidate has the CRD, and may have it.
+func (x *export) ships(name string) bool {
+	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(groupOf(name))
+}
+
+func (x *export) list(ctx context.Context, client *registry.Client) error {
+	releases, err := client.Releases(ctx, x.source)
+	if errors.Is(err, registry.ErrNoReleases) {
+		x.empty = err
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if name := releases[0].Export; name != x.Name {
+		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, name)
+	}
+	x.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
+	x.releases = make(map[release.Version]*registry.Release, len(releases))
+	for _, r := range releases {
+		x.releases[r.Version] = r
+		for _, channel := range r.Channels {
+			x.Candidates = append(x.Candidates, channel.Candidate)
+		}
+	}
+	return nil
+}
+
+// candidate returns the published candidate of an ID, or nil.
+func (x *export) candidate(id release.ID) *release.Candidate {
+	for i := range x.Candidates {
+		if x.Candidates[i].ID == id {
+			return &x.Candidates[i]
+		}
+	}
+	return nil
+}
