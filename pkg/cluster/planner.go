@@ -50,7 +50,8 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 		}
 	}
 	for _, selection := range result.Selected {
-		if x := p.export(selection.Export); !x.Fixed && x.Frozen == nil {
+		held := slices.ContainsFunc(plan.Held, func(h Held) bool { return h.Export == selection.Export })
+		if x := p.export(selection.Export); !x.Fixed && !held {
 			if err := p.addMarks(ctx, plan, x, selection.ID, after); err != nil {
 				return nil, err
 			}
