@@ -43,7 +43,10 @@ type requiring struct {
 }
 
 func ascending(a, b *release.Candidate) int {
-	return cmp.Or(a.Version.Compare(b.Version), cmp.Compare(b.Channel, a.Channel))
+	if a.Version == b.Version {
+		return cmp.Compare(b.Channel, a.Channel)
+	}
+	return a.Version.Compare(b.Version)
 }
 
 func newCatalog(export *Export) *catalog {

@@ -72,7 +72,7 @@ func (g *generator) releases(name string) (ids []string) {
 			requires = g.maybe(75, "; "+g.need()) + g.maybe(25, " ; "+g.need())
 		}
 		terms := g.maybe(15, "kubernetes="+g.pick(">=1.31", ">=1.29", "<1.30")) + g.maybe(20, " retracts="+g.pick(someVersions...))
-		for _, channel := range strings.Fields(g.maybe(95, "standard") + g.maybe(35, " experimental")) {
+		for channel := range strings.FieldsSeq(g.maybe(95, "standard") + g.maybe(35, " experimental")) {
 			ids = append(ids, version+"/"+channel)
 			g.line("release", name, ids[len(ids)-1], terms, g.kind("A", 90), g.kind("B", 45), g.kind("B@other", 5), requires)
 		}

@@ -14,6 +14,8 @@ type round struct {
 
 	// given are the options that the terms leave, and open those that the admitted requirements do too.
 	given, open domains
+	// judged has the options that meet each of the component's requirements.
+	judged []set
 	// admitted are the requirements that the selection meets. The first protected
 	// of them are met already, and are never left out.
 	admitted  []admission
@@ -48,9 +50,14 @@ func newRound(c *component, installed []*Installed) *round {
 
 	r.open = slices.Clone(r.given)
 	var others []admission
-	for _, requirement := range c.requirements {
+	r.admitted, r.judged = make([]admission, 0, len(c.requirements)), make([]set, len(c.requirements))
+	copy(r.judged, c.judged)
+	for i, requirement := range c.requirements {
 		v := r.byName[requirement.Export]
-		if a := (admission{Requirement: requirement, on: v, options: v.meeting(&requirement.Need)}); a.options.has(stay) {
+		if r.judged[i] == nil {
+			r.judged[i] = v.meeting(&requirement.Need)
+		}
+		if a := (admission{Requirement: requirement, on: v, options: r.judged[i]}); a.options.has(stay) {
 			r.admit(a)
 		} else {
 			others = append(others, a)

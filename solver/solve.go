@@ -33,8 +33,10 @@ type component struct {
 	members []member
 	// requirements come oldest first.
 	requirements []*Requirement
-	server       release.Version
-	budget       *budget
+	// judged has, for those of them that are known, the options that meet them.
+	judged []set
+	server release.Version
+	budget *budget
 }
 
 // split also returns the requirements whose export the owner has not added.

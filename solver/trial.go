@@ -2,6 +2,7 @@ package solver
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -42,17 +43,21 @@ func (e *explainer) try(way *WayOut) trial {
 	for _, v := range e.variables {
 		problem.Exports, installed = append(problem.Exports, *v.export), append(installed, v.installed)
 	}
-	for _, r := range e.component.requirements {
-		problem.Requirements = append(problem.Requirements, *r)
+	changed := &component{requirements: slices.Clone(e.component.requirements), judged: slices.Clone(e.judged), budget: e.budget}
+	var touched []int
+	for i, r := range changed.requirements {
+		if r.Export == way.Export && slices.ContainsFunc(way.Changes, func(c Change) bool { return c.Requirement == r }) {
+			touched, problem.Requirements = append(touched, i), append(problem.Requirements, *r)
+		}
 	}
 	problem = way.Apply(problem)
 
-	changed := &component{server: problem.Kubernetes, budget: e.budget}
+	changed.server = problem.Kubernetes
 	for i, v := range e.variables {
 		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
 	}
-	for i := range problem.Requirements {
-		changed.requirements = append(changed.requirements, &problem.Requirements[i])
+	for j, i := range touched {
+		changed.requirements[i], changed.judged[i] = &problem.Requirements[j], nil
 	}
 	r, t := newRound(changed, installed), trial{map[string]bool{}, map[string]bool{}}
 	for requirement := range r.leftOut {

@@ -29,7 +29,7 @@ func (c *Conflict) StringFor(namespace string) string {
 	for causes := c.Causes; len(causes) > 0; {
 		// Candidates that are struck out for one reason are told together.
 		run := 1
-		for run < len(causes) && causes[0].Kind == Struck && causes[run].Obstacle.Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
+		for run < len(causes) && causes[0].Kind == Struck && causes[run].Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
 			run++
 		}
 		if run > 1 {

@@ -19,7 +19,8 @@ import (
 )
 
 type (
-	version = apiextensionsv1.CustomResourceDefinitionVersion
+	// Version is one API version of a CRD.
+	Version = apiextensionsv1.CustomResourceDefinitionVersion
 	props   = apiextensionsv1.JSONSchemaProps
 	column  = apiextensionsv1.CustomResourceColumnDefinition
 )
@@ -34,7 +35,7 @@ var refusal = apiextensionsv1.ValidationRule{
 
 // Raise returns the versions of a CRD with the paths fenced in each served one.
 // What is fenced already stays so.
-func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]version, error) {
+func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]Version, error) {
 	versions := slices.Clone(def.Spec.Versions)
 	for i := range versions {
 		if !versions[i].Served {
@@ -133,20 +134,21 @@ func isFenceColumn(c column) bool { return strings.HasPrefix(c.Description, mark
 // seal adds a printer column that names this very fence. A server that shows
 // it in a table validates by the fence too, which no dry run can tell without
 // an object to try and the right to write it.
-func seal(v *version) {
+func seal(v *Version) {
 	columns := slices.DeleteFunc(v.AdditionalPrinterColumns, isFenceColumn)
 	if len(columns) == 0 {
 		// This stands in for the column that a version without any gets.
 		columns = append(columns, column{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp", Description: marker})
 	}
-	v.AdditionalPrinterColumns = append(columns, column{
+	columns = append(columns, column{
 		Name: "Fenced", Type: "string", JSONPath: ".metadata.fenced", Priority: 1,
 		Description: marker + " " + digest.FromString(v.Schema.String()).Encoded()[:16],
 	})
+	v.AdditionalPrinterColumns = columns
 }
 
 // Seal returns the description of the column that names a version's fence, or "" if it has none.
-func Seal(v *version) string {
+func Seal(v *Version) string {
 	if last := len(v.AdditionalPrinterColumns) - 1; last >= 0 && isFenceColumn(v.AdditionalPrinterColumns[last]) {
 		return v.AdditionalPrinterColumns[last].Description
 	}
@@ -155,8 +157,8 @@ func Seal(v *version) string {
 
 // Lift returns the versions without a fence, and the paths that were fenced,
 // sorted. The paths are nil only if there was no fence.
-func Lift(fenced []version) (versions []version, paths []string) {
-	if !slices.ContainsFunc(fenced, func(v version) bool { return Seal(&v) != "" }) {
+func Lift(fenced []Version) (versions []Version, paths []string) {
+	if !slices.ContainsFunc(fenced, func(v Version) bool { return Seal(&v) != "" }) {
 		return fenced, nil
 	}
 	found := map[string]bool{}

@@ -44,11 +44,12 @@ func readCases(t *testing.T, file string) (cases []pairCase) {
 
 func widgetsWith(schema *apiextensionsv1.JSONSchemaProps, spec *apiextensionsv1.CustomResourceDefinitionSpec) []bundle.CRD {
 	crd := testcrd.New("example.com", "Widget", testcrd.Version("v1"))
-	if schema != nil {
+	switch {
+	case schema != nil:
 		crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"] = *schema
-	} else if spec.Group != "" {
+	case spec.Group != "":
 		crd.Spec = *spec
-	} else {
+	default:
 		crd.Spec.Versions, crd.Spec.Conversion = spec.Versions, spec.Conversion
 	}
 	return []bundle.CRD{{CustomResourceDefinition: crd}}

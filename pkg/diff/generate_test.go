@@ -100,9 +100,10 @@ func (g generator) adjust(s *node) {
 			s.XValidations = apiextensionsv1.ValidationRules{{Rule: pick(g, someRules[s.Type]...)}}
 		}
 	case 3:
-		if s.Type == "object" {
+		switch s.Type {
+		case "object":
 			s.XPreserveUnknownFields = pick(g, nil, new(true))
-		} else if s.Type == "array" {
+		case "array":
 			s.XListType = pick(g, nil, new("set"), new("atomic"))
 		}
 	default:

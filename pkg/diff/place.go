@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/celproof"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -32,6 +33,8 @@ type place struct {
 	valueSet *valueSet
 	// rules holds what oldRules found.
 	rules *[]rule
+	// facts holds what operand.Facts found.
+	facts *celproof.Facts
 }
 
 // pair lays two schemas side by side, from their roots down.

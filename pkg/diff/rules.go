@@ -75,7 +75,15 @@ func (p *place) promises(expression string) bool {
 // An operand shows a place to the prover of CEL rules.
 type operand struct{ *place }
 
+// Facts are gathered once, since each proof at or below a place asks for them.
 func (o operand) Facts() *celproof.Facts {
+	if o.facts == nil {
+		o.facts = o.gatherFacts()
+	}
+	return o.facts
+}
+
+func (o operand) gatherFacts() *celproof.Facts {
 	k := o.known()
 	f := &celproof.Facts{
 		Type:     o.now.Type,

@@ -76,7 +76,7 @@ func namesAll(r rule, path fieldpath.Path) bool {
 	return !slices.ContainsFunc(path, func(step fieldpath.Step) bool {
 		name, isField := step.Name()
 		escaped, ok := apiservercel.Escape(name)
-		return isField && !strings.Contains(r.Rule, name) && !(ok && strings.Contains(r.Rule, escaped))
+		return isField && !strings.Contains(r.Rule, name) && (!ok || !strings.Contains(r.Rule, escaped))
 	})
 }
 
