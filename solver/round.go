@@ -102,21 +102,34 @@ func (r *round) admit(a admission) {
 func newEdge(from, to *variable, groups []requiring) *edge {
 	e := &edge{from: from, to: to}
 	for _, g := range groups {
-		l := link{when: g.candidates, needs: g.needs}
-		if to != nil {
-			l.allowed = to.all
-			for i := range g.needs {
-				l.allowed = l.allowed.and(to.meeting(&g.needs[i]))
-			}
-			l.when = l.when.with(stay, l.when.has(from.current) && l.allowed.has(stay))
+		e.link(g.candidates, g.needs)
+		if to == nil || !g.candidates.has(from.current) {
+			continue
 		}
-		if to == from {
-			// Each option is its own partner, so those that do not meet their need have none.
-			l.when, l.allowed = l.when.without(l.allowed), make(set, len(l.when))
+		switch met := filter(g.needs, func(need release.Need) bool { return to.meeting(&need).has(stay) }); {
+		case len(met) == len(g.needs):
+			last := &e.links[len(e.links)-1]
+			last.when = last.when.with(stay, to != from)
+		case len(met) > 0:
+			e.link(from.all.only(stay), met)
 		}
-		e.links = append(e.links, l)
 	}
 	return e
+}
+
+func (e *edge) link(when set, needs []release.Need) {
+	l := link{when: when, needs: needs}
+	if e.to != nil {
+		l.allowed = e.to.all
+		for i := range needs {
+			l.allowed = l.allowed.and(e.to.meeting(&needs[i]))
+		}
+	}
+	if e.to == e.from {
+		// Each option is its own partner, so those that do not meet their need have none.
+		l.when, l.allowed = l.when.without(l.allowed), make(set, len(l.when))
+	}
+	e.links = append(e.links, l)
 }
 
 // hold decides which exports have to stay, and returns an assignment. All
