@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/crdpm/crdpm/internal/cache"
 )
 
 // requestsAtOnce bounds the requests that one call has under way.
@@ -17,16 +20,63 @@ const requestsAtOnce = 32
 
 // A Client reads and writes repositories. Since releases are immutable, it
 // reads the summary of each only once. The zero Client works, and is safe for
-// concurrent use.
+// concurrent use. Its fields must not change once it is in use.
 type Client struct {
+	Access Access
+	// CacheDir keeps what was read from registries for later runs. Empty, nothing is kept.
+	CacheDir string
+	// Offline answers from the cache alone. Folders are still read.
+	Offline bool
 	// NoFolders refuses references to folders, for a process that reads references written by others.
 	NoFolders bool
+	// Warn is told of trouble that fails nothing, such as a damaged cache.
+	Warn func(message string)
 
-	once sync.Once
-	http *auth.Client
-	err  error
+	connect sync.Once
+	http    *auth.Client
+	err     error
+	// plain holds, by loopback host, whether it was found to lack TLS.
+	plain sync.Map
+
+	// origin is the client whose memory this one shares, if it is not its own.
+	origin *Client
+	own    memory
+}
+
+// Access is how registries are reached. Proxies come from the environment.
+type Access struct {
+	// DockerConfig is the content of a config.json with credentials. If it is
+	// nil, they come from the user's own Docker config and its helpers.
+	DockerConfig []byte
+	// CA holds PEM certificates to trust beside the system's.
+	CA []byte
+	// PlainHTTP does without TLS, which a loopback host may anyway.
+	PlainHTTP bool
+}
+
+// A memory is what a client and those derived from it have read.
+type memory struct {
+	open sync.Once
+	disk *cache.Cache
 
 	releases sync.Map // Reference → *Release
+	fields   sync.Map // digest → fieldpath.Tree, since most releases share most of them
+	kept     sync.Map // the layers that are known to be on disk
+}
+
+// With returns a client that reaches registries otherwise, and shares what c has read.
+func (c *Client) With(access Access, offline bool) *Client {
+	return &Client{Access: access, CacheDir: c.CacheDir, Offline: offline, NoFolders: c.NoFolders, Warn: c.Warn, origin: cmp.Or(c.origin, c)}
+}
+
+func (c *Client) memory() *memory {
+	m := &cmp.Or(c.origin, c).own
+	m.open.Do(func() {
+		if c.CacheDir != "" {
+			m.disk = cache.New(c.CacheDir, c.Warn)
+		}
+	})
+	return m
 }
 
 // A store is one repository, in a registry or in a folder. A missing tag or
@@ -40,14 +90,13 @@ type store interface {
 }
 
 func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
-	if ref.IsFolder() && c.NoFolders {
+	switch {
+	case ref.IsFolder() && c.NoFolders:
 		return nil, ErrNoFolders
-	} else if ref.IsFolder() {
+	case ref.IsFolder():
 		return openLayout(ref.dir)
+	case c.Offline:
+		return nil, errOffline
 	}
-	c.once.Do(func() { c.http, c.err = newHTTPClient() })
-	if c.err != nil {
-		return nil, c.err
-	}
-	return openRemote(ctx, c.http, ref), nil
+	return c.openRemote(ctx, ref)
 }

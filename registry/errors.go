@@ -1,11 +1,9 @@
 package registry
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
+	"strings"
 
 	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -18,10 +16,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	if failure, ok := errors.AsType[*url.Error](e.Err); ok && !errors.Is(e.Err, context.Canceled) {
-		return fmt.Sprintf("%s: cannot reach the registry %s: %v", e.Reference, e.Reference.host, failure.Err)
-	}
-	return fmt.Sprintf("%s: %v", e.Reference, e.Err)
+	return strings.TrimSuffix(e.Reference.String(), "/") + ": " + explain(e.Reference.host, e.Err)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
@@ -42,8 +37,10 @@ var (
 	ErrNoFolders = errors.New("only the CLI reads folders: publish to a registry, and name that")
 	// ErrNoReleases means that a repository is empty or does not exist.
 	ErrNoReleases = errors.New("no release is published there")
+	// ErrMoved means that a version's tag holds other content than when it was first seen.
+	ErrMoved = errors.New("the tag has moved")
 
-	errForeign = errors.New("not a release of an export")
+	errOffline = errors.New("that is not in the cache, and crdpm is offline")
 )
 
 func isNotFound(err error) bool {

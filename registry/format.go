@@ -34,6 +34,9 @@ const (
 	maxUnpackedSize = 256 << 20
 	maxFiles        = 1000
 	maxVersionSize  = 64
+	maxReleases     = 10_000
+	// maxTags leaves room for the channels and signatures of each release, and for other people's tags.
+	maxTags = 100_000
 )
 
 // A summary is the config of a channel's manifest.
@@ -48,7 +51,7 @@ type summary struct {
 }
 
 func (s *summary) channel(digest string, config, layer ocispec.Descriptor) Channel {
-	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs, Terms: s.Terms}, Policies: s.Policies, config: config, layer: layer}
+	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs, Terms: s.Terms}, Policies: s.Policies, content: s.Content, config: config, layer: layer}
 }
 
 func summarize(b *bundle.Bundle) []release.CRD {
@@ -80,6 +83,7 @@ type Channel struct {
 	// Policies names the admission policies and bindings that it carries.
 	Policies []string `json:"policies,omitempty"`
 
+	content       digest.Digest
 	config, layer ocispec.Descriptor
 }
 

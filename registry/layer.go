@@ -42,13 +42,16 @@ func pack(files []bundle.File) (layer []byte, content digest.Digest, err error) 
 }
 
 // unpack reads a layer into memory. Nothing of it touches the file system.
-func unpack(layer []byte) ([]bundle.File, error) {
+// It also returns the digest of the plain archive.
+func unpack(layer []byte) (_ []bundle.File, content digest.Digest, _ error) {
 	plain, err := gzip.NewReader(bytes.NewReader(layer))
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	// Headers count too: each file may bring a few blocks of them.
-	archive := tar.NewReader(io.LimitReader(plain, maxUnpackedSize+maxFiles*4096))
+	digester := digest.Canonical.Digester()
+	stream := io.TeeReader(io.LimitReader(plain, maxUnpackedSize+maxFiles*4096), digester.Hash())
+	archive := tar.NewReader(stream)
 	var (
 		files []bundle.File
 		total tally
@@ -56,20 +59,21 @@ func unpack(layer []byte) ([]bundle.File, error) {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return files, nil
+			_, err := io.Copy(io.Discard, stream) // Some archivers pad.
+			return files, digester.Digest(), err
 		}
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		if header.Typeflag != tar.TypeReg || !fs.ValidPath(header.Name) {
-			return nil, fmt.Errorf("%q is not a plain file within the layer", header.Name)
+			return nil, "", fmt.Errorf("%q is not a plain file within the layer", header.Name)
 		}
 		if err := total.add(header); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		data, err := io.ReadAll(archive)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		files = append(files, bundle.File{Name: header.Name, Data: data})
 	}

@@ -1,36 +1,36 @@
 package registry
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
 // Releases returns the releases that ref names, lowest first: all of a
 // repository, or the one of a version or digest. It reads their summaries, and
-// no layer. The list is whole, or there is an error.
+// no layer. The list is whole, or there is an error. A version that was seen
+// before is listed as it was then: see [Client.Confirm].
 func (c *Client) Releases(ctx context.Context, ref Reference) (_ []*Release, err error) {
 	defer blame(ref, &err)
-	s, err := c.open(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
 	if ref.IsRelease() {
-		one, err := c.release(ctx, s, ref)
+		one, err := c.find(ctx, ref.Repository(), []Reference{ref})
+		if err == nil {
+			err = one[0].foreign
+		}
+		if err == nil && !one[0].fresh && ref.digest == "" {
+			err = c.Confirm(ctx, one[0].Release)
+		}
 		if err != nil {
 			return nil, err
 		}
-		return []*Release{one}, nil
+		return []*Release{one[0].Release}, nil
 	}
-	releases, err := c.list(ctx, s, ref)
-	if err == nil && len(releases) == 0 {
-		return nil, ErrNoReleases
-	}
-	return releases, err
+	return c.list(ctx, ref)
 }
 
 // Release returns the release that ref names. For a repository that is its
@@ -40,30 +40,46 @@ func (c *Client) Release(ctx context.Context, ref Reference) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range slices.Backward(releases) {
+	if ref.IsRelease() {
+		return releases[0], nil
+	}
+	newest := releases[len(releases)-1]
+	for _, r := range releases {
 		if !r.Version.IsPrerelease() {
-			return r, nil
+			newest = r
 		}
 	}
-	return releases[len(releases)-1], nil
+	return newest, c.Confirm(ctx, newest)
 }
 
-func (c *Client) list(ctx context.Context, s store, ref Reference) ([]*Release, error) {
-	versions, err := listVersions(ctx, s)
+func (c *Client) list(ctx context.Context, repository Reference) (releases []*Release, _ error) {
+	versions, err := c.versions(ctx, repository)
 	if err != nil {
 		return nil, err
 	}
-	releases, err := parallel.Map(ctx, requestsAtOnce, versions, func(ctx context.Context, v release.Version) (*Release, error) {
-		r, err := c.release(ctx, s, ref.At(v))
-		if errors.Is(err, errForeign) {
-			return nil, nil // Somebody else's tag.
+	refs := make([]Reference, len(versions))
+	for i, v := range versions {
+		refs[i] = repository.At(v)
+	}
+	all, err := c.find(ctx, repository, refs)
+	if err != nil {
+		return nil, err
+	}
+	var foreign error
+	versions = nil
+	for i, f := range all {
+		if f.foreign != nil {
+			foreign = fmt.Errorf("%w: its tag %s is %w", ErrNoReleases, tagOf(refs[i].version), f.foreign)
+		} else {
+			releases, versions = append(releases, f.Release), append(versions, f.Version)
 		}
-		return r, err
-	})
-	if err != nil {
+	}
+	if err := c.rememberVersions(repository, versions); err != nil {
 		return nil, err
 	}
-	releases = slices.DeleteFunc(releases, func(r *Release) bool { return r == nil })
+	if len(releases) == 0 {
+		return nil, cmp.Or(foreign, fmt.Errorf("%w: check the repository's name, and that you may read it", ErrNoReleases))
+	}
 	for _, r := range releases {
 		if first := releases[0]; r.Export != first.Export {
 			return nil, fmt.Errorf("a repository holds one export, but %s is of %s and %s is of %s", first.Version, first.Export, r.Version, r.Export)
@@ -72,12 +88,35 @@ func (c *Client) list(ctx context.Context, s store, ref Reference) ([]*Release, 
 	return releases, nil
 }
 
+// versions are those that the repository has, or offline those that it had when it was last listed.
+func (c *Client) versions(ctx context.Context, repository Reference) (versions []release.Version, err error) {
+	if c.Offline && json.Unmarshal(c.recall(repository, versionsKey), &versions) == nil {
+		return versions, nil
+	}
+	s, err := c.open(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	return listVersions(ctx, s)
+}
+
+func (c *Client) rememberVersions(repository Reference, versions []release.Version) error {
+	data, err := json.Marshal(versions)
+	if before := c.recall(repository, versionsKey); err == nil && !bytes.Equal(data, before) && (before != nil || len(versions) > 0) {
+		c.remember(repository, map[string][]byte{versionsKey: data})
+	}
+	return err
+}
+
 // listVersions returns the versions among the tags, lowest first.
 func listVersions(ctx context.Context, s store) ([]release.Version, error) {
 	var versions []release.Version
-	pages := 0
+	pages, seen := 0, 0
 	err := s.Tags(ctx, "", func(tags []string) error {
-		pages++
+		// An empty page counts too, so that pages without end are noticed.
+		if pages, seen = pages+1, seen+max(len(tags), 5); seen > maxTags {
+			return fmt.Errorf("the repository has more than the limit of %d tags", maxTags)
+		}
 		for _, tag := range tags {
 			if version, ok := versionOf(tag); ok {
 				versions = append(versions, version)
@@ -90,18 +129,8 @@ func listVersions(ctx context.Context, s store) ([]release.Version, error) {
 		return nil, err
 	}
 	slices.SortFunc(versions, release.Version.Compare)
-	return slices.Compact(versions), nil
-}
-
-func (c *Client) release(ctx context.Context, s store, ref Reference) (_ *Release, err error) {
-	defer blame(ref, &err)
-	if known, ok := c.releases.Load(ref); ok {
-		return known.(*Release), nil
+	if versions = slices.Compact(versions); len(versions) > maxReleases {
+		return nil, fmt.Errorf("the repository has more than the limit of %d releases", maxReleases)
 	}
-	r, err := readRelease(ctx, s, ref)
-	if err != nil {
-		return nil, err
-	}
-	c.releases.Store(ref, r)
-	return r, nil
+	return versions, nil
 }

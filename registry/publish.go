@@ -59,13 +59,13 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	case err == nil:
 		return nil, fmt.Errorf("it is published with other content, and %w: publish the change as a new version", ErrImmutable)
 	case errors.Is(err, errForeign):
-		return nil, errors.New("another kind of artifact has that tag: publish to a repository of its own")
+		return nil, fmt.Errorf("publish to a repository of its own, since that tag is %w", err)
 	case !errors.Is(err, errNoSuchRelease):
 		return nil, err
 	}
 
-	history, err := c.list(ctx, s, ref)
-	if err != nil {
+	history, err := c.list(ctx, ref.Repository())
+	if err != nil && !errors.Is(err, ErrNoReleases) {
 		return nil, err
 	}
 	if len(history) > 0 && history[0].Export != draft.Export {
@@ -93,8 +93,12 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	if !a.hasContentOf(published) {
 		return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
 	}
+	// Its publisher knows best what a tag holds, whatever it held before.
+	entries := map[string][]byte{}
+	err = c.learn(ref, published, entries)
+	c.remember(ref, entries)
 	p.Release = published
-	return p, nil
+	return p, err
 }
 
 // release is what a reader of the artifact would find.
@@ -130,6 +134,12 @@ func (a *artifact) push(ctx context.Context, s store, tag string) error {
 		return nil
 	})
 	if err != nil {
+		return err
+	}
+	// Registries cannot write a tag on condition, so this only narrows a race to the last few requests.
+	if rival, err := s.Resolve(ctx, tag); err == nil && rival.Digest != a.index.Digest {
+		return nil // Publish compares their content.
+	} else if err != nil && !isNotFound(err) {
 		return err
 	}
 	for _, c := range a.channels {

@@ -59,12 +59,17 @@ func readIndex(ctx context.Context, s store, reference string) (desc ocispec.Des
 		return desc, index, err
 	}
 	defer body.Close()
-	if desc.MediaType != ocispec.MediaTypeImageIndex || desc.Size > maxManifestSize {
+	if desc.Size > maxManifestSize && desc.MediaType == ocispec.MediaTypeImageIndex {
+		return desc, index, fmt.Errorf("the index has %d bytes, and the limit is %d MiB", desc.Size, maxManifestSize>>20)
+	} else if desc.Size > maxManifestSize {
 		return desc, index, errForeign
 	}
 	data, err := content.ReadAll(body, desc)
 	if err != nil {
 		return desc, index, err
+	}
+	if desc.MediaType != ocispec.MediaTypeImageIndex {
+		return desc, index, foreign(data)
 	}
 	if err := json.Unmarshal(data, &index); err != nil {
 		return desc, index, fmt.Errorf("reading the index: %w", err)
@@ -73,7 +78,7 @@ func readIndex(ctx context.Context, s store, reference string) (desc ocispec.Des
 	case formatVersion:
 		return desc, index, nil
 	case "":
-		return desc, index, errForeign
+		return desc, index, foreign(data)
 	default:
 		return desc, index, fmt.Errorf("it is in format %q, and this crdpm reads only format %s: upgrade crdpm", format, formatVersion)
 	}

@@ -2,49 +2,73 @@ package registry
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"time"
 
 	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
 const (
 	connectTimeout = 5 * time.Second
 	silenceTimeout = 15 * time.Second
-	requestTimeout = 3 * time.Minute
+	requestTimeout = 5 * time.Minute
+
+	// tagsPerPage is the most that every registry can be asked for. Many give fewer.
+	tagsPerPage = 1000
 )
 
-func newHTTPClient() (*auth.Client, error) {
-	docker, err := dockerCredentials()
-	if err != nil {
-		return nil, fmt.Errorf("reading Docker's config: %w", err)
+func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Repository, error) {
+	c.connect.Do(func() { c.http, c.err = newHTTPClient(c.Access) })
+	if c.err != nil {
+		return nil, c.err
 	}
-	transport := retry.NewTransport(&http.Transport{
+	return &remote.Repository{
+		Client:           c.http,
+		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
+		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && c.lacksTLS(ctx, ref.host),
+		SkipReferrersGC:  true,
+		TagListPageSize:  tagsPerPage,
+		MaxMetadataBytes: maxSummarySize,
+	}, nil
+}
+
+func newHTTPClient(access Access) (*auth.Client, error) {
+	credential, err := credentialsOf(access)
+	if err != nil {
+		return nil, err
+	}
+	base := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         dial,
 		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: requestsAtOnce,
+		MaxIdleConnsPerHost: 2 * requestsAtOnce,
 		IdleConnTimeout:     silenceTimeout / 2,
 		ForceAttemptHTTP2:   true,
-	})
-	transport.Policy = func() retry.Policy {
-		return &retry.GenericPolicy{Retryable: isBusy, Backoff: retry.DefaultBackoff, MinWait: 100 * time.Millisecond, MaxWait: 3 * time.Second, MaxRetry: 4}
+	}
+	if access.CA != nil {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		if !roots.AppendCertsFromPEM(access.CA) {
+			return nil, errors.New("the CA that was given holds no PEM certificate")
+		}
+		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	return &auth.Client{
-		Client:     &http.Client{Transport: transport, Timeout: requestTimeout},
+		Client:     &http.Client{Transport: &retry.Transport{Base: base, Policy: func() retry.Policy { return &patience{} }}, Timeout: requestTimeout},
 		Header:     http.Header{"User-Agent": {"crdpm"}},
 		Cache:      auth.NewCache(),
-		Credential: credentials.Credential(docker),
+		Credential: credential,
 	}, nil
 }
 
@@ -70,33 +94,6 @@ func (c impatientConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// dockerCredentials has none for a process without a home, such as a service.
-func dockerCredentials() (credentials.Store, error) {
-	if home, _ := os.UserHomeDir(); home == "" && os.Getenv("DOCKER_CONFIG") == "" {
-		return credentials.NewMemoryStore(), nil
-	}
-	return credentials.NewStoreFromDocker(credentials.StoreOptions{})
-}
-
-// isBusy retries a registry that answers, but not one that cannot be reached:
-// that is worth telling at once.
-func isBusy(response *http.Response, err error) (bool, error) {
-	if err != nil {
-		return false, err
-	}
-	return response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError, nil
-}
-
-func openRemote(ctx context.Context, client *auth.Client, ref Reference) store {
-	return &remote.Repository{
-		Client:           client,
-		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
-		PlainHTTP:        isLoopback(ref.host) && lacksTLS(ctx, client.Client, ref.host),
-		SkipReferrersGC:  true,
-		MaxMetadataBytes: maxSummarySize,
-	}
-}
-
 func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	addr, err := netip.ParseAddr(name)
@@ -105,15 +102,22 @@ func isLoopback(host string) bool {
 
 // lacksTLS reports whether host answers a handshake in plain HTTP, or has
 // nothing on the port that TLS would use by default.
-func lacksTLS(ctx context.Context, client *http.Client, host string) bool {
+func (c *Client) lacksTLS(ctx context.Context, host string) bool {
+	if known, ok := c.plain.Load(host); ok {
+		return known.(bool)
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/v2/", http.NoBody)
 	if err != nil {
 		return false
 	}
-	response, err := client.Do(request)
+	response, err := c.http.Client.Do(request)
 	if err == nil {
 		response.Body.Close()
 	}
+	if plain := errors.Is(err, http.ErrSchemeMismatch); plain || err == nil {
+		c.plain.Store(host, plain)
+		return plain
+	}
 	dial, ok := errors.AsType[*net.OpError](err)
-	return errors.Is(err, http.ErrSchemeMismatch) || ok && dial.Op == "dial"
+	return ok && dial.Op == "dial"
 }

@@ -51,7 +51,7 @@ func main() {
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{}}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{CacheDir: registry.DefaultCacheDir()}}
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
@@ -91,6 +91,8 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%w", err) })
 
+	a.registryFlags(root)
+
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
@@ -99,6 +101,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 		}
 	}
 	group("Releases:", a.publish(), a.versions(), a.show(), a.pull(), a.diff())
+	group("Registries:", a.login(), a.logout(), a.cache())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
 	return root

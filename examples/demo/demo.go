@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -115,7 +116,8 @@ func (d *demo) connect(sandbox io.Reader) (string, error) {
 			d.registry = value
 		}
 	}
-	d.env = append(d.env, "KUBECONFIG="+kubeconfig)
+	// The sandbox's registry is new, so what the user's cache has of its address would be wrong.
+	d.env = append(d.env, "KUBECONFIG="+kubeconfig, "CRDPM_CACHE_DIR="+filepath.Join(filepath.Dir(kubeconfig), "cache"))
 
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -46,6 +47,9 @@ const (
 type Options struct {
 	// Registry reads the sources.
 	Registry *registry.Client
+	// SecretNamespace holds the Secrets that spec.registry names. If it is
+	// empty they are not read, and the access of Registry stands in for them.
+	SecretNamespace string
 	// Drain is how long a request that began before a change of a CRD may still
 	// write. Nil means DefaultDrain.
 	Drain *time.Duration
@@ -67,7 +71,7 @@ type Engine struct {
 	crds      apiextensionsclient.CustomResourceDefinitionInterface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
-	registry  *registry.Client
+	sources   sources
 	backups   backup.Store
 	drainTime time.Duration
 
@@ -90,7 +94,7 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 		return nil, err
 	}
 
-	e := &Engine{host: config.Host, registry: opts.Registry, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
+	e := &Engine{host: config.Host, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
 	if e.backups = backup.Dir(cmp.Or(opts.BackupDir, DefaultBackupDir)); opts.BackupNamespace != "" {
 		if e.backups, err = backup.Secrets(config, opts.BackupNamespace); err != nil {
 			return nil, err
@@ -99,8 +103,12 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	if host, err := url.Parse(config.Host); err == nil {
 		e.host = host.Redacted()
 	}
-	if e.registry == nil {
-		e.registry = &registry.Client{}
+	if e.sources.base = cmp.Or(opts.Registry, &registry.Client{}); opts.SecretNamespace != "" {
+		core, err := corev1client.NewForConfigAndClient(config, client)
+		if err != nil {
+			return nil, err
+		}
+		e.sources.secrets = core.Secrets(opts.SecretNamespace)
 	}
 	if e.metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
 		return nil, err

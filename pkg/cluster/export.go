@@ -21,7 +21,9 @@ type export struct {
 	solver.Export
 	spec   *v1alpha1.CrdExtensionSpec
 	source registry.Reference
-	accept []acceptance
+	// registry reaches the source.
+	registry *registry.Client
+	accept   []acceptance
 	// assumed is spec.assumeInstalled, and reported what the status last said is installed.
 	assumed, reported release.ID
 	// elsewhere is set where somebody else moves the export, and answers for its requirements.
@@ -57,8 +59,8 @@ func (x *export) ships(name string) bool {
 	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(groupOf(name))
 }
 
-func (x *export) list(ctx context.Context, client *registry.Client) error {
-	releases, err := client.Releases(ctx, x.source)
+func (x *export) list(ctx context.Context) error {
+	releases, err := x.registry.Releases(ctx, x.source)
 	if errors.Is(err, registry.ErrNoReleases) {
 		x.empty = err
 		return nil

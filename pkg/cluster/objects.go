@@ -30,6 +30,8 @@ type Objects struct {
 
 	// own makes a run about crdpm's own kinds instead.
 	own bool
+	// repair makes a run keep to the cache, and to what is installed.
+	repair bool
 }
 
 func (o Objects) focus() []string {

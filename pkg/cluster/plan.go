@@ -104,7 +104,7 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	if err != nil {
 		return nil, err
 	}
-	q, err := ask(ctx, e.registry, objects)
+	q, err := ask(ctx, &e.sources, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +121,11 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	}
 	if err := q.behold(live); err != nil {
 		return nil, err
+	}
+	for _, x := range q.exports {
+		if objects.repair {
+			x.keepToInstalled()
+		}
 	}
 
 	p := newPlanner(e, q, live)

@@ -39,6 +39,9 @@ func newPlanner(e *Engine, q *question, live view) *planner {
 // candidate out, or found that an export has to stay.
 func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	result, err := p.solve()
+	if err == nil {
+		err = p.confirm(ctx, result)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +188,7 @@ func (p *planner) pull(ctx context.Context, x *export, c *release.Candidate) (_ 
 	}
 	key := Selection{Export: x.Name, ID: c.ID}
 	if p.bundles[key] == nil {
-		p.bundles[key], err = p.registry.Pull(ctx, x.releases[c.Version], c.Channel)
+		p.bundles[key], err = x.registry.Pull(ctx, x.releases[c.Version], c.Channel)
 	}
 	return p.bundles[key], err
 }

@@ -20,7 +20,7 @@ import (
 
 func TestPolicies(t *testing.T) {
 	onOneServer(t, map[string]func(*world){
-		"are applied confined": appliesPolicies,
+		"are applied confined":              appliesPolicies,
 		"that overreach are refused":        refusesOverreach,
 		"that refuse the plan are findings": findsRefusingPolicy,
 		"need rights":                       namesMissingRights,

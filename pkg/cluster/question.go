@@ -33,14 +33,16 @@ type question struct {
 	owners map[string]string
 	// strikes are the findings that struck candidates out.
 	strikes []v1alpha1.Finding
+	// confirmed are the releases whose tags were found unmoved.
+	confirmed []*registry.Release
 }
 
 // ask parses the objects that bear on the focus, and reads the summaries of all their releases.
-func ask(ctx context.Context, client *registry.Client, objects Objects) (*question, error) {
+func ask(ctx context.Context, from *sources, objects Objects) (*question, error) {
 	if objects.own {
 		return askOfOwnKinds()
 	}
-	exports, names, err := gather(ctx, client, objects)
+	exports, names, err := gather(ctx, from, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func (q *question) admit(s steering) {
 
 // gather follows requires in both directions from the focus. It returns the
 // exports that it came to, and their names along with those that have no CrdExtension.
-func gather(ctx context.Context, client *registry.Client, objects Objects) (exports []*export, names []string, err error) {
+func gather(ctx context.Context, from *sources, objects Objects) (exports []*export, names []string, err error) {
 	open := func(ctx context.Context, name string) (*export, error) {
 		x, err := parseExtension(objects.Extension(name))
 		if err != nil {
@@ -73,7 +75,10 @@ func gather(ctx context.Context, client *registry.Client, objects Objects) (expo
 		}
 		x.elsewhere = slices.Contains(objects.Fixed, name)
 		x.Fixed = x.Fixed || x.elsewhere
-		return x, x.list(ctx, client)
+		if x.registry, err = from.clientFor(ctx, x, objects.repair); err != nil {
+			return nil, err
+		}
+		return x, x.list(ctx)
 	}
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.

@@ -19,7 +19,7 @@ type Assumptions struct {
 
 // Solve selects releases for a cluster that it does not look at.
 func Solve(ctx context.Context, client *registry.Client, objects Objects, assume Assumptions) (*Answer, error) {
-	q, err := ask(ctx, client, objects)
+	q, err := ask(ctx, &sources{base: client}, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +40,9 @@ func Solve(ctx context.Context, client *registry.Client, objects Objects, assume
 		}
 	}
 	result, err := q.solve()
+	if err == nil {
+		err = q.confirm(ctx, result)
+	}
 	if err != nil {
 		return nil, err
 	}

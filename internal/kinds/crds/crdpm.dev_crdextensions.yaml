@@ -229,6 +229,36 @@ spec:
                 - Observe
                 maxLength: 16
                 type: string
+              registry:
+                description: Registry is how the source is reached.
+                properties:
+                  caSecretRef:
+                    description: CASecretRef names a Secret whose ca.crt signs the
+                      registry's certificate.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  plainHTTP:
+                    description: PlainHTTP does without TLS.
+                    type: boolean
+                  pullSecretRef:
+                    description: PullSecretRef names a Secret of the type kubernetes.io/dockerconfigjson.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
               requirementNamespaceSelector:
                 description: |-
                   RequirementNamespaceSelector picks the namespaces whose requirements steer

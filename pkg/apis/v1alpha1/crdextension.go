@@ -127,6 +127,10 @@ type CrdExtensionSpec struct {
 	// ConversionWebhook is where this cluster runs the publisher's conversion webhook.
 	// +optional
 	ConversionWebhook *ConversionWebhook `json:"conversionWebhook,omitempty"`
+
+	// Registry is how the source is reached.
+	// +optional
+	Registry *RegistryAccess `json:"registry,omitempty"`
 }
 
 // Mode says who decides what is installed.

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// sources gives each export a client that reaches its registry as spec.registry says.
+type sources struct {
+	base *registry.Client
+	// secrets is nil where the user's own credentials stand in for the controller's.
+	secrets corev1client.SecretInterface
+	// clients are by export, and keep their connections and tokens while nothing changes.
+	clients sync.Map
+}
+
+func (s *sources) clientFor(ctx context.Context, x *export, offline bool) (_ *registry.Client, err error) {
+	spec, access := x.spec.Registry, s.base.Access
+	if offline {
+		return s.base.With(access, true), nil
+	}
+	if spec == nil {
+		return s.base, nil
+	}
+	access.PlainHTTP = access.PlainHTTP || spec.PlainHTTP
+	if err := cmp.Or(
+		s.read(ctx, spec.PullSecretRef, "pullSecretRef", corev1.DockerConfigJsonKey, &access.DockerConfig),
+		s.read(ctx, spec.CASecretRef, "caSecretRef", corev1.ServiceAccountRootCAKey, &access.CA),
+	); err != nil {
+		return nil, &registry.Error{Reference: x.source, Err: err}
+	}
+	if known, ok := s.clients.Load(x.Name); ok && reflect.DeepEqual(known.(*registry.Client).Access, access) {
+		return known.(*registry.Client), nil
+	}
+	client := s.base.With(access, s.base.Offline)
+	s.clients.Store(x.Name, client)
+	return client, nil
+}
+
+func (s *sources) read(ctx context.Context, ref *v1alpha1.SecretReference, field, key string, into *[]byte) error {
+	if ref == nil || s.secrets == nil {
+		return nil
+	}
+	secret, err := s.secrets.Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("spec.registry.%s: reading from the controller's namespace: %v", field, err) //nolint:errorlint // It is no failure of the registry.
+	}
+	if *into = secret.Data[key]; len(*into) == 0 {
+		return fmt.Errorf("spec.registry.%s: the Secret %s/%s has no key %s", field, secret.Namespace, secret.Name, key)
+	}
+	return nil
+}
+
+// confirm checks that the tags of the releases that a result rests on have not moved.
+func (q *question) confirm(ctx context.Context, result *solver.Result) error {
+	type use struct {
+		client  *registry.Client
+		release *registry.Release
+	}
+	var uses []use
+	for _, s := range slices.Concat(result.Hops, result.Selected) {
+		x := q.export(s.Export)
+		if r := x.releases[s.Version]; r != nil && !slices.Contains(q.confirmed, r) {
+			uses, q.confirmed = append(uses, use{x.registry, r}), append(q.confirmed, r)
+		}
+	}
+	return parallel.Each(ctx, sourcesAtOnce, uses, func(ctx context.Context, u use) error { return u.client.Confirm(ctx, u.release) })
+}
+
+// Keep puts what a plan selects into the cache, where [Engine.Repair] finds it.
+func (p *Plan) Keep(ctx context.Context) error {
+	var errs []error
+	for _, s := range p.Selected {
+		if x := p.question.export(s.Export); !s.Unpublished && x.releases[s.Version] != nil && x.tended() {
+			errs = append(errs, x.registry.Keep(ctx, x.releases[s.Version], s.Channel))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Repair is Sync for when a registry is down. It reads only the cache, and
+// writes only what is installed already, since it cannot know what else there is.
+func (e *Engine) Repair(ctx context.Context, objects Objects, announce func(*Plan)) (*Plan, error) {
+	objects.repair = true
+	return e.Sync(ctx, objects, announce)
+}
+
+// keepToInstalled strikes out every other candidate.
+func (x *export) keepToInstalled() {
+	for _, c := range x.Candidates {
+		if x.Installed == nil || c.ID != x.Installed.ID {
+			x.Struck[c.ID] = solver.Obstacle{Reason: "the registry cannot be read"}
+		}
+	}
+}

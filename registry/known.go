@@ -1,0 +1,116 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+)
+
+// A found is a release, or why a tag holds none.
+type found struct {
+	*Release
+	foreign error
+	// fresh is set where the repository was just asked.
+	fresh bool
+}
+
+// find returns the releases of references into one repository: from memory,
+// else from the cache, else from the repository.
+func (c *Client) find(ctx context.Context, repository Reference, refs []Reference) ([]found, error) {
+	m, all := c.memory(), make([]found, len(refs))
+	var missing []int
+	for i, ref := range refs {
+		if known, ok := m.releases.Load(ref); ok {
+			all[i].Release = known.(*Release)
+		} else {
+			missing = append(missing, i)
+		}
+	}
+	if len(missing) == 0 {
+		return all, nil
+	}
+	// A tag outlives its record, so that pruning does not forget what it was.
+	firstSeen := make([]string, len(refs))
+	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
+		missing = slices.DeleteFunc(missing, func(i int) bool {
+			firstSeen[i] = cmp.Or(refs[i].digest.String(), string(get(tagPrefix+refs[i].version.String())))
+			if all[i].Release = m.restore(repository, firstSeen[i], get); all[i].Release != nil {
+				m.releases.Store(refs[i], all[i].Release)
+			}
+			return all[i].Release != nil
+		})
+	})
+	if len(missing) == 0 {
+		return all, nil
+	}
+
+	s, err := c.open(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	entries := map[string][]byte{}
+	defer func() { c.remember(repository, entries) }() // Even a run that fails spares the next one some work.
+	return all, parallel.Each(ctx, requestsAtOnce, missing, func(ctx context.Context, i int) (err error) {
+		defer blame(refs[i], &err)
+		r, err := readRelease(ctx, s, refs[i])
+		switch {
+		case errors.Is(err, errForeign):
+			all[i].foreign = err
+			return nil
+		case err != nil:
+			return err
+		case firstSeen[i] != "" && firstSeen[i] != r.Digest:
+			return moved(repository, firstSeen[i], r.Digest)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		all[i] = found{Release: r, fresh: true}
+		return c.learn(refs[i], r, entries)
+	})
+}
+
+// learn notes a release that was just read: in memory, and in entries for the cache.
+func (c *Client) learn(ref Reference, r *Release, entries map[string][]byte) error {
+	if c.disk(ref) != nil {
+		if err := c.memory().record(r, entries); err != nil {
+			return err
+		}
+	}
+	if ref.digest == "" {
+		entries[tagPrefix+r.Version.String()] = []byte(r.Digest)
+	}
+	c.memory().releases.Store(ref, r)
+	return nil
+}
+
+// Confirm checks that the tag of a release still holds it, as one should before
+// acting on a release of a list. If not, the error is [ErrMoved]. Offline, it does nothing.
+func (c *Client) Confirm(ctx context.Context, r *Release) (err error) {
+	if c.Offline || r.repository.IsFolder() {
+		return nil
+	}
+	defer blame(r.Reference(), &err)
+	s, err := c.open(ctx, r.repository)
+	if err != nil {
+		return err
+	}
+	now, err := s.Resolve(ctx, tagOf(r.Version))
+	switch {
+	case isNotFound(err):
+		return errNoSuchRelease
+	case err == nil && now.Digest.String() != r.Digest:
+		return moved(r.repository, r.Digest, now.Digest.String())
+	}
+	return err
+}
+
+func moved(repository Reference, from, to string) error {
+	return fmt.Errorf("%w: it was first seen as %s, and is now %s. If you trust the new content, run `crdpm cache prune %s`, "+
+		"or restart the controller with an empty cache", ErrMoved, from, to, repository)
+}
