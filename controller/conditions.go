@@ -1,17 +1,11 @@
 package controller
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
-	"github.com/crdpm/crdpm/pkg/cluster"
-	"github.com/crdpm/crdpm/registry"
 )
 
 // A reason is the reason of the Ready condition, or of an Event.
@@ -25,16 +19,25 @@ const (
 	reasonFailed            reason = "Failed"
 	reasonHeld              reason = "Held"
 	reasonInvalidSpec       reason = "InvalidSpec"
+	reasonObserved          reason = "Observed"
+	reasonSuspended         reason = "Suspended"
+	reasonNotInstalled      reason = "NotInstalled"
+	reasonAwaitingApproval  reason = "AwaitingApproval"
+	reasonMissingRights     reason = "MissingRights"
+	reasonContested         reason = "Contested"
 
 	reasonSatisfied      reason = "Satisfied"
 	reasonWaiting        reason = "Waiting"
 	reasonUnsatisfiable  reason = "Unsatisfiable"
 	reasonNoCrdExtension reason = "NoCrdExtension"
+	reasonIgnored        reason = "Ignored"
 
 	reasonMigrated         reason = "Migrated"
 	reasonMigrating        reason = "Migrating"
 	reasonMigrationBlocked reason = "MigrationBlocked"
 	reasonWebhookDown      reason = "ConversionWebhookDown"
+
+	reasonGuardOff reason = "GuardOff"
 
 	reasonApplied  reason = "Applied"
 	reasonBackedUp reason = "BackedUp"
@@ -45,6 +48,8 @@ const (
 var conditionOf = map[reason]string{
 	reasonInstalled:         v1alpha1.ConditionReady,
 	reasonNothingSelected:   v1alpha1.ConditionReady,
+	reasonObserved:          v1alpha1.ConditionReady,
+	reasonSuspended:         v1alpha1.ConditionReady,
 	reasonSatisfied:         v1alpha1.ConditionReady,
 	reasonInstalling:        v1alpha1.ConditionReconciling,
 	reasonSourceUnavailable: v1alpha1.ConditionReconciling,
@@ -54,6 +59,11 @@ var conditionOf = map[reason]string{
 	reasonWebhookDown:       v1alpha1.ConditionStalled,
 	reasonMigrationBlocked:  v1alpha1.ConditionStalled,
 	reasonInvalidSpec:       v1alpha1.ConditionStalled,
+	reasonNotInstalled:      v1alpha1.ConditionStalled,
+	reasonAwaitingApproval:  v1alpha1.ConditionStalled,
+	reasonMissingRights:     v1alpha1.ConditionStalled,
+	reasonContested:         v1alpha1.ConditionStalled,
+	reasonIgnored:           v1alpha1.ConditionStalled,
 	reasonUnsatisfiable:     v1alpha1.ConditionStalled,
 	reasonNoCrdExtension:    v1alpha1.ConditionStalled,
 }
@@ -107,61 +117,4 @@ func (v verdict) setOn(conditions *[]metav1.Condition, generation int64) (news b
 		meta.SetStatusCondition(conditions, condition)
 	}
 	return news
-}
-
-func (o *outcome) extensionVerdict(export string) verdict {
-	_, fromSource := errors.AsType[*registry.Error](o.err)
-	switch {
-	case errors.Is(o.err, cluster.ErrInvalid):
-		return verdict{reasonInvalidSpec, o.err.Error()}
-	case errors.Is(o.err, cluster.ErrWebhook):
-		return verdict{reasonWebhookDown, o.err.Error()}
-	case fromSource:
-		return verdict{reasonSourceUnavailable, fmt.Sprintf("%v; retrying with backoff", o.err)}
-	case o.err != nil:
-		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", o.err)}
-	}
-	block := slices.DeleteFunc(findingsOf(export, o.plan), func(f v1alpha1.Finding) bool { return !f.Blocking })
-	if held := about(export, o.plan.Held, func(h cluster.Held) string { return h.Export }); len(held) > 0 {
-		// The conflict tells the findings, but names no object.
-		return verdict{reasonHeld, held[0].Message + first(slices.DeleteFunc(block, func(f v1alpha1.Finding) bool { return f.Count == 0 }))}
-	}
-	if idle := about(export, o.plan.Idle, func(i cluster.Idle) string { return i.Export }); len(idle) > 0 {
-		return verdict{reasonNothingSelected, idle[0].Message + first(block)}
-	}
-	selected := about(export, o.plan.Selected, func(s cluster.Selection) string { return s.Export })
-	return verdict{reasonInstalled, selected[0].AsInstalled() + first(block)}
-}
-
-func first(blocking []v1alpha1.Finding) string {
-	if len(blocking) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("\n%s (%s) is blocked: %s", blocking[0].Version, blocking[0].Channel, blocking[0].Message)
-}
-
-// requirementVerdicts are by namespace/name. None names an object of another namespace.
-func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdict {
-	conflicts := map[string]string{}
-	if o.plan != nil {
-		for _, u := range o.plan.Unsatisfied {
-			conflicts[u.Requirement] = u.OwnMessage
-		}
-	}
-	verdicts := map[string]verdict{}
-	for _, r := range o.status.Requirements {
-		switch conflict, hasExtension := conflicts[r.Requirement], objects.Extension(r.Export) != nil; {
-		case r.Invalid:
-			verdicts[r.Requirement] = verdict{reasonInvalidSpec, r.Message}
-		case r.Satisfied && hasExtension:
-			verdicts[r.Requirement] = verdict{reasonSatisfied, r.Message}
-		case conflict != "" && hasExtension:
-			verdicts[r.Requirement] = verdict{reasonUnsatisfiable, conflict}
-		case conflict != "":
-			verdicts[r.Requirement] = verdict{reasonNoCrdExtension, conflict}
-		default:
-			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", r.Export)}
-		}
-	}
-	return verdicts
 }

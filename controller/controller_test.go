@@ -3,6 +3,8 @@ package controller_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -12,7 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/client-go/rest"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/testcrd"
@@ -29,10 +32,46 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// A site is a kube-apiserver with the controller's manifests, and so with the guard.
+type site struct {
+	*testenv.Cluster
+	// account has the token of the controller's ServiceAccount.
+	account *testenv.Cluster
+	// metrics is where the controller serves them, if it does.
+	metrics string
+}
+
+func newSite(tb testing.TB) *site {
+	server := testenv.KubeAPIServer(tb)
+	server.Apply(tb, controller.Deployment{}.Manifests()...)
+	return &site{Cluster: server, account: server.As(tb, controller.DefaultNamespace, "crdpm")}
+}
+
+// start runs the controller in this process, on a new site.
+func start(t *testing.T) *site {
+	s := newSite(t)
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	s.metrics = free.Addr().String()
+	free.Close()
+
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() {
+		done <- controller.Run(ctx, s.account.Config, controller.Options{Drain: new(2 * time.Second), MetricsAddress: s.metrics, LeaderElection: true})
+	}()
+	t.Cleanup(func() {
+		stop()
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}
+
 // A world is one export, with a registry and an API group of its own.
 type world struct {
 	*testing.T
-	server        *testenv.Cluster
+	server        *site
 	export, group string
 	source        registry.Reference
 	registryDown  atomic.Bool
@@ -40,26 +79,7 @@ type world struct {
 
 var worlds atomic.Int32
 
-// start runs the controller on a new kube-apiserver, with only its own rights.
-func start(t *testing.T) *testenv.Cluster {
-	server := testenv.KubeAPIServer(t)
-	server.Apply(t, controller.Deployment{}.Manifests()...)
-	config := rest.CopyConfig(server.Config)
-	config.Impersonate.UserName = "system:serviceaccount:crdpm-system:crdpm"
-
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() { done <- controller.Run(ctx, config, controller.Options{Drain: new(2 * time.Second)}) }()
-	t.Cleanup(func() {
-		stop()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
-	})
-	return server
-}
-
-func newWorld(t *testing.T, server *testenv.Cluster) *world {
+func newWorld(t *testing.T, server *site) *world {
 	w := &world{T: t, server: server, export: fmt.Sprint("api", worlds.Add(1))}
 	w.group = w.export + ".example.com"
 	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.Registry(t)})
@@ -71,8 +91,8 @@ func newWorld(t *testing.T, server *testenv.Cluster) *world {
 	}))
 	t.Cleanup(front.Close)
 	w.source = must(registry.ParseReference("oci://" + front.Listener.Addr().String() + "/" + w.export))
-	server.Apply(t, controller.Deployment{}.RightsFor(w.export, []string{w.group})...)
-	w.kubectl("", "create", "namespace", w.export)
+	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: w.export}}
+	server.Apply(t, append(controller.Deployment{}.RightsFor(w.export, []string{w.group}), namespace)...)
 	return w
 }
 
@@ -123,6 +143,25 @@ func (w *world) awaitRequirement(namespace, want string) string {
 	return w.server.Await(w, want, "get", "apirequirement", "-n", namespace, w.export, "-o=jsonpath="+conditions)
 }
 
+// awaitMetric waits for a line of the metrics, given with %q for the export.
+func (w *world) awaitMetric(format string) {
+	w.Helper()
+	want := fmt.Sprintf(format, w.export)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		reply, err := http.Get("http://" + w.server.metrics + "/metrics")
+		if err != nil {
+			w.Fatal(err)
+		}
+		body := string(must(io.ReadAll(reply.Body)))
+		if reply.Body.Close(); strings.Contains(body, want) {
+			return
+		}
+		if time.Now().After(deadline) {
+			w.Fatalf("waited in vain for %s in:\n%s", want, body)
+		}
+	}
+}
+
 func TestController(t *testing.T) {
 	t.Parallel()
 	server := start(t)
@@ -135,7 +174,16 @@ func TestController(t *testing.T) {
 		"isolates what is malformed":      isolatesMalformed,
 		"protects objects":                protectsObjects,
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
+		"tells a blocked migration":       tellsBlockedMigration,
 		"solves exports together":         solvesTogether,
+		"observes, then adopts":           observesThenAdopts,
+		"waits for approval":              waitsForApproval,
+		"suspends":                        suspends,
+		"gives way to a rival":            givesWay,
+		"asks for a missing role":         asksForRole,
+		"asks for the policy role":        asksForPolicyRole,
+		"confines a tenant":               confinesTenant,
+		"passes exports that are stuck":   passesStuckExports,
 		"writes nothing at rest":          writesNothingAtRest,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -162,12 +210,16 @@ func followsRequirements(w *world) {
 		w.Errorf("the message names its rival:\n%s", message)
 	}
 
+	w.awaitMetric(`crdpm_unsatisfied_requirements{export=%q} 1`)
+
 	w.kubectl("", "delete", "apirequirement", "-n", w.export, w.export)
 	w.awaitRequirement("default", "Ready=True Satisfied")
 	w.awaitExtension("v1.1.0 Ready=True Installed")
 
 	w.extend("version: v1.0.0")
 	w.awaitExtension("v1.1.0 Ready=False Stalled=True Held")
+	w.awaitMetric(`crdpm_installed_release{channel="standard",export=%q,version="v1.1.0"} 1`)
+	w.awaitMetric(`crdpm_condition{export=%q,reason="Held",status="True",type="Stalled"} 1`)
 }
 
 func pollsForReleases(w *world) {
@@ -187,6 +239,7 @@ func retriesRegistry(w *world) {
 	w.require("default", "")
 	w.awaitExtension("Ready=False Reconciling=True SourceUnavailable: " + w.source.String() + ": cannot reach the registry")
 	w.awaitRequirement("default", "Ready=False Reconciling=True Waiting")
+	w.awaitMetric(`crdpm_registry_errors_total{export=%q} `)
 	w.registryDown.Store(false)
 	w.awaitExtension("v1.0.0 Ready=True Installed")
 
@@ -199,7 +252,13 @@ func repairsCRD(w *world) {
 	w.publish("v1.0.0", w.widgets("size"))
 	w.extend("version: v1.0.0")
 	w.awaitExtension("v1.0.0 Ready=True Installed")
-	w.kubectl(testcrd.Manifest(w, w.widgets()), "apply", "--server-side", "--force-conflicts", "-f", "-")
+	drift := testcrd.Manifest(w, w.widgets())
+	if out, _ := w.server.Kubectl(w, drift, "apply", "--server-side", "--force-conflicts", "-f", "-"); !strings.Contains(out, "break the glass") {
+		w.Errorf("the guard lets a change through: %s", out)
+	}
+	w.extend("version: v1.0.0, guard: false")
+	w.server.Await(w, "guard=false.", "get", "crd", "widgets."+w.group, `-o=jsonpath=guard={.metadata.labels.crdpm\.dev/guard}.`)
+	w.kubectl(drift, "apply", "--server-side", "--force-conflicts", "-f", "-")
 	w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
 }
 

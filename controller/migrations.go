@@ -2,8 +2,7 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -24,7 +23,8 @@ const (
 
 // migrations run in the background, one for each export, so that a long one holds up nothing.
 type migrations struct {
-	engine *cluster.Engine
+	engine     *cluster.Engine
+	deployment Deployment
 	// ended tells the controller to look at an export again.
 	ended chan event.GenericEvent
 
@@ -38,20 +38,34 @@ type migrationRun struct {
 	stop       context.CancelFunc
 	// failure is why the last attempt did not finish. It is zero during the first.
 	failure verdict
+	// progress is by CRD.
+	progress map[string]cluster.Progress
 }
 
-func newMigrations(engine *cluster.Engine) *migrations {
-	return &migrations{engine: engine, ended: make(chan event.GenericEvent), runs: map[string]*migrationRun{}}
+func newMigrations(engine *cluster.Engine, deployment Deployment) *migrations {
+	return &migrations{engine: engine, deployment: deployment, ended: make(chan event.GenericEvent), runs: map[string]*migrationRun{}}
 }
 
 // stop ends the run of an export, if it has one.
-func (m *migrations) stop(export string) {
+func (m *migrations) stop(export string) { m.stopOutdated(export, nil) }
+
+// stopOutdated ends the run of an export, unless it was started for the spec that current has.
+func (m *migrations) stopOutdated(export string, current *v1alpha1.CrdExtension) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if run := m.runs[export]; run != nil {
+	if run := m.runs[export]; run != nil && (current == nil || current.Generation != run.generation) {
 		run.stop()
 		delete(m.runs, export)
 	}
+}
+
+func (m *migrations) progressOf(export string) []cluster.Progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if run := m.runs[export]; run != nil {
+		return slices.Collect(maps.Values(run.progress))
+	}
+	return nil
 }
 
 // pursue sees to it that what is due is under way, and tells how that stands.
@@ -61,14 +75,12 @@ func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtensio
 		m.stop(extension.Name)
 		return verdict{reasonMigrated, "no object depends on an older API version"}
 	}
+	m.stopOutdated(extension.Name, extension)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	run := m.runs[extension.Name]
-	if run == nil || run.generation != extension.Generation {
-		if run != nil {
-			run.stop()
-		}
-		run = &migrationRun{generation: extension.Generation}
+	if run == nil {
+		run = &migrationRun{generation: extension.Generation, progress: map[string]cluster.Progress{}}
 		ctx, run.stop = context.WithCancel(ctx)
 		m.runs[extension.Name] = run
 		go m.work(ctx, run, extension.DeepCopy())
@@ -85,12 +97,19 @@ func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtensio
 
 // work tries until it succeeds or is stopped.
 func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1alpha1.CrdExtension) {
+	ctx = cluster.WithProgress(ctx, func(p cluster.Progress) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if p.Task == cluster.Migrate {
+			run.progress[p.CRD] = p
+		}
+	})
 	for pause := firstMigrationRetry; ; pause = min(2*pause, lastMigrationRetry) {
 		done, err := m.engine.Migrate(ctx, cluster.Objects{Extensions: []v1alpha1.CrdExtension{*extension}})
 		if ctx.Err() != nil {
 			return
 		}
-		failure := migrationFailure(done, err)
+		failure := m.failure(done, err, extension)
 		log.FromContext(ctx).Info("Migration ended", "migrations", done, "failure", failure.message)
 
 		m.mu.Lock()
@@ -106,6 +125,9 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 		if failure == (verdict{}) {
 			return
 		}
+		if failure.reason == reasonMissingRights {
+			pause = min(pause, lastRightsRetry)
+		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -114,13 +136,11 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 	}
 }
 
-func migrationFailure(done []cluster.Migration, err error) verdict {
+func (m *migrations) failure(done []cluster.Migration, err error, extension *v1alpha1.CrdExtension) verdict {
 	stuck := slices.IndexFunc(done, func(m cluster.Migration) bool { return !m.Done })
 	switch {
-	case errors.Is(err, cluster.ErrWebhook):
-		return verdict{reasonWebhookDown, err.Error()}
 	case err != nil:
-		return verdict{reasonFailed, fmt.Sprintf("%v; retrying with backoff", err)}
+		return m.deployment.failure(err, extension)
 	case stuck >= 0:
 		return verdict{reasonMigrationBlocked, done[stuck].Message}
 	default:

@@ -17,6 +17,7 @@ import (
 type narrator struct {
 	*reconciler
 	objects cluster.Objects
+	cancel  context.CancelCauseFunc
 
 	mu   sync.Mutex
 	plan *cluster.Plan
@@ -39,14 +40,31 @@ func (n *narrator) announce(ctx context.Context, plan *cluster.Plan) {
 	n.tell(ctx, "", plan.Status)
 }
 
-// progress shows a fence once it is up.
+// progress shows a fence once it is up. A drain is long enough for the owner to
+// think again, and a safe point at which to stop if so.
 func (n *narrator) progress(ctx context.Context, p cluster.Progress) {
-	if p.Task != cluster.Drain || p.Done > 0 || p.Finished {
+	if p.Task != cluster.Drain {
+		return
+	}
+	if n.superseded(ctx) {
+		n.cancel(errSuperseded)
+		return
+	}
+	if p.Done > 0 || p.Finished {
 		return
 	}
 	if status, err := n.engine.Status(ctx, cluster.Objects{}, n.plan.Exports()...); err == nil {
 		n.tell(ctx, fmt.Sprintf(", after waiting %ds for requests in flight", p.Total), status)
 	}
+}
+
+func (n *narrator) superseded(ctx context.Context) (changed bool) {
+	now, err := n.extensions(ctx)
+	n.eachMoving(n.plan, func(then *v1alpha1.CrdExtension, _ []cluster.Step) {
+		e := now.Extension(then.Name)
+		changed = changed || e == nil || e.UID != then.UID || e.Generation != then.Generation
+	})
+	return err == nil && changed
 }
 
 func (n *narrator) tell(ctx context.Context, more string, status *cluster.Status) {
@@ -64,14 +82,15 @@ func (n *narrator) tell(ctx context.Context, more string, status *cluster.Status
 func (n *narrator) conclude(ctx context.Context, applied *cluster.Plan) {
 	n.eachMoving(applied, func(extension *v1alpha1.CrdExtension, steps []cluster.Step) {
 		last := steps[len(steps)-1]
-		log.FromContext(ctx).Info("Installed", "export", last.Export, "version", last.Version, "channel", last.Channel, "backups", applied.Backups)
+		log.FromContext(ctx).Info("Installed", "crdextension", last.Export, "version", last.Version, "channel", last.Channel, "backups", applied.Backups)
 		n.emit(extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", steps))
 		if len(applied.Backups) > 0 {
 			n.emit(extension, corev1.EventTypeNormal, reasonBackedUp, "Objects with an accepted loss are saved in "+text.List(applied.Backups, 5))
 		}
 		for _, f := range firstFindings(findingsOf(last.Export, applied)) {
 			if !f.Blocking && f.Version == last.Version.String() {
-				n.emit(extension, corev1.EventTypeWarning, reason(f.Type), f.Message)
+				log.FromContext(ctx).Info("Finding", "finding", f)
+				n.emit(extension, corev1.EventTypeWarning, reason(f.Type), findingInPublic(f))
 			}
 		}
 	})

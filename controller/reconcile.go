@@ -3,9 +3,13 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
+	"math/rand/v2"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -13,31 +17,42 @@ import (
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
-	"github.com/crdpm/crdpm/registry"
 )
 
 const (
 	defaultInterval = 10 * time.Minute
 	// whileBusy is how long an export waits when another run has one that it hangs together with.
 	whileBusy = 500 * time.Millisecond
+	// lastRightsRetry is the longest that a new role goes unnoticed. The controller may not watch roles.
+	lastRightsRetry = 30 * time.Second
 )
 
 type reconciler struct {
-	client     client.Client
-	engine     *cluster.Engine
-	migrations *migrations
-	busy       claims
+	client client.Client
+	engine *cluster.Engine
+	// deployment is whom a missing role must be bound to.
+	deployment Deployment
 	// events is nil where the server has none.
-	events events.EventRecorder
+	events         events.EventRecorder
+	registryErrors *prometheus.CounterVec
+
+	migrations *migrations
+	turns      turns
+	busy       claims
+	newcomers  newcomers
+	contests   contests
+	sentry     sentry
 }
 
 // An outcome is what one run came to.
 type outcome struct {
 	// status is the cluster after the run. It is nil if that could not be read.
 	status *cluster.Status
-	// plan has no steps left. It is nil if the run failed with err.
-	plan *cluster.Plan
-	err  error
+	// plan has no steps left. It is nil if the run ended in failure.
+	plan    *cluster.Plan
+	failure verdict
+	// contested holds the exports that were left to a rival.
+	contested map[string]verdict
 }
 
 // Reconcile brings one export to its selection, along with those that it
@@ -49,47 +64,87 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	release, ok := r.busy.claim(related(objects.Extensions, export))
+	release, ok := r.busy.claim(related(r.introduced(ctx, objects).Extensions, export))
 	if !ok {
 		return reconcile.Result{RequeueAfter: whileBusy}, nil
 	}
 	defer release()
-	// The run before may have written since.
-	if objects, err = r.objects(ctx); err != nil {
+	endTurn, err := r.turns.take(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	defer endTurn()
+	return r.run(ctx, export)
+}
+
+func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, error) {
+	// The run before may have written since the claim was made.
+	objects, err := r.objects(ctx)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 	objects.Focus = []string{export}
 	extension := objects.Extension(export)
-	if extension == nil {
-		if r.migrations.stop(export); len(objects.Only(export).Requirements) == 0 {
+	if r.migrations.stopOutdated(export, extension); extension == nil {
+		if r.registryErrors.DeleteLabelValues(export); len(objects.Only(export).Requirements) == 0 {
 			return reconcile.Result{}, nil
 		}
 	}
 
 	var o outcome
-	if o.plan, o.err = r.converge(ctx, objects); o.err == nil {
-		o.status = o.plan.Status
-		objects = objects.Only(o.plan.Exports()...)
-	} else {
-		objects = objects.Only(export)
+	failure := r.converge(ctx, r.introduced(ctx, objects), objects, &o)
+	switch {
+	case errors.Is(failure, errSuperseded) || ctx.Err() != nil:
+		return reconcile.Result{RequeueAfter: whileBusy}, nil
+	case failure == nil:
+		o.status, objects = o.plan.Status, objects.Only(o.plan.Exports()...)
+	default:
+		o.failure, objects = r.deployment.failure(failure, extension), objects.Only(export)
+		if o.failure.reason == reasonSourceUnavailable {
+			r.registryErrors.WithLabelValues(export).Inc()
+		}
 		if o.status, err = r.engine.Status(ctx, objects, export); err != nil {
 			log.FromContext(ctx).Error(err, "Reading what is installed")
 		}
 	}
 	if err := r.report(ctx, objects, &o); err != nil {
-		return reconcile.Result{}, errors.Join(o.err, err)
+		return reconcile.Result{}, errors.Join(failure, err)
 	}
+	if failure != nil && o.failure.reason != reasonInvalidSpec && o.failure.reason != reasonMissingRights {
+		return reconcile.Result{}, failure
+	}
+	return reconcile.Result{RequeueAfter: pause(objects.Extension(export))}, nil
+}
 
-	switch {
-	case o.err != nil && !errors.Is(o.err, cluster.ErrInvalid):
-		return reconcile.Result{}, o.err
-	case extension == nil:
-		return reconcile.Result{}, nil
-	case extension.Spec.Interval == nil:
-		return reconcile.Result{RequeueAfter: defaultInterval}, nil
-	default:
-		return reconcile.Result{RequeueAfter: extension.Spec.Interval.Duration}, nil
+// pause is how long an export rests if nothing happens to it. Zero is for good.
+func pause(extension *v1alpha1.CrdExtension) time.Duration {
+	if extension == nil {
+		return 0
 	}
+	interval := defaultInterval
+	if extension.Spec.Interval != nil {
+		interval = extension.Spec.Interval.Duration
+	}
+	interval -= rand.N(interval/10 + 1) // Exports that started together drift apart.
+	switch stalled := meta.FindStatusCondition(extension.Status.Conditions, v1alpha1.ConditionStalled); {
+	case stalled == nil:
+	case stalled.Reason == string(reasonMissingRights):
+		return min(time.Second+time.Since(stalled.LastTransitionTime.Time).Abs()/4, lastRightsRetry, interval)
+	case stalled.Reason == string(reasonContested):
+		return min(defaultInterval, interval)
+	}
+	return interval
+}
+
+// introduced returns the objects as the engine is to see them.
+func (r *reconciler) introduced(ctx context.Context, objects cluster.Objects) cluster.Objects {
+	objects.Extensions = r.newcomers.introduce(ctx, objects.Extensions, func(export string) bool {
+		var crds metav1.PartialObjectMetadataList
+		crds.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
+		err := r.client.List(ctx, &crds, client.MatchingLabels{cluster.ExportLabel: export}, client.UnsafeDisableDeepCopy)
+		return err != nil || len(crds.Items) > 0
+	})
+	return objects
 }
 
 func (r *reconciler) extensions(ctx context.Context) (cluster.Objects, error) {
@@ -108,24 +163,4 @@ func (r *reconciler) objects(ctx context.Context) (cluster.Objects, error) {
 	err = r.client.List(ctx, &list, client.UnsafeDisableDeepCopy)
 	objects.Requirements = list.Items
 	return objects, err
-}
-
-// converge applies what there is to apply, and returns a plan that finds nothing more.
-func (r *reconciler) converge(ctx context.Context, objects cluster.Objects) (*cluster.Plan, error) {
-	n := &narrator{reconciler: r, objects: objects}
-	applied, err := r.engine.Sync(cluster.WithProgress(ctx, func(p cluster.Progress) { n.progress(ctx, p) }), objects,
-		func(plan *cluster.Plan) { n.announce(ctx, plan) })
-	if errors.Is(err, registry.ErrNoFolders) {
-		return nil, fmt.Errorf("spec.source is %w here: %w", cluster.ErrInvalid, err)
-	}
-	if err != nil || len(applied.Steps)+len(applied.Fences) == 0 {
-		return applied, err
-	}
-	n.conclude(ctx, applied)
-
-	plan, err := r.engine.Plan(ctx, objects)
-	if err == nil && len(plan.Steps) > 0 {
-		return nil, fmt.Errorf("CRD %s %w", plan.Steps[0].CRD, cluster.ErrStale)
-	}
-	return plan, err
 }

@@ -1,23 +1,28 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
+// These are what the schema of a CrdExtension's status allows.
 const (
-	maxFindings  = 20
-	maxEventNote = 1024
+	maxFindings = 20
+	maxCRDs     = 2000
+	maxRequires = 1024
 )
+
+const requirementsAtOnce = 4
 
 // report writes the outcome into the status of each object, where that changes it.
 func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *outcome) error {
@@ -25,19 +30,36 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 	for i := range objects.Extensions {
 		extension := &objects.Extensions[i]
 		var migration verdict
-		if o.plan != nil && !o.status.Installed(extension.Name).IsZero() {
+		switch _, contested := o.contested[extension.Name]; {
+		case o.plan == nil:
+		case contested || isPassive(extension):
+			r.migrations.stop(extension.Name)
+		case !o.status.Installed(extension.Name).IsZero():
 			migration = r.migrations.pursue(ctx, extension, about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
 		}
 		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(extension.Name), migration, o))
 	}
-	if o.status != nil {
-		verdicts := o.requirementVerdicts(objects)
-		for i := range objects.Requirements {
-			requirement := &objects.Requirements[i]
-			errs = append(errs, r.tellRequirement(ctx, requirement, verdicts[client.ObjectKeyFromObject(requirement).String()]))
-		}
+	if o.status == nil {
+		return errors.Join(errs...)
 	}
-	return errors.Join(errs...)
+	verdicts := o.requirementVerdicts(objects)
+	// One that cannot be written is no reason to leave the others.
+	failures, err := parallel.Map(ctx, requirementsAtOnce, objects.Requirements, func(ctx context.Context, requirement v1alpha1.APIRequirement) (failure, _ error) {
+		return r.tellRequirement(ctx, &requirement, verdicts[client.ObjectKeyFromObject(&requirement).String()]), nil
+	})
+	return errors.Join(append(errs, err, cmp.Or(failures...))...)
+}
+
+func isPassive(extension *v1alpha1.CrdExtension) bool {
+	return extension.Spec.Suspend || extension.Spec.Mode == v1alpha1.ModeObserve
+}
+
+// find returns the first item that is about one export, or nil.
+func find[T any](export string, items []T, exportOf func(T) string) *T {
+	if i := slices.IndexFunc(items, func(item T) bool { return exportOf(item) == export }); i >= 0 {
+		return &items[i]
+	}
+	return nil
 }
 
 // about returns the items that are about one export.
@@ -55,23 +77,38 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	status := &extension.Status
 	status.ObservedGeneration = extension.Generation
 	news := v.setOn(&status.Conditions, extension.Generation)
-	if o.status != nil {
-		installed := about(extension.Name, o.status.Exports, func(s cluster.ExportStatus) string { return s.Export })[0]
+	if installed := o.installed(extension.Name); installed != nil {
 		if o.plan != nil && o.plan.Status == o.status {
-			status.Requires = installed.Requires
+			status.Requires = installed.Requires[:min(len(installed.Requires), maxRequires)]
 		}
-		status.Version, status.Channel, status.Digest, status.CRDs = installed.Version.String(), string(installed.Channel), installed.Digest, installed.CRDs
+		status.Version, status.Channel, status.Digest = installed.Version.String(), string(installed.Channel), installed.Digest
+		status.CRDs = installed.CRDs[:min(len(installed.CRDs), maxCRDs)]
 	}
 	if o.plan != nil {
-		status.Findings = firstFindings(findingsOf(extension.Name, o.plan))
+		findings := findingsOf(extension.Name, o.plan)
+		status.Plan = nil
+		if w := o.waiting(extension.Name); w != nil {
+			status.Plan = &v1alpha1.PlanStatus{ID: w.ID, Version: w.To.Version.String(), Channel: string(w.To.Channel), Digest: w.Digest}
+			findings = append(findings, w.Findings...)
+		}
+		status.Findings = firstFindings(findings)
+	} else if before.Status.ObservedGeneration != extension.Generation {
+		status.Plan = nil // It was for another spec.
 	}
-	if migration != (verdict{}) {
+	if isPassive(extension) {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMigrated)
+	} else if migration != (verdict{}) {
 		migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
 	}
+	setGuardedOn(extension, r.sentry.look(ctx))
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
 	}
-	return r.writeStatus(ctx, before, extension, v, news)
+	err := r.writeStatus(ctx, before, extension, v, news)
+	if err != nil {
+		extension.Status = before.Status // The next patch of this run starts from what is stored.
+	}
+	return err
 }
 
 // firstFindings keeps those that block before those that warn.
@@ -103,18 +140,8 @@ func (r *reconciler) writeStatus(ctx context.Context, before, after client.Objec
 	if err := r.client.Status().Patch(ctx, written, client.MergeFrom(before), client.FieldOwner(name)); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	switch {
-	case !news || v.reason == reasonInstalling || v.reason == reasonWaiting:
-	case conditionOf[v.reason] == v1alpha1.ConditionReady:
-		r.emit(after, corev1.EventTypeNormal, v.reason, v.message)
-	default:
-		r.emit(after, corev1.EventTypeWarning, v.reason, v.message)
+	if news {
+		r.proclaim(ctx, after, v)
 	}
 	return nil
-}
-
-func (r *reconciler) emit(about client.Object, eventType string, why reason, note string) {
-	if r.events != nil {
-		r.events.Eventf(about, nil, eventType, string(why), "Reconcile", "%s", text.Clip(note, maxEventNote))
-	}
 }

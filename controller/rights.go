@@ -1,20 +1,33 @@
 package controller
 
 import (
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
 // ownRights hold no wildcard, and no right to delete anything.
 func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
-	return append(d.namespacedRole(rule("", []string{"secrets"}, "get", "list", "create")), d.clusterRole(name,
+	atHome := d.namespacedRole(
+		rule("", []string{"secrets"}, "get", "list", "create"),
+		rule(coordinationv1.GroupName, []string{"leases"}, "get", "create", "update"),
+		rule("", []string{"events"}, "create", "patch"), // Leader election uses the older API.
+	)
+	return append(atHome, d.clusterRole(name,
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions"}, "get", "list", "watch", "create", "patch"),
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions/status"}, "patch"),
+		rule("", []string{"namespaces"}, "get", "list", "watch"),
 		rule(own, []string{"crdextensions", "apirequirements"}, "get", "list", "watch"),
 		rule(own, []string{"crdextensions/status", "apirequirements/status"}, "patch"),
 		rule("events.k8s.io", []string{"events"}, "create", "patch"),
@@ -25,6 +38,35 @@ func (d Deployment) ownRights() []runtime.Object {
 // and rewrite the custom objects of an export's API groups.
 func (d Deployment) RightsFor(export string, groups []string) []runtime.Object {
 	return d.clusterRole(name+":export:"+export, rbacv1.PolicyRule{APIGroups: groups, Resources: []string{"*"}, Verbs: []string{"get", "list", "patch"}})
+}
+
+// policyRights are apart, since whoever writes admission policies can refuse any request in the cluster.
+func (d Deployment) policyRights() []runtime.Object {
+	resources := []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings"}
+	return d.clusterRole(name+":policies", rule(admissionv1.GroupName, resources, "get", "list", "create", "patch", "delete"))
+}
+
+// askFor says what is missing in one line, and then prints the role and binding
+// that grant it. The extension is the one being told, and may be nil.
+func (d Deployment) askFor(missing *cluster.RightsError, extension *v1alpha1.CrdExtension) string {
+	what, rights := "manage admission policies", d.policyRights()
+	if !missing.Policies {
+		// The role replaces any of its name, so it must keep the export's other groups.
+		groups := []string{missing.Group}
+		if extension != nil && extension.Name == missing.Export {
+			for _, crd := range extension.Status.CRDs {
+				groups = append(groups, groupOf(crd.Name))
+			}
+		}
+		slices.Sort(groups)
+		what, rights = "read and patch the objects of "+missing.Group, d.RightsFor(missing.Export, slices.Compact(groups))
+	}
+	message := fmt.Sprintf("For %s, the controller needs the right to %s.\nIt carries on once this is applied:\n", missing.Export, what)
+	for _, object := range rights {
+		document, _ := yaml.Marshal(object) // Roles and bindings hold nothing but strings.
+		message += "---\n" + string(document)
+	}
+	return message
 }
 
 func rule(group string, resources []string, verbs ...string) rbacv1.PolicyRule {

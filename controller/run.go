@@ -1,7 +1,7 @@
 // Package controller keeps a cluster's CRDs at the releases that its
 // CrdExtensions and APIRequirements call for. It adds to the engine of package
-// cluster only when to run, and how the result is told: conditions and Events.
-// It also holds the manifests that deploy it.
+// cluster only when to run, and how the result is told: conditions, Events
+// and metrics. It also holds the manifests that deploy it.
 package controller
 
 import (
@@ -11,13 +11,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +29,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -33,11 +38,18 @@ import (
 	"github.com/crdpm/crdpm/registry"
 )
 
+const discoveryTimeout = 10 * time.Second
+
 // Options configure the controller. The zero value works, and opens no listener.
 type Options struct {
 	Logger logr.Logger
 	// HealthAddress is where /healthz and /readyz are served.
 	HealthAddress string
+	// MetricsAddress is where /metrics is served. One controller of a process can have it.
+	MetricsAddress string
+	// LeaderElection has replicas take turns, by a Lease in Namespace. Run fails
+	// if it cannot renew the Lease in time, and the process must then end.
+	LeaderElection bool
 	// Drain is that of [cluster.Options].
 	Drain *time.Duration
 	// Backups go into BackupDir if that is set, and else into Secrets of
@@ -49,9 +61,10 @@ type Options struct {
 
 // Run runs the controller on the cluster of cfg until ctx ends.
 func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
-	engineOptions := cluster.Options{Registry: &registry.Client{NoFolders: true}, Drain: opts.Drain, BackupDir: opts.BackupDir}
+	deployment, sources := Deployment{Namespace: opts.Namespace}, &registry.Client{NoFolders: true}
+	engineOptions := cluster.Options{Registry: sources, Drain: opts.Drain, BackupDir: opts.BackupDir}
 	if opts.BackupDir == "" {
-		engineOptions.BackupNamespace = cmp.Or(opts.Namespace, DefaultNamespace)
+		engineOptions.BackupNamespace = deployment.namespace()
 	}
 	engine, err := cluster.New(cfg, engineOptions)
 	if err != nil {
@@ -67,19 +80,34 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), engine: engine, migrations: newMigrations(engine)}
+	r := &reconciler{
+		client: mgr.GetClient(), engine: engine, deployment: deployment, registryErrors: newRegistryErrors(),
+		migrations: newMigrations(engine, deployment), turns: newTurns(), newcomers: newcomers{registry: sources}, sentry: sentry{engine: engine},
+	}
 	if !opts.DisableEvents {
 		r.events = mgr.GetEventRecorder(name)
 	}
-	if err := r.watch(mgr); err != nil {
+	namespaces, err := watchesNamespaces(ctx, cfg)
+	if err != nil {
 		return err
 	}
+	if err := r.watch(mgr, namespaces); err != nil {
+		return err
+	}
+	if opts.MetricsAddress != "" {
+		c := collector{r, mgr.Elected()}
+		if err := metrics.Registry.Register(c); err != nil {
+			return err
+		}
+		defer metrics.Registry.Unregister(c)
+	}
+	r.sentry.look(logr.NewContext(ctx, mgr.GetLogger()))
 	return mgr.Start(ctx)
 }
 
 func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	if opts.Logger.GetSink() == nil {
@@ -91,12 +119,18 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 		Scheme:                 scheme,
 		Logger:                 opts.Logger,
 		MapperProvider:         newMapper,
-		Metrics:                metrics.Options{BindAddress: "0"},
+		Metrics:                metricsserver.Options{BindAddress: cmp.Or(opts.MetricsAddress, "0")},
 		HealthProbeBindAddress: opts.HealthAddress,
-		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                  cache.Options{DefaultTransform: slim},
 		// A status is written only where it differs from the cached one, which must therefore not trail.
 		Client:     client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
 		Controller: config.Controller{SkipNameValidation: new(true)},
+
+		// Only the reconciler waits to be elected. Whatever is served, every replica serves.
+		LeaderElection:                opts.LeaderElection,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       cmp.Or(opts.Namespace, DefaultNamespace),
+		LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
 		return nil, err
@@ -104,10 +138,34 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
 
+// slim drops what is never read from the cache. An annotation of kubectl's holds a whole CRD.
+func slim(cached any) (any, error) {
+	if object, ok := cached.(client.Object); ok {
+		object.SetManagedFields(nil)
+		object.SetAnnotations(nil)
+	}
+	return cached, nil
+}
+
+// watchesNamespaces is false of a server that has little but CRDs.
+func watchesNamespaces(ctx context.Context, cfg *rest.Config) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	c, err := discovery.NewDiscoveryClientForConfig(cfg)
+	if err != nil {
+		return false, err
+	}
+	var core metav1.APIResourceList
+	if err := c.RESTClient().Get().AbsPath("/api/v1").Do(ctx).Into(&core); client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("reading the cluster's discovery: %w", err)
+	}
+	return slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "namespaces" && slices.Contains(r.Verbs, "watch") }), nil
+}
+
 // newMapper has a timeout of its own, since discovery takes no context.
 func newMapper(cfg *rest.Config, shared *http.Client) (meta.RESTMapper, error) {
 	timed := *shared
-	timed.Timeout = 10 * time.Second
+	timed.Timeout = discoveryTimeout
 	return apiutil.NewDynamicRESTMapper(cfg, &timed)
 }
 
@@ -124,7 +182,7 @@ func awaitOwnKinds(ctx context.Context, mapper meta.RESTMapper) error {
 		return true, nil
 	})
 	if err == context.DeadlineExceeded { //nolint:errorlint // A wrapped one is a request's, not the poll's.
-		return fmt.Errorf("the cluster does not serve %s: run `crdpm install --export | kubectl apply --server-side -f -`", v1alpha1.GroupVersion)
+		return fmt.Errorf("the cluster does not serve %s: run `crdpm install`", v1alpha1.GroupVersion)
 	}
 	return err
 }

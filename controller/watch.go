@@ -6,11 +6,13 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -23,26 +25,35 @@ import (
 )
 
 const (
-	exportsAtOnce = 8
-	firstRetry    = 500 * time.Millisecond
-	lastRetry     = 2 * time.Minute
+	// workers are many, since one that waits costs nothing. It is turns that bound the load.
+	workers    = 1024
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = 2 * time.Minute
 )
 
-// watch reconciles an export whenever its CrdExtension, one of its requirements
-// or one of its CRDs changes. A request is an export's name.
-func (r *reconciler) watch(mgr manager.Manager) error {
+// watch reconciles an export whenever its CrdExtension, one of its requirements,
+// one of its CRDs or a namespace that it selects by changes. A request is an export's name.
+func (r *reconciler) watch(mgr manager.Manager, namespaces bool) error {
 	onSpec := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	return builder.ControllerManagedBy(mgr).
+	b := builder.ControllerManagedBy(mgr).
 		Named("export").
 		Watches(&v1alpha1.CrdExtension{}, enqueue(r.exportsOfExtension), onSpec).
 		Watches(&v1alpha1.APIRequirement{}, enqueue(exportOfRequirement), onSpec).
 		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, enqueue(r.exportsOfCRD)).
-		WatchesRawSource(source.Channel(r.migrations.ended, &handler.EnqueueRequestForObject{})).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: exportsAtOnce,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry),
-		}).
-		Complete(r)
+		WatchesRawSource(source.Channel(r.migrations.ended, &handler.EnqueueRequestForObject{}))
+	if namespaces {
+		// A namespace that comes or goes has no requirements at that time.
+		onLabels := predicate.Funcs{
+			CreateFunc: func(event.CreateEvent) bool { return false },
+			DeleteFunc: func(event.DeleteEvent) bool { return false },
+			UpdateFunc: predicate.LabelChangedPredicate{}.Update,
+		}
+		b = b.WatchesMetadata(&corev1.Namespace{}, enqueue(r.exportsWithSelector), builder.WithPredicates(onLabels))
+	}
+	return b.WithOptions(controller.Options{
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry),
+	}).Complete(r)
 }
 
 func enqueue(exportsOf func(context.Context, client.Object) []string) handler.EventHandler {
@@ -68,19 +79,39 @@ func exportOfRequirement(_ context.Context, o client.Object) []string {
 	return []string{o.(*v1alpha1.APIRequirement).Spec.Export}
 }
 
-// exportsOfCRD returns the export that manages a CRD, and those that a CRD of its group stands in the way of.
+func (r *reconciler) exportsWithSelector(ctx context.Context, _ client.Object) []string {
+	return r.exportsWhere(ctx, func(e *v1alpha1.CrdExtension) bool { return e.Spec.RequirementNamespaceSelector != nil })
+}
+
+// exportsOfCRD returns the export that manages a CRD, those that a CRD of its
+// group stands in the way of, and those that may have to judge or adopt it.
 func (r *reconciler) exportsOfCRD(ctx context.Context, crd client.Object) []string {
-	var exports []string
-	if export := crd.GetLabels()[cluster.ExportLabel]; export != "" {
-		exports = append(exports, export)
+	group, owner := groupOf(crd.GetName()), crd.GetLabels()[cluster.ExportLabel]
+	exports := r.exportsWhere(ctx, func(e *v1alpha1.CrdExtension) bool {
+		if slices.ContainsFunc(e.Status.Findings, func(f v1alpha1.Finding) bool { return groupOf(f.CRD) == group }) {
+			return true
+		}
+		if owner != "" || len(e.Spec.Groups) > 0 && !slices.Contains(e.Spec.Groups, group) {
+			return false
+		}
+		// Until an export has CRDs, its status does not tell its groups.
+		return len(e.Status.CRDs) == 0 || isPassive(e) ||
+			slices.ContainsFunc(e.Status.CRDs, func(s v1alpha1.CRDStatus) bool { return groupOf(s.Name) == group })
+	})
+	if owner != "" {
+		exports = append(exports, owner)
 	}
+	return exports
+}
+
+func (r *reconciler) exportsWhere(ctx context.Context, wanted func(*v1alpha1.CrdExtension) bool) (exports []string) {
 	var extensions v1alpha1.CrdExtensionList
 	if err := r.client.List(ctx, &extensions, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Listing CrdExtensions")
 	}
-	for _, extension := range extensions.Items {
-		if slices.ContainsFunc(extension.Status.Findings, func(f v1alpha1.Finding) bool { return groupOf(f.CRD) == groupOf(crd.GetName()) }) {
-			exports = append(exports, extension.Name)
+	for i := range extensions.Items {
+		if wanted(&extensions.Items[i]) {
+			exports = append(exports, extensions.Items[i].Name)
 		}
 	}
 	return exports

@@ -18,10 +18,12 @@ import (
 
 func (a *app) add() *cobra.Command {
 	var (
-		deployment controller.Deployment
-		version    string
-		channel    release.Channel
-		policy     solver.Policy
+		deployment     controller.Deployment
+		version        string
+		channel        release.Channel
+		policy         solver.Policy
+		mode           v1alpha1.Mode
+		adopt, confine bool
 	)
 	cmd := &cobra.Command{
 		Use:   "add REF[:VERSION]",
@@ -36,9 +38,16 @@ same follows for each export that it requires, from the source that it suggests.
 	channelFlag(cmd, &channel, "the channel to allow", solver.Auto)
 	cmd.Flags().Var(choice[solver.Policy]{&policy, []solver.Policy{solver.Minimum, solver.LatestPatch, solver.Latest}},
 		"upgrade-policy", "which of the releases that suit everyone to pick")
+	cmd.Flags().Var(choice[v1alpha1.Mode]{&mode, []v1alpha1.Mode{v1alpha1.ModeManage, v1alpha1.ModeManual, v1alpha1.ModeObserve}},
+		"mode", "whether to install, to install once approved, or only to judge, which needs no role")
+	cmd.Flags().BoolVar(&adopt, "adopt", false, "take over CRDs that something else installed")
+	cmd.Flags().BoolVar(&confine, "groups", false, "allow only the API groups that have been published so far")
 	cmd.Flags().StringVarP(&deployment.Namespace, "namespace", "n", controller.DefaultNamespace, "the controller's namespace")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := deployment.Validate(); err != nil {
+			return usageError(cmd, "%w", err)
+		}
 		ref, err := registry.ParseReference(args[0])
 		if err != nil {
 			return err
@@ -51,19 +60,24 @@ same follows for each export that it requires, from the source that it suggests.
 			version = cmp.Or(version, catalogs[0].Releases[0].Version.String())
 		}
 		var manifests []runtime.Object
-		spec := v1alpha1.CrdExtensionSpec{Version: version, Channel: string(channel), UpgradePolicy: string(policy)}
+		spec := v1alpha1.CrdExtensionSpec{Version: version, Channel: string(channel), UpgradePolicy: string(policy), Mode: mode, Adopt: adopt}
 		for _, c := range catalogs {
 			if c.Releases == nil {
 				a.note("Warning: some release requires %s, and suggests no source for it: add that export too.", c.Export)
 				continue
 			}
-			spec.Source = c.Source.String()
+			groups := registry.Groups(c.Releases...)
+			if spec.Source = c.Source.String(); confine {
+				spec.Groups = groups
+			}
 			extension := v1alpha1.CrdExtension{TypeMeta: kinds.TypeMeta(kinds.CrdExtension), ObjectMeta: metav1.ObjectMeta{Name: c.Export}, Spec: spec}
 			if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
 				return err
 			}
-			manifests = append(append(manifests, &extension), deployment.RightsFor(c.Export, registry.Groups(c.Releases...))...)
-			spec = v1alpha1.CrdExtensionSpec{} // The flags are about the first alone.
+			if manifests = append(manifests, &extension); spec.Mode != v1alpha1.ModeObserve {
+				manifests = append(manifests, deployment.RightsFor(c.Export, groups)...)
+			}
+			spec = v1alpha1.CrdExtensionSpec{} // The other flags are about the first alone.
 		}
 		return writeManifests(a.stdout, manifests...)
 	}

@@ -22,9 +22,12 @@ APIRequirements call for. It opens no listener unless given an address.`,
 		Args:    arguments(),
 	}
 	cmd.Flags().StringVar(&opts.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
-	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace, which -n names)")
+	cmd.Flags().StringVar(&opts.MetricsAddress, "metrics-address", "", "where to serve /metrics")
+	cmd.Flags().BoolVar(&opts.LeaderElection, "leader-elect", false, "work only while holding the Lease in the controller's namespace")
+	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace)")
 	opts.Drain = drainFlag(cmd)
 	kube := newKubeFlags(cmd)
+	showNamespaceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, _, err := kube.load()
 		if err != nil {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
 func (a *app) install() *cobra.Command {
@@ -12,19 +14,82 @@ func (a *app) install() *cobra.Command {
 		export     bool
 	)
 	cmd := &cobra.Command{
-		Use:     "install --export",
-		Short:   "Print the manifests that run the controller in a cluster",
-		Example: "  crdpm install --export --image registry.example/crdpm:v1 | kubectl apply --server-side -f -",
-		Args:    arguments(),
+		Use:   "install",
+		Short: "Deploy or upgrade the controller, or print its manifests",
+		Long: `Deploy or upgrade the controller with its CRDs, its rights and the guard. The
+flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
+		Example: `  crdpm install --image registry.example/crdpm:v1
+  crdpm install --export | kubectl apply --server-side -f -`,
+		Args: arguments(),
 	}
-	cmd.Flags().BoolVar(&export, "export", false, "print the manifests; it reads no cluster")
+	cmd.Flags().BoolVar(&export, "export", false, "only print the manifests; it reads no cluster")
 	cmd.Flags().StringVar(&deployment.Image, "image", controller.DefaultImage, "the controller's image")
-	cmd.Flags().StringVarP(&deployment.Namespace, "namespace", "n", controller.DefaultNamespace, "the controller's namespace")
+	cmd.Flags().Int32Var(&deployment.Replicas, "replicas", controller.DefaultReplicas, "how many pods to run, of which one leads")
+	cmd.Flags().StringVar(&deployment.BackupClaim, "backup-claim", "", "a PersistentVolumeClaim for backups, ReadWriteMany unless there is one replica (default: Secrets)")
+	cmd.Flags().BoolVar(&deployment.PolicyRole, "policy-role", false, "let the controller write admission policies, as applyPolicies needs")
+	cmd.Flags().BoolVar(&deployment.NoGuard, "no-guard", false, "leave the guard out, as a server without admission policies needs of --export")
+	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	showNamespaceFlag(cmd)
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !export {
-			return usageError(cmd, "--export is missing: pipe its output to `kubectl apply --server-side -f -`")
+		deployment.Namespace = kube.overrides.Context.Namespace
+		switch err := deployment.Validate(); {
+		case err != nil:
+			return usageError(cmd, "%w", err)
+		case deployment.Replicas == 0:
+			return usageError(cmd, "--replicas must be at least 1")
+		case export && *output != formatText:
+			return usageError(cmd, "--export prints YAML, and takes no -o")
+		case export:
+			return writeManifests(a.stdout, deployment.Manifests()...)
 		}
-		return writeManifests(a.stdout, deployment.Manifests()...)
+		config, _, err := kube.load()
+		if err != nil {
+			return err
+		}
+		done, err := deployment.Install(cmd.Context(), config)
+		if err != nil {
+			return err
+		}
+		if err := report(a.stdout, *output, done, tellInstallation); err != nil {
+			return err
+		}
+		return answer(done.Kinds.OK())
 	}
 	return cmd
+}
+
+// showNamespaceFlag makes kubectl's -n name the controller's namespace, whichever the context has.
+func showNamespaceFlag(cmd *cobra.Command) {
+	flag := cmd.Flags().Lookup(clientcmd.FlagNamespace)
+	flag.Hidden, flag.Usage = false, "the controller's namespace (default "+controller.DefaultNamespace+")"
+}
+
+func tellInstallation(p *page, done *controller.Installation) {
+	if !done.Kinds.OK() {
+		tellPlan("Took %s.")(p, done.Kinds)
+		p.paragraph("The controller is left as it is.")
+		return
+	}
+	var rows [][]string
+	for _, crd := range controller.CRDs() {
+		result := "unchanged"
+		for _, step := range done.Kinds.Steps {
+			if step.CRD == crd.Name && step.Action == cluster.Create {
+				result = "created"
+			} else if step.CRD == crd.Name {
+				result = "configured"
+			}
+		}
+		rows = append(rows, []string{result, "CustomResourceDefinition", crd.Name})
+	}
+	for _, object := range done.Objects {
+		rows = append(rows, []string{object.Result, object.Kind, object.Name})
+	}
+	p.table("", rows)
+	p.gap()
+	if done.GuardMessage != "" {
+		p.line("Warning: %s.", done.GuardMessage)
+	}
+	p.line("To wait for %s to run: kubectl rollout status -n %s deployment/crdpm", done.Image, done.Namespace)
 }

@@ -26,24 +26,41 @@ type Cluster struct {
 	Kubeconfig string
 
 	etcdEndpoint string
+	// server is nil for the embedded one.
+	server *envtest.APIServer
 }
 
 var quietEnvtest = sync.OnceFunc(func() { log.SetLogger(logr.FromSlogHandler(slog.DiscardHandler)) })
 
+// An Option changes how kube-apiserver is run.
+type Option func(*envtest.APIServer)
+
+// WithoutPolicies turns admission policies off, as on a server before 1.30.
+func WithoutPolicies(server *envtest.APIServer) {
+	const group = "admissionregistration.k8s.io/v1"
+	server.Configure().
+		Append("runtime-config", group+"/validatingadmissionpolicies=false", group+"/validatingadmissionpolicybindings=false").
+		Set("disable-admission-plugins", "ServiceAccount", "ValidatingAdmissionPolicy")
+}
+
 // KubeAPIServer starts the kube-apiserver and etcd in KUBEBUILDER_ASSETS.
-func KubeAPIServer(tb testing.TB) *Cluster {
+func KubeAPIServer(tb testing.TB, options ...Option) *Cluster {
 	tb.Helper()
 	quietEnvtest()
 	dir := tb.TempDir()
 	output := newServerLog(tb)
 	etcd := &envtest.Etcd{Path: Tether(tb, asset(tb, "etcd")), Out: output, Err: output}
 	server := &envtest.APIServer{Path: Tether(tb, asset(tb, "kube-apiserver")), Out: output, Err: output}
+	server.CertDir = tb.TempDir() // so that credentials outlast a restart
 	server.Configure().
 		// By default the server advertises the machine's outward address, and fails without one.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		// By default an open watch holds up the shutdown for a minute.
 		Set("shutdown-watch-termination-grace-period", "1s")
+	for _, option := range options {
+		option(server)
+	}
 
 	env := &envtest.Environment{
 		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: etcd},
@@ -62,7 +79,18 @@ func KubeAPIServer(tb testing.TB) *Cluster {
 	if err := os.WriteFile(kubeconfig, env.KubeConfig, 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	return &Cluster{Config: config, Kubeconfig: kubeconfig, etcdEndpoint: etcd.URL.String()}
+	return &Cluster{Config: config, Kubeconfig: kubeconfig, etcdEndpoint: etcd.URL.String(), server: server}
+}
+
+// Restart stops kube-apiserver, and starts it again at the same address and on the same etcd.
+func (c *Cluster) Restart(tb testing.TB) {
+	tb.Helper()
+	if err := c.server.Stop(); err != nil {
+		tb.Fatalf("stopping kube-apiserver: %v", err)
+	}
+	if err := c.server.Start(); err != nil {
+		tb.Fatalf("starting kube-apiserver again: %v", err)
+	}
 }
 
 // Embedded starts the sandbox's API server in this process. It needs nothing

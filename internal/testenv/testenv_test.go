@@ -25,7 +25,7 @@ spec:
 func TestClustersStoreObjectsAlike(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testenv.Cluster{
-		"KubeAPIServer": testenv.KubeAPIServer,
+		"KubeAPIServer": func(tb testing.TB) *testenv.Cluster { return testenv.KubeAPIServer(tb) },
 		"Embedded":      testenv.Embedded,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -35,3 +35,7 @@ const (
 // ConditionMigrated says of a CrdExtension with something installed whether
 // its objects depend on no older API version. Ready does not wait for it.
 const ConditionMigrated = "Migrated"
+
+// ConditionGuarded is present, and false, on a CrdExtension that asks for the
+// guard in a cluster where that is known to be off.
+const ConditionGuarded = "Guarded"

@@ -1,0 +1,67 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/registry"
+)
+
+// errSuperseded ends a run whose CrdExtension changed while it waited to write.
+var errSuperseded = errors.New("the CrdExtension has changed")
+
+// converge applies what there is to apply, and leaves in o a plan that finds
+// nothing more. The engine is given question, and objects are told how it goes.
+func (r *reconciler) converge(ctx context.Context, question, objects cluster.Objects, o *outcome) (err error) {
+	if r.contests.brewing() {
+		plan, err := r.engine.Plan(ctx, question)
+		if err != nil {
+			return explain(ctx, err)
+		}
+		if o.contested = r.contests.lost(objects, plan.Steps); !plan.Pending() {
+			o.plan = plan
+			return nil
+		}
+		question.Fixed = slices.Collect(maps.Keys(o.contested))
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	n := &narrator{reconciler: r, objects: objects, cancel: cancel}
+	plan, err := r.engine.Sync(cluster.WithProgress(ctx, func(p cluster.Progress) { n.progress(ctx, p) }), question,
+		func(plan *cluster.Plan) { n.announce(ctx, plan) })
+	// A rival may be so quick that no plan gets to its end.
+	if n.plan != nil && (err == nil || errors.Is(err, cluster.ErrStale)) {
+		r.contests.record(objects, n.plan.Steps)
+	}
+	if err != nil {
+		return explain(ctx, err)
+	}
+	if len(plan.Steps)+len(plan.Fences)+len(plan.Policies) > 0 {
+		n.conclude(ctx, plan)
+		if plan, err = r.engine.Plan(ctx, question); err != nil {
+			return err
+		}
+		if len(plan.Steps) > 0 {
+			return fmt.Errorf("CRD %s %w", plan.Steps[0].CRD, cluster.ErrStale)
+		}
+	}
+	o.plan = plan
+	return nil
+}
+
+// explain adds to an error of the engine what only the controller knows.
+func explain(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(context.Cause(ctx), errSuperseded):
+		return errSuperseded
+	case errors.Is(err, registry.ErrNoFolders):
+		return fmt.Errorf("spec.source is %w here: %w", cluster.ErrInvalid, err)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,59 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+// guardInterval is how long one look at the guard serves all exports.
+const guardInterval = 10 * time.Second
+
+// A sentry knows whether the guard is on, and logs when that changes.
+type sentry struct {
+	engine *cluster.Engine
+
+	mu     sync.Mutex
+	state  cluster.GuardState
+	looked time.Time
+}
+
+func (s *sentry) look(ctx context.Context) cluster.GuardState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.looked) < guardInterval {
+		return s.state
+	}
+	state, err := s.engine.Guard(ctx)
+	s.looked = time.Now()
+	switch {
+	case err != nil:
+		log.FromContext(ctx).Error(err, "Looking for the guard")
+		return s.state
+	case state == s.state:
+	case state.Message != "":
+		log.FromContext(ctx).Info("The guard is off", "why", state.Message)
+	case state.On:
+		log.FromContext(ctx).Info("The guard is on")
+	}
+	s.state = state
+	return state
+}
+
+// setGuardedOn tells an export that counts on the guard where that is known to be off.
+func setGuardedOn(extension *v1alpha1.CrdExtension, guard cluster.GuardState) {
+	if guard.Message == "" || !ptr.Deref(extension.Spec.Guard, true) || extension.Spec.Mode == v1alpha1.ModeObserve {
+		meta.RemoveStatusCondition(&extension.Status.Conditions, v1alpha1.ConditionGuarded)
+		return
+	}
+	off := verdict{reasonGuardOff, guard.Message}
+	meta.SetStatusCondition(&extension.Status.Conditions, off.condition(v1alpha1.ConditionGuarded, metav1.ConditionFalse, extension.Generation))
+}

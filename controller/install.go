@@ -1,0 +1,153 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+// installManager is the field manager of `kubectl apply --server-side`. Sharing
+// it lets either way of installing follow the other, with no conflict and with
+// no field left over.
+const installManager = "kubectl"
+
+// An Installation is what Install did.
+type Installation struct {
+	Namespace string `json:"namespace"`
+	Image     string `json:"image"`
+	// Kinds is the plan for crdpm's own CRDs. Unless it is OK, nothing was written.
+	Kinds *cluster.Plan `json:"kinds"`
+	// Objects are the others, in the order in which they were applied.
+	Objects []Applied `json:"objects"`
+	// Guard tells whether the guard is among them, and GuardMessage why not.
+	Guard        bool   `json:"guard"`
+	GuardMessage string `json:"guardMessage,omitempty"`
+}
+
+// Applied is one object of an Installation.
+type Applied struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Result is "created", "configured" or "unchanged".
+	Result string `json:"result"`
+}
+
+// Install deploys or upgrades the controller. It deletes nothing, and does not wait for the pods.
+func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installation, error) {
+	if err := d.Validate(); err != nil {
+		return nil, err
+	}
+	engine, err := cluster.New(cfg, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := engine.Ping(ctx); err != nil {
+		return nil, err
+	}
+	done := &Installation{Namespace: d.namespace(), Image: d.image(), Objects: []Applied{}}
+	switch hasPolicies, err := engine.HasPolicies(ctx); {
+	case err != nil:
+		return nil, err
+	case !hasPolicies:
+		d.NoGuard, done.GuardMessage = true, "the guard is off: this server has no ValidatingAdmissionPolicies"
+	case d.NoGuard:
+		done.GuardMessage = "the guard is left out, as asked: it is off unless it was installed before"
+	}
+
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS, cfg.Timeout, cfg.WarningHandler = -1, cmp.Or(cfg.Timeout, time.Minute), rest.NoWarnings{}
+	c, err := client.New(cfg, client.Options{FieldOwner: installManager})
+	if err != nil {
+		return nil, err
+	}
+	objects, err := d.rehearse(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("%w; nothing was changed", err)
+	}
+	if done.Kinds, err = engine.SyncOwnKinds(ctx); err != nil {
+		return nil, err
+	} else if !done.Kinds.OK() {
+		return done, nil
+	}
+	for _, object := range objects {
+		applied, err := apply(ctx, c, object)
+		if err != nil {
+			return nil, fmt.Errorf("%w; installing again carries on from there", err)
+		}
+		done.Objects = append(done.Objects, applied)
+	}
+	done.Guard = !d.NoGuard
+	return done, nil
+}
+
+// rehearse returns the objects to apply, having tried all that can be tried without a write.
+func (d Deployment) rehearse(ctx context.Context, c client.Client) ([]runtime.Object, error) {
+	if err := d.checkClaim(ctx, c); err != nil {
+		return nil, err
+	}
+	objects := d.parts()
+	// A namespace that exists may be shared, and is left as it is.
+	if err := c.Get(ctx, client.ObjectKey{Name: d.namespace()}, &corev1.Namespace{}); apierrors.IsNotFound(err) {
+		objects = slices.Insert(objects, 0, runtime.Object(d.home()))
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the namespace %s: %w", d.namespace(), err)
+	}
+	for _, object := range objects {
+		// What is not found is a namespace or a role that an earlier object brings.
+		if _, err := apply(ctx, c, object, client.DryRunAll); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func (d Deployment) checkClaim(ctx context.Context, c client.Reader) error {
+	if d.BackupClaim == "" {
+		return nil
+	}
+	key, claim := client.ObjectKey{Namespace: d.namespace(), Name: d.BackupClaim}, &corev1.PersistentVolumeClaim{}
+	if err := c.Get(ctx, key, claim); err != nil {
+		return fmt.Errorf("reading the PersistentVolumeClaim %s for backups: %w", key, err)
+	}
+	if d.replicas() > 1 && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
+		return fmt.Errorf("%d replicas cannot share the PersistentVolumeClaim %s: use one that is ReadWriteMany, or one replica", d.replicas(), key)
+	}
+	return nil
+}
+
+func apply(ctx context.Context, c client.Client, object runtime.Object, opts ...client.ApplyOption) (Applied, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return Applied{}, err
+	}
+	delete(content, "status")
+	after := &unstructured.Unstructured{Object: content}
+	applied := Applied{Kind: after.GetKind(), Namespace: after.GetNamespace(), Name: after.GetName(), Result: "configured"}
+
+	before := after.DeepCopy()
+	if err = c.Get(ctx, client.ObjectKeyFromObject(after), before); apierrors.IsNotFound(err) {
+		applied.Result, err = "created", nil
+	}
+	if err == nil {
+		err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(after), append(opts, client.ForceOwnership)...)
+	}
+	if err != nil {
+		return applied, fmt.Errorf("applying the %s %s: %w", applied.Kind, applied.Name, err)
+	}
+	if after.GetResourceVersion() == before.GetResourceVersion() {
+		applied.Result = "unchanged"
+	}
+	return applied, nil
+}
