@@ -134,27 +134,31 @@ func TestAVersionNeverChanges(t *testing.T) {
 
 func TestAReleaseAppearsWholeOrNotAtAll(t *testing.T) {
 	for failAt := int64(1); ; failAt++ {
-		var writes, limit atomic.Int64
+		var requests, limit atomic.Int64
 		limit.Store(failAt)
 		ref := proxy(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.Method != http.MethodGet && r.Method != http.MethodHead && writes.Add(1) >= limit.Load() {
+			if requests.Add(1) >= limit.Load() {
 				http.Error(w, "cut off", http.StatusBadRequest)
 				return
 			}
 			next.ServeHTTP(w, r)
 		})
 		if _, err := publish(t, ref, draft(t, "v1.0.0", "size")); err == nil {
-			if failAt < 8 {
-				t.Fatalf("publishing took only %d writes", failAt-1)
+			if failAt < 15 {
+				t.Fatalf("publishing took only %d requests", failAt-1)
 			}
 			return
 		}
-		if got := versions(t, ref); !strings.Contains(got, "no release is published there") {
-			t.Fatalf("after failing at write %d: %s", failAt, got)
-		}
 		limit.Store(1000)
+		// Only the requests that read it back come after the one that makes it appear.
+		if r, err := new(registry.Client).Release(t.Context(), ref); err == nil {
+			must(new(registry.Client).Pull(t.Context(), r, release.Standard))
+			must(new(registry.Client).Pull(t.Context(), r, release.Experimental))
+		} else if !errors.Is(err, registry.ErrNoReleases) {
+			t.Fatalf("after failing at request %d: %v", failAt, err)
+		}
 		if _, err := publish(t, ref, draft(t, "v1.0.0", "size")); err != nil || versions(t, ref) != "v1.0.0" {
-			t.Fatalf("publishing again after write %d: %v", failAt, err)
+			t.Fatalf("publishing again after request %d: %v", failAt, err)
 		}
 	}
 }

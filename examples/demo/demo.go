@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -116,8 +115,7 @@ func (d *demo) connect(sandbox io.Reader) (string, error) {
 			d.registry = value
 		}
 	}
-	// The sandbox's registry is new, so what the user's cache has of its address would be wrong.
-	d.env = append(d.env, "KUBECONFIG="+kubeconfig, "CRDPM_CACHE_DIR="+filepath.Join(filepath.Dir(kubeconfig), "cache"))
+	d.env = append(d.env, "KUBECONFIG="+kubeconfig)
 
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {

@@ -39,6 +39,12 @@ var listeningOn = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)\D`)
 // its host:port. It speaks plain HTTP and asks for no credentials.
 func Distribution(tb testing.TB) string {
 	tb.Helper()
+	return distribution(tb)
+}
+
+// distribution takes settings as Distribution's environment variables.
+func distribution(tb testing.TB, settings ...string) string {
+	tb.Helper()
 	program, err := exec.LookPath("docker-registry")
 	if err != nil {
 		unavailable(tb, "docker-registry is not on PATH: install Distribution (on Debian, the package docker-registry)")
@@ -53,7 +59,7 @@ func Distribution(tb testing.TB) string {
 	ctx, kill := context.WithCancel(context.Background())
 	tb.Cleanup(kill)
 	cmd := exec.CommandContext(ctx, Tether(tb, program), "serve", config)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // any REGISTRY_* variable would override the file
+	cmd.Env = append(settings, "PATH="+os.Getenv("PATH")) // and none of the user's REGISTRY_* variables
 	cmd.Stdout, cmd.Stderr = output.File, output.File
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)
