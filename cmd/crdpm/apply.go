@@ -3,15 +3,16 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
+
+const took = "Took %s."
 
 func (a *app) apply() *cobra.Command {
 	var (
@@ -25,52 +26,49 @@ func (a *app) apply() *cobra.Command {
 too, check every step against the stored objects, write the CRDs, and migrate the
 objects. The files' objects are not stored.
 If a requirement cannot be met or an export is held, it applies what the others
-agree on and exits 1.`,
-		Example: "  crdpm apply -f apis/",
+agree on and exits 1.
+With several contexts it writes to none unless the answer is yes in all, then goes
+in the order given, and stops at the first failure.`,
+		Example: "  crdpm apply -f apis/\n  crdpm apply -f apis/ --context staging,production",
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, objectsHelp)
-	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", cluster.DefaultBackupDir, "where to save objects before an accepted loss")
+	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", cluster.DefaultBackupDir, "where to save objects before an accepted loss; each of several contexts gets a folder in it")
 	opts.Drain = drainFlag(cmd)
-	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	output, kube := outputFlag(cmd), newFleetFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(files) == 0 {
 			return usageError(cmd, "-f is missing")
 		}
+		signal.Ignore(syscall.SIGPIPE) // A reader that goes away must not leave a fence behind.
+		if f, err := a.fleet(kube, files, opts); err != nil {
+			return err
+		} else if f != nil {
+			return a.applyFleet(cmd.Context(), f, *output)
+		}
 		c, err := a.connect(cmd.Context(), kube, files, opts)
 		if err != nil {
 			return err
 		}
-		if export := c.controlled(); export != "" {
-			return refusal{fmt.Errorf("the CrdExtension %s in the cluster manages that export: give the files to the controller "+
-				"with `kubectl apply`, or delete the CrdExtension, which uninstalls nothing", export)}
-		}
-		signal.Ignore(syscall.SIGPIPE) // A reader that goes away must not leave a fence behind.
-		meter := newMeter(a.stderr)
-		plan, err := c.converge(cluster.WithProgress(cmd.Context(), meter.update))
-		if meter.close(); plan == nil {
+		var plan *cluster.Plan
+		a.metered(cmd.Context(), func(ctx context.Context) { plan, err = c.Converge(ctx) })
+		if errors.Is(err, fleet.ErrManaged) {
+			return refusal{err}
+		} else if plan == nil {
 			return err
 		}
-		if err := errors.Join(report(a.stdout, *output, plan, tellPlan("Took %s.")), err); err != nil {
+		err = errors.Join(report(a.stdout, *output, plan, tellPlan(took)), err)
+		if a.noteUnguarded(cmd.Context(), c, plan); err != nil {
 			return err
 		}
-		return answer(plan.OK() && !slices.ContainsFunc(plan.Migrations, func(m cluster.Migration) bool { return !m.Done }))
+		return answer(fleet.Converged(plan))
 	}
 	return cmd
 }
 
-// converge returns the plan once its steps are taken, even if a migration then fails.
-func (c *connection) converge(ctx context.Context) (*cluster.Plan, error) {
-	objects := c.objects()
-	objects.Fixed = cluster.Objects{Extensions: c.registered.Extensions}.Exports()
-	plan, err := c.Sync(ctx, objects, func(*cluster.Plan) {})
-	if err != nil || len(plan.Migrations) == 0 {
-		return plan, err
+func (a *app) noteUnguarded(ctx context.Context, c *fleet.Connection, plan *cluster.Plan) {
+	if why := c.Unguarded(ctx, plan); why != "" {
+		a.note("%s", why)
 	}
-	tried, err := c.Migrate(ctx, objects.Only(plan.Exports()...))
-	if plan.Migrations = append([]cluster.Migration{}, tried...); err != nil {
-		return plan, fmt.Errorf("the CRDs are written, but their objects are not all migrated; the next run carries on: %w", err)
-	}
-	return plan, nil
 }

@@ -2,52 +2,72 @@ package main
 
 import (
 	"context"
+	"errors"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-// A connection is a cluster that answers, with its objects and those of the files.
-type connection struct {
-	*cluster.Engine
-	given, registered cluster.Objects
-}
-
 // connect reads the files first, so that a fault in them needs no cluster to be told.
-func (a *app) connect(ctx context.Context, kube *kubeFlags, files []string, opts cluster.Options) (c connection, err error) {
+func (a *app) connect(ctx context.Context, kube *kubeFlags, files []string, opts cluster.Options) (*fleet.Connection, error) {
 	config, namespace, configErr := kube.load()
-	if len(files) > 0 {
-		if c.given, err = cluster.Load(a.stdin, namespace, files...); err != nil {
-			return c, err
-		}
+	given, err := a.load(namespace, files)
+	if err != nil {
+		return nil, err
 	}
 	if configErr != nil {
-		return c, configErr
+		return nil, configErr
 	}
 	opts.Registry = a.registry
-	if c.Engine, err = cluster.New(config, opts); err != nil {
-		return c, err
-	}
-	if err := c.Ping(ctx); err != nil {
-		return c, err
-	}
-	c.registered, err = c.Registered(ctx)
-	return c, err
+	return fleet.Connect(ctx, config, given, opts)
 }
 
-// objects are the cluster's and those of the files, which have the focus if there are any.
-func (c *connection) objects() cluster.Objects {
-	if len(c.given.Exports()) == 0 {
-		return c.registered
+// fleet returns nil unless several contexts are given.
+func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fleet.Fleet, error) {
+	contexts, err := kube.several()
+	if err != nil || contexts == nil {
+		return nil, err
 	}
-	return c.given.Over(c.registered)
+	given, err := a.load("", files)
+	if err != nil {
+		return nil, err
+	}
+	opts.Registry = a.registry
+	return &fleet.Fleet{Contexts: contexts, Load: kube.loadContext, Given: given, Options: opts}, nil
 }
 
-// controlled returns an export of the files that a CrdExtension in the cluster manages, or "".
-func (c *connection) controlled() string {
-	for _, export := range c.given.Exports() {
-		if c.registered.Extension(export) != nil {
-			return export
-		}
+func (a *app) load(namespace string, files []string) (cluster.Objects, error) {
+	if len(files) == 0 {
+		return cluster.Objects{}, nil
 	}
-	return ""
+	return cluster.Load(a.stdin, namespace, files...)
+}
+
+// clusters is the JSON of a run on several.
+type clusters[T any] struct {
+	Clusters []T `json:"clusters"`
+}
+
+// A verdict gathers those of several clusters. No answer from one outweighs a no from another.
+type verdict struct {
+	errs         []error
+	no, noAnswer bool
+}
+
+func (v *verdict) add(err error, yes func() bool) {
+	if err != nil {
+		v.errs, v.noAnswer = append(v.errs, err), v.noAnswer || !errors.Is(err, fleet.ErrManaged)
+	} else if !yes() {
+		v.no = true
+	}
+}
+
+func (v *verdict) err() error {
+	switch {
+	case v.noAnswer:
+		return errors.Join(v.errs...)
+	case v.errs != nil:
+		return refusal{errors.Join(v.errs...)}
+	}
+	return answer(!v.no)
 }

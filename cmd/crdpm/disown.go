@@ -32,7 +32,7 @@ CrdExtension first, or set its mode to Observe.`,
 		if err != nil {
 			return err
 		}
-		if extension := c.registered.Extension(export); extension != nil && extension.Spec.Mode != v1alpha1.ModeObserve {
+		if extension := c.Stored.Extension(export); extension != nil && extension.Spec.Mode != v1alpha1.ModeObserve {
 			return refusal{fmt.Errorf("the CrdExtension %s in the cluster manages that export: delete it first, which uninstalls nothing, "+
 				"or set its mode to Observe", export)}
 		}

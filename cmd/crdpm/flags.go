@@ -61,6 +61,8 @@ func drainFlag(cmd *cobra.Command) *time.Duration {
 type kubeFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
+	// contexts are all values of --context, where it takes several.
+	contexts []string
 }
 
 func newKubeFlags(cmd *cobra.Command) *kubeFlags {
@@ -81,7 +83,13 @@ func newKubeFlags(cmd *cobra.Command) *kubeFlags {
 
 // load returns the cluster, and the namespace of objects that name none.
 func (k *kubeFlags) load() (config *rest.Config, namespace string, err error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides)
+	return k.loadContext(k.overrides.CurrentContext)
+}
+
+func (k *kubeFlags) loadContext(name string) (config *rest.Config, namespace string, err error) {
+	overrides := k.overrides
+	overrides.CurrentContext = name
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &overrides)
 	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")
 	} else if err != nil {

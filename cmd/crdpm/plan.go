@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
+
+const toTake = "%s to take."
 
 func (a *app) plan() *cobra.Command {
 	var (
@@ -17,30 +22,39 @@ func (a *app) plan() *cobra.Command {
 		Long: `Show what apply would do for the exports of the files, given the cluster's
 requirements too. Without files, show what the controller would do. It changes
 nothing, and exits 1 if a requirement cannot be met or an export is held.`,
-		Example: "  crdpm plan -f apis/",
+		Example: "  crdpm plan -f apis/\n  crdpm plan -f apis/ --context staging,production",
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, objectsHelp)
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 1 if there is anything to do, too")
-	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	output, kube := outputFlag(cmd), newFleetFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		yes := func(plan *cluster.Plan) bool { return plan.OK() && (!exitCode || !plan.Pending()) }
+		if f, err := a.fleet(kube, files, cluster.Options{}); err != nil {
+			return err
+		} else if f != nil {
+			return a.planFleet(cmd.Context(), f, *output, yes)
+		}
 		c, err := a.connect(cmd.Context(), kube, files, cluster.Options{})
 		if err != nil {
 			return err
 		}
-		if export := c.controlled(); export != "" {
-			a.note("A CrdExtension in the cluster manages %s: this is what the controller would do once the files are applied with kubectl.", export)
-		}
-		meter := newMeter(a.stderr)
-		plan, err := c.Plan(cluster.WithProgress(cmd.Context(), meter.update), c.objects())
-		if meter.close(); err != nil {
+		a.noteManaged(c)
+		var plan *cluster.Plan
+		if a.metered(cmd.Context(), func(ctx context.Context) { plan, err = c.Plan(ctx, c.Objects()) }); err != nil {
 			return err
 		}
-		if err := report(a.stdout, *output, plan, tellPlan("%s to take.")); err != nil {
+		if err := report(a.stdout, *output, plan, tellPlan(toTake)); err != nil {
 			return err
 		}
-		return answer(plan.OK() && (!exitCode || !plan.Pending()))
+		return answer(yes(plan))
 	}
 	return cmd
+}
+
+func (a *app) noteManaged(c *fleet.Connection) {
+	if export := c.Managed(); export != "" {
+		a.note("A CrdExtension in the cluster manages %s: this is what the controller would do once the files are applied with kubectl.", export)
+	}
 }

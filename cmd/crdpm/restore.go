@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/backup"
 	"github.com/crdpm/crdpm/internal/restore"
@@ -72,6 +73,9 @@ It exits 1 if an object cannot be brought back whole.`,
 
 // restoreBackups reads files before it needs the cluster, so that a fault in them is told first.
 func (a *app) restoreBackups(ctx context.Context, kube *kubeFlags, output format, files, secrets []string, opts restore.Options) error {
+	if err := fleet.RefuseMixed(files); err != nil {
+		return err
+	}
 	sources, err := backup.InFiles(a.stdin, files...)
 	if err != nil {
 		return err

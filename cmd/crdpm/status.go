@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -19,17 +20,23 @@ func (a *app) status() *cobra.Command {
 		Use:   "status",
 		Short: "Show what is installed in a cluster, and whom that satisfies",
 		Long: `Show the installed exports and the cluster's requirements. It reads no registry.
-It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.`,
-		Example: "  crdpm status --context production",
+It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.
+With several contexts it shows one table of clusters against exports.`,
+		Example: "  crdpm status --context production\n  crdpm status --context staging,production",
 		Args:    arguments(),
 	}
-	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	output, kube := outputFlag(cmd), newFleetFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if f, err := a.fleet(kube, nil, cluster.Options{}); err != nil {
+			return err
+		} else if f != nil {
+			return a.surveyFleet(cmd.Context(), f, *output)
+		}
 		c, err := a.connect(cmd.Context(), kube, nil, cluster.Options{})
 		if err != nil {
 			return err
 		}
-		status, err := c.Status(cmd.Context(), c.registered)
+		status, err := c.Survey(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -41,17 +48,13 @@ It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.`,
 	return cmd
 }
 
-func tellStatus(p *page, status *cluster.Status) {
-	var notes, troubles []string
+func tellStatus(p *page, status *fleet.Status) {
 	rows := [][]string{{"EXPORT", "VERSION", "CHANNEL", "CRDS", "CONTROLLER"}}
 	for _, x := range status.Exports {
 		controller := "-"
 		if ready := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionReady); ready != nil {
-			if controller = ready.Reason; ready.Status != metav1.ConditionTrue {
-				troubles = append(troubles, ready.Message)
-			}
+			controller = ready.Reason
 		}
-		notes = append(notes, notesOn(x)...)
 		rows = append(rows, []string{x.Export, cmp.Or(x.Version.String(), "-"), cmp.Or(string(x.Channel), "-"), strconv.Itoa(len(x.CRDs)), controller})
 	}
 	if len(status.Exports) == 0 {
@@ -64,7 +67,10 @@ func tellStatus(p *page, status *cluster.Status) {
 	for _, r := range status.Requirements {
 		satisfied := "yes"
 		if !r.Satisfied {
-			satisfied, troubles = "no", append(troubles, r.Message)
+			satisfied = "no"
+		}
+		if r.Ignored {
+			satisfied += " (ignored)"
 		}
 		rows = append(rows, []string{r.Requirement, r.Export, satisfied})
 	}
@@ -72,12 +78,32 @@ func tellStatus(p *page, status *cluster.Status) {
 		p.gap()
 		p.table("", rows)
 	}
+	notes, troubles := remarksOn(status)
 	for _, trouble := range append(notes, troubles...) {
 		p.paragraph(trouble)
 	}
 	if len(troubles) > 0 {
 		p.paragraph("`crdpm plan` tells more: it reads the registries, and names requirements of every namespace.")
 	}
+}
+
+// remarksOn returns what is worth knowing, and what makes the answer no.
+func remarksOn(status *fleet.Status) (notes, troubles []string) {
+	for _, x := range status.Exports {
+		if ready := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+			troubles = append(troubles, ready.Message)
+		}
+		notes = append(notes, notesOn(x)...)
+	}
+	for _, r := range status.Requirements {
+		if !r.Satisfied && !r.Ignored {
+			troubles = append(troubles, r.Message)
+		}
+	}
+	if status.Guard.Message != "" {
+		notes = append(notes, status.Guard.Message)
+	}
+	return notes, troubles
 }
 
 // notesOn tells what is under way.

@@ -65,7 +65,7 @@ func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []strin
 	if err != nil {
 		return nil, err
 	}
-	objects := c.objects()
+	objects := c.Objects()
 	objects.Focus = []string{export}
 	plan, err := c.Plan(cmd.Context(), objects)
 	if err != nil {
@@ -170,7 +170,7 @@ func tellGrid(p *page, a *solver.Account, candidates []release.ID) {
 
 // wrap breaks a line between words.
 func wrap(line string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(line) {
+	for _, word := range strings.Fields(line) {
 		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
 			lines[last] += " " + word
 		} else {
