@@ -10,7 +10,7 @@ TESTFLAGS ?=
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/backup ./internal/restore
 # What depends most on the server: admission policies, ratcheting, migration, discovery.
-OLDEST_TESTS := ^Test(Adoption|Example.*|GatewayAPI|Scripts|Controller|Apply|Findings|Blocks|Migration|NoAcknowledgedWriteIsLost)$$$$
+OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|Migration)$$$$
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test test-oldest test-matrix build lint generate

@@ -22,6 +22,8 @@ func TestOtherInstallers(t *testing.T) {
 		"adopts only what it can identify": adoptsOnlyWhatIsIdentified,
 		"adopts what is left over":         adoptsLeftovers,
 		"keeps an adopted webhook":         keepsAdoptedWebhook,
+		"adopts the published webhook":     adoptsPublishedWebhook,
+		"drops no installer's webhook":     dropsNoAddedWebhook,
 		"observes":                         observes,
 		"takes back what lost its marks":   takesBackUnmarked,
 		"disowns":                          disowns,
@@ -165,6 +167,22 @@ func keepsAdoptedWebhook(w *world) {
 	want(w, "the service", fmt.Sprint(service.Namespace, *service.Path), "moved/convert")
 	w.apply(`conversionWebhook: {url: "https://hook.example/convert"}`)
 	want(w, "the URL", *w.live("Widget").Spec.Conversion.Webhook.ClientConfig.URL, "https://hook.example/convert")
+}
+
+func adoptsPublishedWebhook(w *world) {
+	w.publish("v1.0.0", w.converted("operators"))
+	w.byHand(w.converted("operators"))
+	want(w, "steps", stepsOf(w.apply("adopt: true")), "[Mark widgets v1.0.0]")
+}
+
+func dropsNoAddedWebhook(w *world) {
+	w.publish("v1.0.0", w.simple("Widget"))
+	w.byHand(w.converted("operators"))
+	for _, placed := range []string{"", "conversionWebhook: {service: {namespace: operators, name: hook}}"} {
+		plan := w.apply("adopt: true, assumeInstalled: {version: v1.0.0}, " + placed)
+		w.wantRefused(plan, "[Unmanaged]")
+		w.wantText(plan.Held[0].Message, "has a conversion webhook that v1.0.0 (standard) lacks")
+	}
 }
 
 func observes(w *world) {

@@ -30,6 +30,9 @@ func compose(published *definition, live *liveCRD, m marks, placed *v1alpha1.Con
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(spec)
 
 	webhook := crd.Webhook(spec)
+	if webhook != nil && webhook.Service != nil {
+		apiextensionsv1.SetDefaults_ServiceReference(webhook.Service) // The live one has its port.
+	}
 	if webhook != nil && !holdsCertificate(webhook.CABundle) {
 		webhook.CABundle = nil // A placeholder would keep the CRD from being established.
 	}

@@ -63,16 +63,24 @@ func (q *question) freeze(x *export, id release.ID, crds []*liveCRD) {
 // conversions away from the webhook that its installer set up.
 func (q *question) freezeOverWebhook(x *export, steps []Step) bool {
 	for _, s := range steps {
-		if s.AdoptedFrom == "" || x.spec.ConversionWebhook != nil {
+		if s.AdoptedFrom == "" {
 			continue
 		}
-		live, published := crd.Webhook(&s.before.Spec), crd.Webhook(&s.target.Spec)
-		if live == nil || published == nil || equality.Semantic.DeepEqual(live.Service, published.Service) && published.URL == nil {
+		switch live, published := crd.Webhook(&s.before.Spec), crd.Webhook(&s.target.Spec); {
+		case live == nil:
 			continue
-		}
-		x.Frozen = &solver.Obstacle{
-			Reason: s.CRD + " has its conversion webhook elsewhere than the release says",
-			Remedy: fmt.Sprintf("keep it there with `conversionWebhook: %s` in the CrdExtension", describeWebhook(live)),
+		case published == nil && len(x.twinsOf(s.before)) == 0: // With a twin, the webhook is the publisher's to drop.
+			x.Frozen = &solver.Obstacle{
+				Reason: fmt.Sprintf("%s has a conversion webhook that %s lacks", s.CRD, s.ID),
+				Remedy: "use a source whose releases have that webhook, remove it from the CRD if nothing needs it, or set `mode: Observe` in the CrdExtension",
+			}
+		case published != nil && x.spec.ConversionWebhook == nil && (published.URL != nil || !equality.Semantic.DeepEqual(live.Service, published.Service)):
+			x.Frozen = &solver.Obstacle{
+				Reason: s.CRD + " has its conversion webhook elsewhere than the release says",
+				Remedy: fmt.Sprintf("keep it there with `conversionWebhook: %s` in the CrdExtension", describeWebhook(live)),
+			}
+		default:
+			continue
 		}
 		q.strikes = append(q.strikes, s.block(v1alpha1.FindingUnmanaged, "%s. To go on, %s.", x.Frozen.Reason, x.Frozen.Remedy)...)
 		return true
