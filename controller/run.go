@@ -66,7 +66,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
 	}
-	engine, err := cluster.New(cfg, engineOptions)
+	engine, err := cluster.New(throttled(cfg), engineOptions)
 	if err != nil {
 		return err
 	}
@@ -131,6 +131,9 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 		LeaderElectionID:              name,
 		LeaderElectionNamespace:       cmp.Or(opts.Namespace, DefaultNamespace),
 		LeaderElectionReleaseOnCancel: true,
+		// Twice the usual, since many new CRDs keep an API server busy, and a failover is not urgent.
+		LeaseDuration: new(30 * time.Second),
+		RenewDeadline: new(20 * time.Second),
 	})
 	if err != nil {
 		return nil, err
