@@ -58,6 +58,13 @@ func checkName(name string) error {
 	return nil
 }
 
+func checkTerms(terms release.Terms) error {
+	if key := terms.VersionAnnotation; key != "" && len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+		return fmt.Errorf("the version annotation %q is not the key of an annotation, such as example.com/version", key)
+	}
+	return nil
+}
+
 // build validates and packs the channels side by side.
 func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	if err := checkName(d.Export); err != nil {
@@ -72,8 +79,8 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	}
 
 	for _, terms := range d.Terms {
-		if key := terms.VersionAnnotation; key != "" && len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
-			return nil, fmt.Errorf("the version annotation %q is not the key of an annotation, such as example.com/version", key)
+		if err := checkTerms(terms); err != nil {
+			return nil, err
 		}
 	}
 

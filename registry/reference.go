@@ -34,7 +34,7 @@ type Reference struct {
 
 // IsReference reports whether text is meant as a reference rather than as a path.
 func IsReference(text string) bool {
-	return strings.Contains(text, "://") || strings.HasPrefix(text, layoutScheme)
+	return strings.Contains(text, "://") || strings.HasPrefix(text, layoutScheme) || strings.HasPrefix(text, "git@")
 }
 
 // userinfo matches what stands between a URL's scheme and its host.
@@ -44,6 +44,9 @@ var userinfo = regexp.MustCompile(`^([a-z+-]+://)?.*@([^@]*/|[^@:]*(:[0-9]{1,5})
 func ParseReference(text string) (Reference, error) {
 	if dir, ok := strings.CutPrefix(text, layoutScheme); ok {
 		return checked(text)(parseLayout(dir))
+	}
+	if isGitURL(text) {
+		return Reference{}, gitURLError(text)
 	}
 	if at := strings.LastIndex(text, "@"); at >= 0 && !userinfo.MatchString(text[:at]) {
 		if _, err := release.ParseVersion(text[at+1:]); err == nil {

@@ -12,12 +12,29 @@ import (
 	"github.com/crdpm/crdpm/registry"
 )
 
+// exportFlags say of a release what an APIExport would.
+type exportFlags struct{ name, kubernetes, versionAnnotation string }
+
+func (f *exportFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "name", "", "the export's name (default: the last segment of REF)")
+	cmd.Flags().StringVar(&f.kubernetes, "kubernetes", "", `the versions of Kubernetes that it needs, such as ">=1.30"`)
+	cmd.Flags().StringVar(&f.versionAnnotation, "version-annotation", "", "the annotation in which the CRDs note their release; it identifies other installs of them")
+}
+
+func (f *exportFlags) terms() (terms release.Terms, err error) {
+	terms.VersionAnnotation = f.versionAnnotation
+	if terms.Kubernetes, err = release.ParseConstraint(f.kubernetes); err != nil {
+		return terms, fmt.Errorf("--kubernetes: %w", err)
+	}
+	return terms, nil
+}
+
 type publishFlags struct {
-	files                     []string
-	name, version, kubernetes string
-	versionAnnotation         string
-	standard, experimental    []string
-	opts                      registry.PublishOptions
+	exportFlags
+	files                  []string
+	version                string
+	standard, experimental []string
+	opts                   registry.PublishOptions
 }
 
 func (a *app) publish() *cobra.Command {
@@ -32,16 +49,15 @@ content under the same version is an error.
 From v1 on, the standard channel must stay compatible with the neighbouring
 releases of its major version. If it does not, publish exits 1 and says how.`,
 		Example: `  crdpm publish oci://registry.example/apis/widgets -f apiexport.yaml
-  crdpm publish oci-layout:./widgets --version v1.0.0 --standard config/crd/bases`,
+  crdpm publish oci-layout:./widgets --version v1.0.0 --standard config/crd/bases
+  helm template ./chart --include-crds | crdpm publish oci-layout:./widgets:v1.0.0 --standard -`,
 		Args: arguments("REF"),
 	}
 	filesFlag(cmd, &flags.files, "the APIExport")
 	cmd.Flags().StringVar(&flags.version, "version", "", "the release's version")
-	cmd.Flags().StringVar(&flags.name, "name", "", "the export's name (default: the last segment of REF)")
+	flags.add(cmd)
 	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil, "a file, a folder or - with the standard channel; repeatable")
 	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
-	cmd.Flags().StringVar(&flags.kubernetes, "kubernetes", "", `the versions of Kubernetes that it needs, such as ">=1.30"`)
-	cmd.Flags().StringVar(&flags.versionAnnotation, "version-annotation", "", "the annotation in which the CRDs note their release; it identifies other installs of them")
 	cmd.Flags().BoolVar(&flags.opts.AllowBreaking, "allow-breaking", false, "publish even if the standard channel breaks compatibility")
 	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
 	output := outputFlag(cmd)
@@ -81,7 +97,7 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *registry.Draft, err error) {
 	byFlags := len(f.standard)+len(f.experimental) > 0
 	switch {
-	case len(f.files) > 0 && (byFlags || f.version != "" || f.name != "" || f.kubernetes != "" || f.versionAnnotation != ""):
+	case len(f.files) > 0 && (byFlags || f.version != "" || f.exportFlags != exportFlags{}):
 		return nil, usageError(cmd, "the APIExport of -f gives the name, the version, the channels and their terms: drop the other flags")
 	case len(f.files) > 0:
 		return registry.LoadDraft(cmd.Context(), cmd.InOrStdin(), f.files...)
@@ -94,9 +110,9 @@ func (f *publishFlags) draft(cmd *cobra.Command, ref registry.Reference) (_ *reg
 	if draft.Version, err = release.ParseVersion(cmp.Or(f.version, ref.Version().String())); err != nil {
 		return nil, err
 	}
-	terms := release.Terms{VersionAnnotation: f.versionAnnotation}
-	if terms.Kubernetes, err = release.ParseConstraint(f.kubernetes); err != nil {
-		return nil, fmt.Errorf("--kubernetes: %w", err)
+	terms, err := f.terms()
+	if err != nil {
+		return nil, err
 	}
 	draft.Terms = map[release.Channel]release.Terms{release.Standard: terms, release.Experimental: terms}
 	paths := map[release.Channel][]string{release.Standard: f.standard, release.Experimental: f.experimental}

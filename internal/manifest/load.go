@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -18,19 +17,35 @@ const stdinName = "stdin"
 // order of name. It passes over names that start with a dot, and files that
 // evidently are something other than Kubernetes objects.
 func Load(stdin io.Reader, paths ...string) ([]Object, error) {
-	found := finder{seen: map[string]bool{}}
+	found := &Found{tree: machine{}, seen: map[string]bool{}, stdin: stdin}
 	for _, path := range paths {
-		if err := found.add(path); err != nil {
-			return nil, err
+		switch {
+		case path == "":
+			return nil, errors.New(`a path is empty: name a file, a folder, or "-" for stdin`)
+		case path != "-":
+			if err := found.add(path); err != nil {
+				return nil, err
+			}
+		case found.firstVisit(path):
+			found.sources = append(found.sources, source{name: stdinName, stdin: true})
 		}
 	}
-	return collect(found.sources, func(s source) ([]Object, error) {
-		data, err := s.read(stdin)
-		if err != nil {
-			return nil, fileError(s.name, err)
-		}
-		return s.parse(data)
-	})
+	return found.Load()
+}
+
+// Find returns the files that [Load] would read for a path, in another tree
+// than this machine's. It reads none of them yet.
+func Find(tree Tree, path string) (*Found, error) {
+	found := &Found{tree: tree, seen: map[string]bool{}}
+	return found, found.add(path)
+}
+
+// Found is the files that some paths lead to.
+type Found struct {
+	tree    Tree
+	stdin   io.Reader
+	sources []source
+	seen    map[string]bool // by real path, which ends loops of links
 }
 
 // A source is one stream of documents.
@@ -38,96 +53,105 @@ type source struct {
 	name     string
 	stdin    bool
 	inFolder bool // nobody named it, so it need not be a manifest
+	data     []byte
 }
 
-// read returns at most one byte more than the limit, which parse then refuses.
-func (s source) read(stdin io.Reader) ([]byte, error) {
-	if s.stdin {
-		if stdin == nil {
-			return nil, errors.New("cannot be read here: name a file or a folder")
+// Files returns the names of the files.
+func (f *Found) Files() []string {
+	names := make([]string, len(f.sources))
+	for i, s := range f.sources {
+		names[i] = s.name
+	}
+	return names
+}
+
+// Load returns the objects in the files. It reads them all before it parses
+// any, which is far slower, so that too much input is refused at once.
+func (f *Found) Load() ([]Object, error) {
+	sources, total := make([]source, len(f.sources)), 0
+	for i, s := range f.sources {
+		var err error
+		if s.data, err = f.read(s); err != nil {
+			return nil, fileError(s.name, err)
 		}
-		return io.ReadAll(io.LimitReader(stdin, MaxFileSize+1))
-	}
-	file, err := os.Open(s.name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
-}
-
-// A finder turns paths into sources.
-type finder struct {
-	sources []source
-	seen    map[string]bool // by real path, which ends loops of links
-}
-
-func (f *finder) add(path string) error {
-	if path == "" {
-		return errors.New(`a path is empty: name a file, a folder, or "-" for stdin`)
-	}
-	if path == "-" {
-		if !f.seen[path] {
-			f.seen[path] = true
-			f.sources = append(f.sources, source{name: stdinName, stdin: true})
+		if len(s.data) > MaxFileSize {
+			return nil, fileError(s.name, errTooLarge)
 		}
-		return nil
+		if total += len(s.data); total > MaxTotalSize {
+			return nil, Origin{File: s.name}.errorf("brings the input past the limit of %d MiB: name fewer files and folders", MaxTotalSize>>20)
+		}
+		sources[i] = s
 	}
-	info, err := os.Stat(path)
+	return collect(sources, new(Parser).parse)
+}
+
+// read returns at most one byte more than the limit.
+func (f *Found) read(s source) ([]byte, error) {
+	switch {
+	case !s.stdin:
+		return f.tree.Read(s.name, MaxFileSize+1)
+	case f.stdin == nil:
+		return nil, errors.New("cannot be read here: name a file or a folder")
+	}
+	return io.ReadAll(io.LimitReader(f.stdin, MaxFileSize+1))
+}
+
+func (f *Found) add(path string) error {
+	resolved, mode, err := f.tree.Stat(path)
 	switch {
 	case err != nil:
 		return fileError(path, err)
-	case !f.firstVisit(path):
+	case !f.firstVisit(resolved):
 		return nil
-	case info.IsDir():
+	case mode.IsDir():
 		return f.addFolder(path)
 	}
-	f.sources = append(f.sources, source{name: path})
-	return nil
+	return f.addFile(source{name: path})
 }
 
-func (f *finder) addFolder(folder string) error {
-	entries, err := os.ReadDir(folder)
+func (f *Found) addFolder(folder string) error {
+	paths, err := f.tree.List(folder)
 	if err != nil {
 		return fileError(folder, err)
 	}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
+	for _, path := range paths {
+		if strings.HasPrefix(filepath.Base(path), ".") {
 			continue
 		}
-		path := filepath.Join(folder, entry.Name())
-		info, err := os.Stat(path)
+		resolved, mode, err := f.tree.Stat(path)
 		switch {
+		case errors.Is(err, fs.ErrNotExist) && !HasExtension(path):
+			continue // A broken link matters only where it could have led to objects.
 		case err != nil:
-			// A broken link matters only where it could have led to objects.
-			if entry.IsDir() || hasManifestExtension(path) {
-				return fileError(path, err)
-			}
-		case info.IsDir() && f.firstVisit(path):
-			if err := f.addFolder(path); err != nil {
-				return err
-			}
-		case info.Mode().IsRegular() && hasManifestExtension(path) && f.firstVisit(path):
-			f.sources = append(f.sources, source{name: path, inFolder: true})
+			return fileError(path, err)
+		case mode.IsDir() && f.firstVisit(resolved):
+			err = f.addFolder(path)
+		case mode.IsRegular() && HasExtension(path) && f.firstVisit(resolved):
+			err = f.addFile(source{name: path, inFolder: true})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (f *finder) firstVisit(path string) bool {
-	// A pipe has no real path; its name identifies it well enough.
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
+func (f *Found) addFile(s source) error {
+	if len(f.sources) >= MaxFiles {
+		return Origin{File: s.name}.errorf("brings the input past the limit of %d files: name fewer files and folders", MaxFiles)
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	first := !f.seen[path]
-	f.seen[path] = true
+	f.sources = append(f.sources, s)
+	return nil
+}
+
+func (f *Found) firstVisit(resolved string) bool {
+	first := !f.seen[resolved]
+	f.seen[resolved] = true
 	return first
 }
 
-func hasManifestExtension(path string) bool {
+// HasExtension reports whether a file of that name is read when its folder is.
+func HasExtension(path string) bool {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".yaml", ".yml", ".json":
 		return true

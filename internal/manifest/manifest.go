@@ -21,11 +21,16 @@ import (
 const (
 	// MaxFileSize is the most bytes that one file, or standard input, may hold.
 	MaxFileSize = 64 << 20
+	// MaxFiles and MaxTotalSize bound all that some paths lead to.
+	MaxFiles     = 20_000
+	MaxTotalSize = 256 << 20
 	// MaxDepth is how deep maps and lists may nest within a document.
 	MaxDepth = 256
 	// MaxExpansion is how many times its written size a document may grow to
 	// when its YAML aliases are expanded.
 	MaxExpansion = 64
+	// MaxTotalExpansion is how many bytes aliases may add to all documents together.
+	MaxTotalExpansion = 64 << 20
 )
 
 // An Origin is the place where an object is written.

@@ -10,18 +10,20 @@ import (
 )
 
 var (
+	errTooLarge       = fmt.Errorf("is larger than the limit of %d MiB: split it into several files", MaxFileSize>>20)
 	errTooDeep        = fmt.Errorf("the document nests deeper than the limit of %d levels", MaxDepth)
 	errTooManyAliases = errors.New("the document's YAML aliases expand past the limit: write out what they stand for")
 )
 
 // holding returns d with the content that a parser made of it.
 func (d document) holding(content any) (value, error) {
-	n := normalizer{budget: min(MaxExpansion*len(d.text), 2*MaxFileSize)}
+	budget := min(MaxExpansion*len(d.text), len(d.text)+MaxTotalExpansion)
+	n := normalizer{budget: budget}
 	content = n.normalize(content, 0)
 	if n.err != nil {
 		return value{}, d.origin.errorf("%w", n.err)
 	}
-	return value{d, content}, nil
+	return value{d, content, budget - n.budget - len(d.text)}, nil
 }
 
 // A normalizer gives parsed YAML and parsed JSON one form, within the limits.

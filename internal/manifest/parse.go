@@ -3,18 +3,28 @@ package manifest
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 )
+
+// A Parser reads files that count towards one limit. The zero Parser works, and
+// is safe for concurrent use.
+type Parser struct {
+	expansion atomic.Int64 // what aliases have added so far
+}
 
 // Parse reads the objects of one file. The items of a list are returned in the
 // list's place. A file that is empty, or holds only things other than
 // Kubernetes objects, is an error, unless it is a kustomization or a chart's
 // own file: a shell's wildcard picks those up.
-func Parse(file string, data []byte) ([]Object, error) {
-	return source{name: file}.parse(data)
+func (p *Parser) Parse(file string, data []byte) ([]Object, error) {
+	return p.parse(source{name: file, data: data})
 }
 
-func (s source) parse(data []byte) ([]Object, error) {
-	text, err := toText(s.name, data)
+// Parse is [Parser.Parse] for a file that stands alone.
+func Parse(file string, data []byte) ([]Object, error) { return new(Parser).Parse(file, data) }
+
+func (p *Parser) parse(s source) ([]Object, error) {
+	text, err := toText(s.name, s.data)
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +35,12 @@ func (s source) parse(data []byte) ([]Object, error) {
 	values, err := collect(documents, document.values)
 	if err != nil {
 		return nil, err
+	}
+	// Until it is encoded, what an alias repeats takes little memory.
+	for _, v := range values {
+		if v.expansion > 0 && p.expansion.Add(int64(v.expansion)) > MaxTotalExpansion {
+			return nil, v.origin.errorf("%w", errTooManyAliases)
+		}
 	}
 	values = slices.DeleteFunc(values, func(v value) bool { return v.content == nil })
 	manifests := slices.DeleteFunc(slices.Clone(values), value.isForeign)
@@ -75,7 +91,7 @@ func (v value) flatten(list Object, items []any) ([]Object, error) {
 		if fields, ok := item.(map[string]any); ok && list.Kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
 			fields["apiVersion"], fields["kind"] = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
 		}
-		values[i] = value{document{origin: v.origin}, item}
+		values[i] = value{document: document{origin: v.origin}, content: item}
 		if len(origins) == len(items) {
 			values[i].origin = origins[i]
 		}

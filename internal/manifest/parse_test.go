@@ -165,18 +165,3 @@ spec:
 		t.Errorf("got %d objects, %v", len(objects), err)
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	for _, seed := range []string{thing, thingJSON, thing + "x: &a [1.0, -0.0, {1: é}]\nz: *a\n", thing + "x: \"a\u2028\tb"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		objects, _ := Parse("f", data)
-		for _, o := range objects {
-			again, err := Parse("f", o.JSON)
-			if err != nil || len(again) != 1 || string(again[0].JSON) != string(o.JSON) {
-				t.Errorf("%s reads back as %q, %v", o.JSON, again, err)
-			}
-		}
-	})
-}

@@ -15,6 +15,8 @@ import (
 type value struct {
 	document
 	content any
+	// expansion is about how many bytes its aliases add.
+	expansion int
 }
 
 // values parses d, which holds one YAML value or a stream of JSON ones.

@@ -21,7 +21,7 @@ var markup = regexp.MustCompile(`^\s*<[!?A-Za-z]`)
 func toText(file string, data []byte) (string, error) {
 	whole := Origin{File: file}
 	if len(data) > MaxFileSize {
-		return "", whole.errorf("is larger than the limit of %d MiB: split it into several files", MaxFileSize>>20)
+		return "", whole.errorf("%w", errTooLarge)
 	}
 	if wide, unit := wideEncoding(data); wide != nil {
 		if len(data)%unit != 0 {
@@ -39,6 +39,8 @@ func toText(file string, data []byte) (string, error) {
 	switch {
 	case markup.MatchString(text):
 		return "", whole.errorf("is an HTML or XML page, not YAML or JSON: if it was downloaded, check the address and fetch the raw file")
+	case strings.HasPrefix(text, "version https://git-lfs."):
+		return "", whole.errorf("is a pointer to a file in Git LFS: check it out with git-lfs, and pass that")
 	case strings.ContainsRune(text, 0):
 		return "", whole.errorf("is binary data (%s), not YAML or JSON", http.DetectContentType(data))
 	case !utf8.ValidString(text):

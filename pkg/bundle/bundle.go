@@ -57,11 +57,20 @@ func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := assemble(slices.DeleteFunc(objects, func(o manifest.Object) bool { return !belongs(o) }))
-	if err == nil && len(b.CRDs) == 0 {
+	b, err := Among(objects)
+	if err == nil && b == nil {
 		return nil, noCRDError(paths)
 	}
 	return b, err
+}
+
+// Among is [Load] for objects that crdpm's loader has read. It returns nil if none is a CRD.
+func Among(objects []manifest.Object) (*Bundle, error) {
+	b, err := assemble(slices.DeleteFunc(objects, func(o manifest.Object) bool { return !belongs(o) }))
+	if err != nil || len(b.CRDs) == 0 {
+		return nil, err
+	}
+	return b, nil
 }
 
 func noCRDError(paths []string) error {
@@ -80,7 +89,8 @@ func noCRDError(paths []string) error {
 // Parse reads a bundle from what [Bundle.Files] returned. Unlike [Load], it
 // refuses anything that a bundle may not hold.
 func Parse(files []File) (*Bundle, error) {
-	parsed, err := mapEach(files, parseFile)
+	var parser manifest.Parser
+	parsed, err := mapEach(files, func(file File) ([]manifest.Object, error) { return parseFile(&parser, file) })
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +101,8 @@ func Parse(files []File) (*Bundle, error) {
 	return b, err
 }
 
-func parseFile(file File) ([]manifest.Object, error) {
-	objects, err := manifest.Parse(file.Name, file.Data)
+func parseFile(parser *manifest.Parser, file File) ([]manifest.Object, error) {
+	objects, err := parser.Parse(file.Name, file.Data)
 	if err != nil {
 		return nil, err
 	}

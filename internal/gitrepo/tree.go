@@ -1,0 +1,190 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Tree is the files at one tag. Its paths have slashes and start at the
+// repository's root. Links are followed as a checkout would, but never out of it.
+type Tree struct {
+	// ctx is kept because the loader's interface for files has none.
+	ctx     context.Context
+	repo    *Repository
+	entries map[string]*entry // by real path
+}
+
+type entry struct {
+	// mode is fs.ModeDir, fs.ModeSymlink, submodule, or 0 for a file.
+	mode fs.FileMode
+	id   string
+	// names are those within a folder.
+	names []string
+	// target is that of a link, once it is read.
+	target string
+}
+
+const (
+	submodule = fs.ModeIrregular
+
+	maxLinks      = 40 // on the way to one file, as in Linux
+	maxLinkLength = 4096
+)
+
+var (
+	modes = map[string]fs.FileMode{"040000": fs.ModeDir, "120000": fs.ModeSymlink, "160000": submodule}
+
+	errSubmodule = errors.New("a submodule is not read: import from its own repository")
+)
+
+// A deadEnd says why a path leads to no file. It is an [fs.ErrNotExist].
+type deadEnd string
+
+func (e deadEnd) Error() string { return string(e) }
+
+func (deadEnd) Is(target error) bool { return target == fs.ErrNotExist }
+
+const (
+	errNoSuchFile deadEnd = "no such file or folder"
+	errLoop       deadEnd = "its links form a loop"
+	// ErrOutside is the error for a path that leaves the repository.
+	ErrOutside deadEnd = "a link leads out of the repository"
+)
+
+// Tree returns the files at a tag, which it fetches if need be. They can be read until ctx ends.
+func (r *Repository) Tree(ctx context.Context, tag Tag) (*Tree, error) {
+	if err := r.Fetch(ctx, tag); err != nil {
+		return nil, err
+	}
+	out, err := r.run(ctx, call{args: []string{"ls-tree", "-r", "-t", "-z", "--full-tree", tag.ID}})
+	if err != nil {
+		return nil, fmt.Errorf("listing the files: %w", err)
+	}
+	t := &Tree{ctx: ctx, repo: r, entries: map[string]*entry{".": {mode: fs.ModeDir}}}
+	for record := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
+		about, name, _ := strings.Cut(record, "\t")
+		fields, parent := strings.Fields(about), t.entries[path.Dir(name)]
+		if len(fields) != 3 || path.Clean(name) != name || t.entries[name] != nil || parent == nil || name == ".." {
+			return nil, fmt.Errorf("the tag has the path %q, which git would not check out", name)
+		}
+		t.entries[name] = &entry{mode: modes[fields[0]], id: fields[2]}
+		parent.names = append(parent.names, path.Base(name))
+	}
+	return t, nil
+}
+
+// Stat follows the links in name. It returns the path that they lead to, and
+// fs.ModeDir for a folder or 0 for a file.
+func (t *Tree) Stat(name string) (resolved string, mode fs.FileMode, err error) {
+	at, ahead := ".", strings.Split(name, "/")
+	for links := 0; len(ahead) > 0; {
+		next := path.Join(at, ahead[0])
+		ahead = ahead[1:]
+		switch e := t.entries[next]; {
+		case next == "..":
+			return "", 0, ErrOutside
+		case e == nil, !t.entries[at].mode.IsDir():
+			return "", 0, errNoSuchFile
+		case e.mode == submodule:
+			return "", 0, errSubmodule
+		case e.mode != fs.ModeSymlink:
+			at = next
+		case links == maxLinks:
+			return "", 0, errLoop
+		default:
+			if err := t.readLink(e); err != nil {
+				return "", 0, err
+			}
+			links++
+			ahead = append(strings.Split(e.target, "/"), ahead...)
+		}
+	}
+	return at, t.entries[at].mode, nil
+}
+
+func (t *Tree) readLink(link *entry) error {
+	if link.target == "" {
+		// Links are tiny, and where there is one there are often more.
+		var ids []string
+		for _, e := range t.entries {
+			if e.mode == fs.ModeSymlink {
+				ids = append(ids, e.id)
+			}
+		}
+		if err := t.repo.FetchFiles(t.ctx, ids); err != nil {
+			return err
+		}
+		target, err := t.read(link, maxLinkLength)
+		if err != nil {
+			return err
+		}
+		link.target = string(target)
+	}
+	switch {
+	case link.target == "" || len(link.target) == maxLinkLength:
+		return errNoSuchFile
+	case path.IsAbs(link.target):
+		return ErrOutside
+	}
+	return nil
+}
+
+func (t *Tree) entry(name string) (*entry, error) {
+	resolved, _, err := t.Stat(name)
+	return t.entries[resolved], err
+}
+
+// List returns the paths of what a folder holds, sorted.
+func (t *Tree) List(folder string) ([]string, error) {
+	e, err := t.entry(folder)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.Sorted(slices.Values(e.names))
+	for i, name := range paths {
+		paths[i] = path.Join(folder, name)
+	}
+	return paths, nil
+}
+
+// Files returns the real path of every file, sorted.
+func (t *Tree) Files() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.entries)), func(name string) bool { return !t.entries[name].mode.IsRegular() })
+}
+
+// IDs returns what [Repository.FetchFiles] needs to get those of the named files that exist.
+func (t *Tree) IDs(names []string) []string {
+	var ids []string
+	for _, name := range names {
+		if e, err := t.entry(name); err == nil {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
+}
+
+// Read returns the first limit bytes of a file, as they were committed.
+func (t *Tree) Read(name string, limit int) ([]byte, error) {
+	e, err := t.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.repo.FetchFiles(t.ctx, []string{e.id}); err != nil {
+		return nil, err
+	}
+	return t.read(e, limit)
+}
+
+func (t *Tree) read(e *entry, limit int) ([]byte, error) {
+	data, err := t.repo.run(t.ctx, call{args: []string{"cat-file", "blob", e.id}, limit: limit})
+	if errors.Is(err, errTooLong) {
+		return data, nil
+	}
+	return data, err
+}

@@ -1,0 +1,52 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/crdpm/crdpm/internal/gitrepo"
+)
+
+const forges = `(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/`
+
+var (
+	gitURL = regexp.MustCompile(`(?i)^((git\+|git::)?(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:\D|` + forges + `)|\.git/?$`)
+	// toolPrefix is how pip and Terraform mark a Git URL.
+	toolPrefix = regexp.MustCompile(`^git(\+|::)`)
+	bareForge  = regexp.MustCompile(`^` + forges)
+	// browserURL is the page of a folder or a file, as a browser shows it.
+	browserURL = regexp.MustCompile(`^(https?://[^/]+/[^/]+/.+?)(?:/-)?/(?:tree|blob)/[^/]+/?(.*)$`)
+	shellWord  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+)
+
+func isGitURL(text string) bool {
+	return !strings.HasPrefix(text, remoteScheme) && gitURL.MatchString(text)
+}
+
+// gitURLError gives the command that makes releases of a Git repository's tags.
+func gitURLError(text string) error {
+	parsed, _ := gitrepo.ParseURL(text) // It is only shown.
+	url, folder := strings.TrimRight(toolPrefix.ReplaceAllString(parsed.String(), ""), "/"), ""
+	if bareForge.MatchString(url) {
+		url = "https://" + url
+	}
+	if page := browserURL.FindStringSubmatch(url); page != nil {
+		url, folder = page[1], page[2]
+	}
+	name := strings.ToLower(strings.TrimSuffix(url[strings.LastIndexAny(url, "/:")+1:], ".git"))
+	if checkName(name) != nil {
+		name = "NAME"
+	}
+	return fmt.Errorf("%q looks like a Git repository, and releases come from oci://HOST/REPOSITORY or oci-layout:FOLDER. "+
+		"To publish its tags there, run:\n  crdpm import oci://REGISTRY/%s --git %s --tags '*' --standard %s",
+		parsed, name, shellQuote(url), shellQuote(cmp.Or(folder, "FOLDER")))
+}
+
+func shellQuote(word string) string {
+	if shellWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
