@@ -67,7 +67,7 @@ func appliesPolicies(w *world) {
 	want(w, "writes at rest", w.writes.Load(), "0")
 
 	manifest := w.TempDir() + "/widget.yaml"
-	must(0, os.WriteFile(manifest, []byte("{apiVersion: "+w.group+"/v1, kind: Widget, metadata: {name: denied}}"), 0o600))
+	must(0, os.WriteFile(manifest, []byte("---\n{apiVersion: "+w.group+"/v1, kind: Widget, metadata: {name: denied}}"), 0o600))
 	w.server.Await(w, "the publisher says no", "create", "--dry-run=server", "-f", manifest)
 	w.kubectl("", "create", "configmap", "denied")
 	w.byHand(testcrd.New("other."+w.group, "Denied", testcrd.Version("v1")))

@@ -140,7 +140,7 @@ func TestFindings(t *testing.T) {
 
 			err = w.label(c.now[len(c.now)-1].Name, "a", metav1.PatchOptions{})
 			if !strings.Contains(c.want, "Mistyped") {
-				want(w, "unwritable in fact", err != nil, fmt.Sprint(strings.Contains(c.want, "Unwritable")))
+				want(w, fmt.Sprintf("unwritable in fact (%v)", err), err != nil, fmt.Sprint(strings.Contains(c.want, "Unwritable")))
 			}
 			if after := w.stored(); strings.Contains(c.want, "Pruned .spec") && strings.Fields(after[0])[2] == strings.Fields(before[0])[2] {
 				w.Errorf("nothing is pruned in fact: %s", after)
