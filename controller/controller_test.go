@@ -179,6 +179,7 @@ func TestController(t *testing.T) {
 		"observes, then adopts":           observesThenAdopts,
 		"waits for approval":              waitsForApproval,
 		"suspends":                        suspends,
+		"verifies signatures":             verifiesSignatures,
 		"gives way to a rival":            givesWay,
 		"asks for a missing role":         asksForRole,
 		"asks for the policy role":        asksForPolicyRole,

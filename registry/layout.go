@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -31,6 +32,10 @@ type layout struct {
 	mu sync.Mutex
 	// index is as it was last read or written.
 	index ocispec.Index
+	// referring holds the manifests of the index by their subject, once somebody asks.
+	referring map[digest.Digest][]ocispec.Descriptor
+	// sorted are the manifests that have been looked at for that.
+	sorted map[digest.Digest]bool
 }
 
 func openLayout(dir string) (*layout, error) {
@@ -38,7 +43,7 @@ func openLayout(dir string) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{Storage: blobs, dir: dir}
+	l := &layout{Storage: blobs, dir: dir, referring: map[digest.Digest][]ocispec.Descriptor{}, sorted: map[digest.Digest]bool{}}
 	return l, l.readIndex()
 }
 
@@ -64,7 +69,9 @@ func (l *layout) Tags(_ context.Context, _ string, page func([]string) error) er
 	defer l.mu.Unlock()
 	var tags []string
 	for _, desc := range l.index.Manifests {
-		tags = append(tags, tagIn(desc))
+		if tag := tagIn(desc); tag != "" {
+			tags = append(tags, tag)
+		}
 	}
 	return page(tags)
 }
@@ -89,8 +96,51 @@ func (l *layout) FetchReference(ctx context.Context, reference string) (ocispec.
 	return desc, body, err
 }
 
+// Referrers lists the manifests of the index whose subject is desc, whatever their type.
+func (l *layout) Referrers(ctx context.Context, desc ocispec.Descriptor, _ string, page func([]ocispec.Descriptor) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, listed := range l.index.Manifests {
+		if listed.MediaType != ocispec.MediaTypeImageManifest || l.sorted[listed.Digest] {
+			continue
+		}
+		manifest, err := fetchJSON[ocispec.Manifest](ctx, l, listed, maxManifestSize)
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", listed.Digest, err)
+		}
+		if l.sorted[listed.Digest] = true; manifest.Subject != nil {
+			l.referring[manifest.Subject.Digest] = append(l.referring[manifest.Subject.Digest], listed)
+		}
+	}
+	return page(l.referring[desc.Digest])
+}
+
 // PushReference stores a manifest under a tag. It never moves a version's tag.
 func (l *layout) PushReference(ctx context.Context, desc ocispec.Descriptor, body io.Reader, tag string) error {
+	return l.add(ctx, desc, body, func(listed []ocispec.Descriptor) ([]ocispec.Descriptor, error) {
+		if i := slices.IndexFunc(listed, func(d ocispec.Descriptor) bool { return tagIn(d) == tag }); i >= 0 {
+			if _, isVersion := versionOf(tag); isVersion && listed[i].Digest != desc.Digest {
+				return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+			}
+			listed = slices.Delete(listed, i, i+1)
+		}
+		desc.Annotations = map[string]string{ocispec.AnnotationRefName: tag}
+		return append(listed, desc), nil
+	})
+}
+
+// pushReferrer lists a manifest with no tag, which is where oras looks for referrers too.
+func (l *layout) pushReferrer(ctx context.Context, desc ocispec.Descriptor, body io.Reader) error {
+	return l.add(ctx, desc, body, func(listed []ocispec.Descriptor) ([]ocispec.Descriptor, error) {
+		if holds(listed, desc.Digest) {
+			return listed, nil
+		}
+		return append(listed, desc), nil
+	})
+}
+
+// add stores a manifest, and then edits the index as it is on disk, under a lock.
+func (l *layout) add(ctx context.Context, desc ocispec.Descriptor, body io.Reader, edit func([]ocispec.Descriptor) ([]ocispec.Descriptor, error)) error {
 	if err := l.Push(ctx, desc, body); err != nil && !errors.Is(err, errdef.ErrAlreadyExists) {
 		return err
 	}
@@ -104,15 +154,11 @@ func (l *layout) PushReference(ctx context.Context, desc ocispec.Descriptor, bod
 	if err := l.readIndex(); err != nil {
 		return err
 	}
-
-	if i := slices.IndexFunc(l.index.Manifests, func(d ocispec.Descriptor) bool { return tagIn(d) == tag }); i >= 0 {
-		if _, isVersion := versionOf(tag); isVersion && l.index.Manifests[i].Digest != desc.Digest {
-			return fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
-		}
-		l.index.Manifests = slices.Delete(l.index.Manifests, i, i+1)
+	listed, err := edit(l.index.Manifests)
+	if err != nil {
+		return err
 	}
-	desc.Annotations = map[string]string{ocispec.AnnotationRefName: tag}
-	l.index.Manifests = append(l.index.Manifests, desc)
+	l.index.Manifests = listed
 	if err := writeJSON(filepath.Join(l.dir, ocispec.ImageLayoutFile), ocispec.ImageLayout{Version: ocispec.ImageLayoutVersion}); err != nil {
 		return err
 	}

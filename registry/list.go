@@ -111,21 +111,12 @@ func (c *Client) rememberVersions(repository Reference, versions []release.Versi
 // listVersions returns the versions among the tags, lowest first.
 func listVersions(ctx context.Context, s store) ([]release.Version, error) {
 	var versions []release.Version
-	pages, seen := 0, 0
-	err := s.Tags(ctx, "", func(tags []string) error {
-		// An empty page counts too, so that pages without end are noticed.
-		if pages, seen = pages+1, seen+max(len(tags), 5); seen > maxTags {
-			return fmt.Errorf("the repository has more than the limit of %d tags", maxTags)
+	err := eachTag(ctx, s, func(tag string) {
+		if version, ok := versionOf(tag); ok {
+			versions = append(versions, version)
 		}
-		for _, tag := range tags {
-			if version, ok := versionOf(tag); ok {
-				versions = append(versions, version)
-			}
-		}
-		return nil
 	})
-	// A repository comes to exist with its first release.
-	if err != nil && (pages > 0 || !isNotFound(err)) {
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(versions, release.Version.Compare)
@@ -133,4 +124,22 @@ func listVersions(ctx context.Context, s store) ([]release.Version, error) {
 		return nil, fmt.Errorf("the repository has more than the limit of %d releases", maxReleases)
 	}
 	return versions, nil
+}
+
+func eachTag(ctx context.Context, s store, visit func(tag string)) error {
+	pages, seen := 0, 0
+	err := s.Tags(ctx, "", func(tags []string) error {
+		// An empty page counts too, so that pages without end are noticed.
+		if pages, seen = pages+1, seen+max(len(tags), 5); seen > maxTags {
+			return fmt.Errorf("the repository has more than the limit of %d tags", maxTags)
+		}
+		for _, tag := range tags {
+			visit(tag)
+		}
+		return nil
+	})
+	if pages == 0 && isNotFound(err) {
+		return nil // A repository comes to exist with its first release.
+	}
+	return err
 }

@@ -13,11 +13,12 @@ import (
 
 // The keys under which the cache keeps things of a repository. They are part of its format.
 const (
-	versionsKey   = "versions" // as they were last listed
-	tagPrefix     = "tag/"     // + a version: the digest that it had when it was first seen
-	releasePrefix = "release/" // + its digest: a record
-	fieldsPrefix  = "fields/"  // + its digest: the fields of one API version
-	layerPrefix   = "layer/"   // + its digest
+	versionsKey      = "versions"    // as they were last listed
+	tagPrefix        = "tag/"        // + a version: the digest that it had when it was first seen
+	releasePrefix    = "release/"    // + its digest: a record
+	fieldsPrefix     = "fields/"     // + its digest: the fields of one API version
+	layerPrefix      = "layer/"      // + its digest
+	signaturesPrefix = "signatures/" // + a release's digest: all that it had when they were last read
 )
 
 // A record is a release as the cache keeps it: with the fields of each API

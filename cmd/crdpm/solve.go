@@ -35,6 +35,9 @@ It exits 1 if a requirement cannot be met or an export is held.`,
 		if err != nil {
 			return err
 		}
+		for _, f := range result.Unverified {
+			a.note("Warning: %s %s (%s): %s", f.Export, f.Version, f.Channel, f.Message)
+		}
 		if err := report(a.stdout, *output, result, tellAnswer); err != nil {
 			return err
 		}

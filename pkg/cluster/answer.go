@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"
 )
@@ -19,6 +20,8 @@ type Answer struct {
 	Passive []Passive `json:"passive"`
 	// Ignored are the requirements that do not steer, and are not satisfied. That is no failure.
 	Ignored []Unsatisfied `json:"ignored"`
+	// Unverified tells of the releases that fail spec.verify, where that matters. A Plan has them among its Findings.
+	Unverified []v1alpha1.Finding `json:"-"`
 
 	question *question
 }
@@ -33,10 +36,15 @@ type Selection struct {
 	Digest string `json:"digest"`
 	// Unpublished is set for what is installed, where the source no longer has it.
 	Unpublished bool `json:"unpublished,omitempty"`
+	// Unverified is set for what is installed, where it fails spec.verify.
+	Unverified bool `json:"unverified,omitempty"`
 }
 
 // AsInstalled says that the selection is installed.
 func (s Selection) AsInstalled() string {
+	if s.Unverified {
+		return fmt.Sprintf("%s is installed, but has no signature that spec.verify trusts, and so is not repaired", s.ID)
+	}
 	if s.Unpublished {
 		return fmt.Sprintf("%s is installed, but its source does not have that release", s.ID)
 	}
@@ -77,10 +85,12 @@ type Passive struct {
 
 func (q *question) answer(result *solver.Result) Answer {
 	a := Answer{Selected: []Selection{}, Unsatisfied: append([]Unsatisfied{}, q.malformed...), Held: []Held{}, Idle: []Idle{},
-		Passive: q.passive(), Ignored: q.ignored(result), question: q}
+		Passive: q.passive(), Ignored: q.ignored(result), Unverified: q.unverified(result), question: q}
 	for _, s := range result.Selected {
 		if !s.IsZero() {
-			a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, q.export(s.Export).candidate(s.ID) == nil})
+			x := q.export(s.Export)
+			unverified := x.rejection(s.Version) != nil
+			a.Selected = append(a.Selected, Selection{s.Export, s.ID, s.Digest, x.candidate(s.ID) == nil && !unverified, unverified})
 		}
 	}
 	for _, c := range result.Unsatisfied {

@@ -29,6 +29,10 @@ type export struct {
 	// elsewhere is set where somebody else moves the export, and answers for its requirements.
 	elsewhere bool
 
+	// signers is nil without spec.verify. The releases that fail it are among rejected, and nowhere else.
+	signers  *registry.Signers
+	rejected []registry.Rejection
+
 	releases map[release.Version]*registry.Release
 	// builtIn is the one candidate's content, for the export that has no source.
 	builtIn *bundle.Bundle
@@ -59,7 +63,7 @@ func (x *export) ships(name string) bool {
 	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(groupOf(name))
 }
 
-func (x *export) list(ctx context.Context) error {
+func (x *export) list(ctx context.Context, repair bool) error {
 	releases, err := x.registry.Releases(ctx, x.source)
 	if errors.Is(err, registry.ErrNoReleases) {
 		x.empty = err
@@ -70,6 +74,9 @@ func (x *export) list(ctx context.Context) error {
 	}
 	if name := releases[0].Export; name != x.Name {
 		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, name)
+	}
+	if releases, err = x.trusted(ctx, releases, repair); err != nil {
+		return err
 	}
 	x.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
 	x.releases = make(map[release.Version]*registry.Release, len(releases))

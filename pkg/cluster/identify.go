@@ -158,7 +158,11 @@ func (x *export) checkDigest() error {
 	if in == nil || in.Digest == "" {
 		return nil
 	}
-	if r := x.releases[in.Version]; r != nil && r.Digest != in.Digest {
+	r := x.releases[in.Version]
+	if rejection := x.rejection(in.Version); rejection != nil {
+		r = rejection.Release
+	}
+	if r != nil && r.Digest != in.Digest {
 		return fmt.Errorf("%s has moved: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
 			"`kubectl annotate crd -l %s=%s %s-`", r.Reference(), in.Digest, r.Digest, ExportLabel, x.Name, digestAnnotation)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -62,6 +63,13 @@ func (l *loader) addExtension(document manifest.Object) error {
 	}
 	if _, err := parseExtension(extension); err != nil {
 		return document.Errorf("%w", err)
+	}
+	// A key with nothing below it decodes as if it were absent, which here would trust everybody.
+	var written struct {
+		Spec map[string]json.RawMessage `json:"spec"`
+	}
+	if document.DecodeKnown(&written) == nil && written.Spec["verify"] != nil && extension.Spec.Verify == nil {
+		return document.Errorf("spec.verify is empty: give publicKeys or keyless, or leave verify out")
 	}
 	if first, twice := l.extensions[extension.Name]; twice {
 		return first.same(document, equality.Semantic.DeepEqual(l.Extensions[first.index].Spec, extension.Spec))

@@ -88,6 +88,11 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 	} else if webhook != nil && len(webhook.CABundle) > 0 && !holdsCertificate(webhook.CABundle) {
 		return nil, errors.New("spec.conversionWebhook.caBundle holds no PEM certificate")
 	}
+	if spec.Verify != nil {
+		if x.signers, err = registry.ParseSigners(spec.Verify); err != nil {
+			return nil, fmt.Errorf("spec.verify: %w", err)
+		}
+	}
 	for i, loss := range spec.Accept {
 		a := acceptance{crd: loss.CRD}
 		if a.path, err = fieldpath.Parse(loss.Path); err == nil && loss.Version != "" {

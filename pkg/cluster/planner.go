@@ -76,6 +76,7 @@ func (p *planner) newPlan(result *solver.Result) *Plan {
 		Answer: p.answer(result), Steps: []Step{}, Policies: []PolicyStep{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{},
 		Findings: append([]v1alpha1.Finding{}, p.strikes...), Waiting: append([]Waiting{}, p.waiting...), ratcheting: p.ratcheting,
 	}
+	plan.Findings = append(plan.Findings, plan.Unverified...)
 	for _, w := range p.waiting {
 		plan.Unsatisfied = append(plan.Unsatisfied, w.unsatisfied...)
 		plan.Held = append(plan.Held, w.held...)

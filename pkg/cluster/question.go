@@ -78,7 +78,7 @@ func gather(ctx context.Context, from *sources, objects Objects) (exports []*exp
 		if x.registry, err = from.clientFor(ctx, x, objects.repair); err != nil {
 			return nil, err
 		}
-		return x, x.list(ctx)
+		return x, x.list(ctx, objects.repair)
 	}
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.
@@ -127,7 +127,7 @@ func (q *question) problem() (solver.Problem, error) {
 		if x.empty != nil && x.Installed == nil {
 			return problem, x.empty
 		}
-		problem.Exports = append(problem.Exports, x.Export)
+		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
 	return problem, nil
 }

@@ -326,6 +326,65 @@ spec:
                 - Latest
                 maxLength: 16
                 type: string
+              verify:
+                description: Verify, if set, rules out every release that is not signed
+                  as it says.
+                properties:
+                  keyless:
+                    description: Keyless are identities that sign with certificates
+                      from Sigstore.
+                    items:
+                      description: Identity is whom a signing certificate names.
+                      properties:
+                        issuer:
+                          description: Issuer is the URL of the OIDC provider.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        subject:
+                          description: Subject is the e-mail address or URI of the
+                            signer.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        subjectRegexp:
+                          description: |-
+                            SubjectRegexp must match the whole subject. It is for a workflow whose URI
+                            ends in the tag of each release.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                      required:
+                      - issuer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give either subject or subjectRegexp
+                        rule: has(self.subject) != has(self.subjectRegexp)
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                  publicKeys:
+                    description: PublicKeys are ECDSA, RSA or Ed25519 keys, each in
+                      PEM.
+                    items:
+                      maxLength: 4096
+                      type: string
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                  trustedRoot:
+                    description: |-
+                      TrustedRoot is the text of the trusted_root.json of the Sigstore instance
+                      that vouches for those identities. It is never fetched.
+                    maxLength: 131072
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give publicKeys or keyless, or leave verify out
+                  rule: has(self.publicKeys) || has(self.keyless)
+                - message: keyless and trustedRoot go together
+                  rule: has(self.keyless) == has(self.trustedRoot)
               version:
                 description: |-
                   Version constrains the release, as in ">=1.1.0 <2". A three-part version
@@ -485,7 +544,7 @@ spec:
                       type: integer
                     crd:
                       description: CRD is the definition concerned. It is empty in
-                        a finding about an admission policy.
+                        a finding about an admission policy or a signature.
                       maxLength: 253
                       type: string
                     export:

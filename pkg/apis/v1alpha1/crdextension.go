@@ -131,6 +131,10 @@ type CrdExtensionSpec struct {
 	// Registry is how the source is reached.
 	// +optional
 	Registry *RegistryAccess `json:"registry,omitempty"`
+
+	// Verify, if set, rules out every release that is not signed as it says.
+	// +optional
+	Verify *Verify `json:"verify,omitempty"`
 }
 
 // Mode says who decides what is installed.

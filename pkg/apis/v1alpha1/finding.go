@@ -36,6 +36,10 @@ const (
 // FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.
 const FindingAdopted FindingType = "Adopted"
 
+// FindingUnverified means that a release has no signature that spec.verify trusts.
+// It blocks, but for what is installed already, which stays as it is.
+const FindingUnverified FindingType = "Unverified"
+
 // Finding is something that a check of a release against the cluster found.
 type Finding struct {
 	// Type says what was found.
@@ -60,7 +64,7 @@ type Finding struct {
 	// +kubebuilder:validation:MaxLength=16
 	Channel string `json:"channel"`
 
-	// CRD is the definition concerned. It is empty in a finding about an admission policy.
+	// CRD is the definition concerned. It is empty in a finding about an admission policy or a signature.
 	// +kubebuilder:validation:MaxLength=253
 	CRD string `json:"crd"`
 
