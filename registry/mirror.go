@@ -1,0 +1,257 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/errdef"
+
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// releasesAtOnce bounds the releases that are copied side by side, each with a layer in memory.
+const releasesAtOnce = 8
+
+// MirrorOptions change what is mirrored. The zero value works.
+type MirrorOptions struct {
+	// Versions limits the releases. If it is set, a pre-release is copied only where it asks for one.
+	Versions release.Constraint
+	// Progress, if set, hears of each release once it is done, and of one at a time.
+	Progress func(m Mirrored, done, total int)
+}
+
+// Mirrored is a release that the destination has now.
+type Mirrored struct {
+	Version release.Version `json:"version"`
+	Digest  string          `json:"digest"`
+	// Existed is set where the destination had it already.
+	Existed bool `json:"existed"`
+	// Signatures counts those at the source, and NewSignatures those of them that the destination lacked.
+	Signatures    int `json:"signatures"`
+	NewSignatures int `json:"newSignatures"`
+}
+
+// Mirror copies the releases that from names, byte for byte and with their
+// signatures, and returns them lowest first. Each appears whole or not at all,
+// and a further call copies only what is missing. If the destination has one of
+// the versions with another digest, the error is [ErrImmutable] and nothing is copied.
+func (c *Client) Mirror(ctx context.Context, from, to Reference, opts MirrorOptions) (_ []Mirrored, err error) {
+	if to.IsRelease() {
+		return nil, fmt.Errorf("%s names a release, but each keeps its version: give the repository alone", to)
+	}
+	releases, err := c.Releases(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	releases = slices.DeleteFunc(slices.Clone(releases), func(r *Release) bool {
+		return !opts.Versions.IsZero() && (!opts.Versions.Allows(r.Version) || r.Version.IsPrerelease() && !opts.Versions.Invites(r.Version))
+	})
+	if len(releases) == 0 {
+		return nil, fmt.Errorf("%s has no release within %s", from, opts.Versions)
+	}
+	m := &mirror{client: c, from: from.Repository(), to: to}
+	if err := m.open(ctx); err != nil {
+		return nil, err
+	}
+	if err := m.check(ctx, releases); err != nil {
+		return nil, err
+	}
+
+	var mu sync.Mutex
+	done := 0
+	return parallel.Map(ctx, releasesAtOnce, releases, func(ctx context.Context, r *Release) (Mirrored, error) {
+		mirrored, err := m.copyRelease(ctx, r)
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil && opts.Progress != nil {
+			done++
+			opts.Progress(mirrored, done, len(releases))
+		}
+		return mirrored, err
+	})
+}
+
+// A mirror copies from one repository to another. Its methods blame the source
+// for what they read there, and all else is the destination's.
+type mirror struct {
+	client      *Client
+	from, to    Reference
+	source      *signatureFinder
+	destination store
+}
+
+func (m *mirror) open(ctx context.Context) (err error) {
+	defer blame(m.to, &err)
+	source, err := m.client.open(ctx, m.from)
+	if err == nil {
+		m.source, err = newSignatureFinder(ctx, source)
+	}
+	if blame(m.from, &err); err == nil {
+		m.destination, err = m.client.open(ctx, m.to)
+	}
+	return err
+}
+
+// check refuses a destination that holds another export, or other content under one of the versions.
+func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
+	defer blame(m.to, &err)
+	versions, err := listVersions(ctx, m.destination)
+	if err != nil {
+		return err
+	}
+	for _, version := range slices.Backward(versions) {
+		r, err := readRelease(ctx, m.destination, m.to.At(version))
+		if errors.Is(err, errForeign) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("reading %s: %w", version, err)
+		} else if r.Export != releases[0].Export {
+			return fmt.Errorf("the repository holds the export %s: mirror %s to a repository of its own", r.Export, releases[0].Export)
+		}
+		break
+	}
+	clashes, err := parallel.Map(ctx, requestsAtOnce, releases, func(ctx context.Context, r *Release) (string, error) {
+		if !slices.Contains(versions, r.Version) {
+			return "", nil
+		}
+		_, err := m.has(ctx, r)
+		if errors.Is(err, ErrImmutable) {
+			return r.Version.String(), nil
+		}
+		return "", err
+	})
+	if clashes = slices.DeleteFunc(clashes, func(version string) bool { return version == "" }); len(clashes) > 0 {
+		return fmt.Errorf("it has %s with other content, and %w: leave that out with a constraint such as \"!=%s\"", text.List(clashes, 5), ErrImmutable, clashes[0])
+	}
+	return err
+}
+
+// has reports whether the destination has the release under its version.
+func (m *mirror) has(ctx context.Context, r *Release) (bool, error) {
+	desc, err := m.destination.Resolve(ctx, tagOf(r.Version))
+	switch {
+	case isNotFound(err):
+		return false, nil
+	case err == nil && desc.Digest.String() != r.Digest:
+		return false, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+	}
+	return err == nil, err
+}
+
+// copyRelease writes the version's tag last, so that no reader sees the release without its signatures.
+func (m *mirror) copyRelease(ctx context.Context, r *Release) (mirrored Mirrored, err error) {
+	defer blame(m.to.At(r.Version), &err)
+	mirrored = Mirrored{Version: r.Version, Digest: r.Digest}
+	if mirrored.Existed, err = m.has(ctx, r); err == nil && !mirrored.Existed {
+		err = m.client.Confirm(ctx, r)
+	}
+	if err != nil {
+		return mirrored, err
+	}
+	index, channels, err := m.readIndex(ctx, r)
+	if err != nil {
+		return mirrored, err
+	}
+	for _, desc := range channels {
+		if err := m.copyChannel(ctx, r, desc); err != nil {
+			return mirrored, err
+		}
+	}
+	if !mirrored.Existed {
+		// Some registries take a signature only of what they have.
+		if err := m.push(ctx, index); err != nil {
+			return mirrored, err
+		}
+	}
+	if mirrored.Signatures, mirrored.NewSignatures, err = m.copySignatures(ctx, r, index.Digest); err != nil || mirrored.Existed {
+		return mirrored, err
+	}
+
+	// A registry has no write on a condition, so the tag is looked at just before, and after.
+	if there, err := m.has(ctx, r); err != nil || there {
+		return mirrored, err
+	}
+	if err := m.tag(ctx, index, tagOf(r.Version)); err != nil {
+		return mirrored, err
+	}
+	_, err = m.has(ctx, r)
+	return mirrored, err
+}
+
+func (m *mirror) readIndex(ctx context.Context, r *Release) (b blob, channels []ocispec.Descriptor, err error) {
+	defer blame(r.Reference(), &err)
+	var index ocispec.Index
+	if b, err = readManifest(ctx, m.source, r.Digest); err == nil {
+		err = json.Unmarshal(b.data, &index)
+	}
+	return b, index.Manifests, err
+}
+
+func (m *mirror) copyChannel(ctx context.Context, r *Release, desc ocispec.Descriptor) error {
+	tag := ""
+	if channel, err := release.ParseChannel(desc.Annotations[channelAnnotation]); err == nil {
+		tag = channelTag(release.ID{Version: r.Version, Channel: channel})
+		if there, err := m.destination.Resolve(ctx, tag); err != nil && !isNotFound(err) || there.Digest == desc.Digest {
+			return err
+		}
+	}
+	b, err := m.fetch(ctx, desc, maxManifestSize)
+	if err != nil {
+		return err
+	}
+	var manifest ocispec.Manifest
+	if err := json.Unmarshal(b.data, &manifest); err != nil {
+		return &Error{r.Reference(), err}
+	}
+	if err := m.copyBlobs(ctx, maxLayerSize, append(manifest.Layers, manifest.Config)); err != nil {
+		return err
+	}
+	if tag == "" {
+		return m.push(ctx, b)
+	}
+	return m.tag(ctx, b, tag)
+}
+
+// copyBlobs copies those that the destination lacks.
+func (m *mirror) copyBlobs(ctx context.Context, limit int64, blobs []ocispec.Descriptor) error {
+	for _, desc := range blobs {
+		if there, err := m.destination.Exists(ctx, desc); err != nil {
+			return err
+		} else if there {
+			continue
+		}
+		b, err := m.fetch(ctx, desc, limit)
+		if err != nil {
+			return err
+		}
+		if err := m.push(ctx, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *mirror) fetch(ctx context.Context, desc ocispec.Descriptor, limit int64) (_ blob, err error) {
+	defer blame(m.from, &err)
+	data, err := fetch(ctx, m.source.store, desc, limit)
+	return blob{desc, data}, err
+}
+
+func (m *mirror) push(ctx context.Context, b blob) error {
+	if err := m.destination.Push(ctx, b.Descriptor, bytes.NewReader(b.data)); !errors.Is(err, errdef.ErrAlreadyExists) {
+		return err
+	}
+	return nil
+}
+
+func (m *mirror) tag(ctx context.Context, b blob, tag string) error {
+	return m.destination.PushReference(ctx, b.Descriptor, bytes.NewReader(b.data), tag)
+}
