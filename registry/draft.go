@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -82,6 +83,9 @@ func parseTerms(spec *v1alpha1.APIExportSpec) (terms release.Terms, err error) {
 		return terms, fmt.Errorf("kubernetes: %w", err)
 	}
 	terms.VersionAnnotation = spec.VersionAnnotation
+	if terms.Conversions, err = convert.Parse(spec.Conversions); err != nil {
+		return terms, err
+	}
 	for i, dependency := range spec.Requires {
 		need, err := kinds.ParseNeed(&dependency.APIRequirementSpec)
 		if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -37,7 +38,9 @@ CrdExtension first, or set its mode to Observe.`,
 				"or set its mode to Observe", export)}
 		}
 		disowned, err := c.Disown(cmd.Context(), export)
-		if err != nil {
+		if errors.Is(err, cluster.ErrNeeded) {
+			return refusal{err}
+		} else if err != nil {
 			return err
 		}
 		return report(a.stdout, *output, disowned, tellDisowned)

@@ -86,8 +86,11 @@ func describeProgress(p cluster.Progress, elapsed time.Duration) string {
 		return fmt.Sprintf("Waiting out requests in flight: %ds left", p.Total-p.Done)
 	}
 	doing, did := "Checking", "Checked"
-	if p.Task == cluster.Migrate {
+	switch p.Task {
+	case cluster.Migrate:
 		doing, did = "Migrating", "Migrated"
+	case cluster.Convert:
+		doing, did = "Converting", "Converted"
 	}
 	if p.Finished {
 		return fmt.Sprintf("%s %s of %s in %s", did, text.Count(p.Done, "object"), text.Line(p.CRD), elapsed.Round(time.Second))

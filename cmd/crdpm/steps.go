@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -122,8 +124,9 @@ func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
 	} else if len(step.Fence) > 0 {
 		p.line("    fence     %s", text.List(step.Fence, 5))
 	}
+	tellConversion(p, step.Conversion)
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool { return !isAbout(f, step) })
-	if step.Checked != nil && len(findings) == 0 {
+	if step.Checked != nil && len(findings) == 0 && step.Conversion == nil {
 		p.line("    checked   %s, and none is affected", text.Count(*step.Checked, "object"))
 	} else if step.Checked != nil {
 		p.line("    checked   %s", text.Count(*step.Checked, "object"))
@@ -131,6 +134,33 @@ func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
 	for _, f := range findings {
 		tellFinding(p, "    ", f)
 	}
+}
+
+// tellConversion shows one object before and after, side by side.
+func tellConversion(p *page, c *cluster.Conversion) {
+	const maxLines, maxWidth = 40, 48
+	if c == nil {
+		return
+	}
+	p.line("    convert   %s, by %s", text.Count(c.Objects, "object"), text.Count(len(c.Rules), "rule"))
+	if c.Before == nil {
+		return
+	}
+	rows := [][]string{{"before", "after"}}
+	for column, object := range []map[string]any{c.Before, c.After} {
+		data, _ := yaml.Marshal(object) // It came from JSON.
+		lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+		if len(lines) > maxLines {
+			lines = append(lines[:maxLines], "… (-o json has all)")
+		}
+		for i, line := range lines {
+			if i+1 == len(rows) {
+				rows = append(rows, []string{"", ""})
+			}
+			rows[i+1][column] = text.Clip(line, maxWidth)
+		}
+	}
+	p.table("      ", rows)
 }
 
 func tellFinding(p *page, indent string, f v1alpha1.Finding) {
@@ -148,7 +178,7 @@ func tellFinding(p *page, indent string, f v1alpha1.Finding) {
 func tellMigration(p *page, m cluster.Migration) {
 	what := fmt.Sprintf("objects from %s to %s", strings.Join(m.From, ", "), m.To)
 	if len(m.From) == 0 {
-		what = "managedFields that name retired versions"
+		what = "managedFields that name retired versions or fields"
 	}
 	if m.Done {
 		what += fmt.Sprintf(" (%d rewritten)", m.Objects)

@@ -20,6 +20,7 @@ func Summarize(def *apiextensionsv1.CustomResourceDefinition) release.CRD {
 		SpecHash:    Hash(def.Spec),
 		Labels:      def.Labels,
 		Annotations: def.Annotations,
+		Webhook:     def.Spec.Conversion != nil && def.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
 	}
 	for _, v := range def.Spec.Versions {
 		version := release.APIVersion{Name: v.Name, Served: v.Served, Storage: v.Storage, Deprecated: v.Deprecated}
@@ -90,4 +91,29 @@ func Storage(spec *apiextensionsv1.CustomResourceDefinitionSpec) string {
 		}
 	}
 	return ""
+}
+
+// Schema returns that of the field at a path of an API version, or nil if it declares none.
+func Schema(v *apiextensionsv1.CustomResourceDefinitionVersion, path fieldpath.Path) *apiextensionsv1.JSONSchemaProps {
+	if v == nil || v.Schema == nil {
+		return nil
+	}
+	node := v.Schema.OpenAPIV3Schema
+	for _, step := range path {
+		if node == nil {
+			break
+		}
+		name, named := step.Name()
+		switch property, declared := node.Properties[name]; {
+		case named && declared:
+			node = &property
+		case step == fieldpath.Items && node.Items != nil:
+			node = node.Items.Schema
+		case step != fieldpath.Items && node.AdditionalProperties != nil:
+			node = node.AdditionalProperties.Schema
+		default:
+			node = nil
+		}
+	}
+	return node
 }

@@ -32,6 +32,9 @@ type Scan struct {
 type View struct {
 	Version string
 
+	// convert, if set, comes before all that follows.
+	convert func(schema.Object) (schema.Object, error)
+
 	sieves   []sieve
 	judges   []judge
 	defaults []defaultChange
@@ -59,14 +62,18 @@ func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits 
 	if err := json.Unmarshal(data, &obj); err != nil {
 		return nil, nil, err
 	}
+	judged, hits := v.converted(obj)
+	if judged == nil {
+		return obj, hits, nil
+	}
 	for _, s := range v.sieves {
-		hits = append(hits, v.sift(s, obj)...)
+		hits = append(hits, v.sift(s, judged)...)
 	}
 	for _, j := range v.judges {
-		hits = append(hits, j.judge(ctx, obj)...)
+		hits = append(hits, j.judge(ctx, judged)...)
 	}
 	for _, d := range v.defaults {
-		hits = append(hits, v.noticeDefault(d, obj)...)
+		hits = append(hits, v.noticeDefault(d, judged)...)
 	}
 	return obj, topmost(hits), ctx.Err()
 }
@@ -76,7 +83,7 @@ func (h Hit) outranks(other Hit) bool {
 	switch {
 	case !h.Path.Covers(other.Path):
 		return false
-	case h.Type == other.Type || h.Type == v1alpha1.FindingMistyped:
+	case h.Type == other.Type || h.Type == v1alpha1.FindingMistyped && other.Type != Converted:
 		return true
 	default:
 		return h.Type == v1alpha1.FindingUnwritable && other.Type == v1alpha1.FindingInvalid && len(h.Path) == len(other.Path)

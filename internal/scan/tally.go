@@ -25,6 +25,8 @@ type Found struct {
 	Hit
 	Count   int
 	Objects []string
+	// First is the first of them, and is kept only where they are converted.
+	First schema.Object
 }
 
 // A Tally sums up the hits on the objects of one list, in bounded memory.
@@ -55,7 +57,9 @@ func (t *Tally) Add(obj schema.Object, hits []Hit) {
 			hit.Path = hit.Path[:len(hit.Path)-1].Child(fieldpath.Values)
 		}
 		if t.found[hit.key()] == nil {
-			t.found[hit.key()] = &Found{Hit: hit}
+			if t.found[hit.key()] = (&Found{Hit: hit}); hit.Type == Converted {
+				t.found[hit.key()].First = obj
+			}
 		}
 		if f := t.found[hit.key()]; !counted[f] {
 			if f.Count, counted[f] = f.Count+1, true; len(f.Objects) < maxNamed {
@@ -85,6 +89,9 @@ func (t *Tally) Merge(other *Tally) {
 		}
 	}
 }
+
+// Of returns the sum of a type of hit on objects as a whole, or nil.
+func (t *Tally) Of(typ v1alpha1.FindingType) *Found { return t.found[Hit{Type: typ}.key()] }
 
 // Found returns the sums, by path.
 func (t *Tally) Found() []*Found {

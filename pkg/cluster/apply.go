@@ -69,6 +69,9 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		if err := e.protect(ctx, plan, steps, len(written) == 0); err != nil {
 			return err
 		}
+		if err := e.crossAll(ctx, plan, steps); err != nil {
+			return err
+		}
 		for _, hop := range wave {
 			crds, err := e.take(ctx, hop)
 			if err != nil {
@@ -116,16 +119,16 @@ func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh b
 			return err
 		}
 		if s.inspection == nil {
-			if s.inspection, err = newInspection(s.before, s.target, s.export.accept, plan.ratcheting); err != nil {
+			if s.inspection, err = s.newInspection(s.before, plan.ratcheting); err != nil {
 				return err
 			}
 		}
-		if len(s.inspection.Hazards) > 0 {
+		if s.fencesFirst() {
 			s.before, err = e.raiseFence(ctx, s.before, s.inspection.Hazards)
 		}
 		return err
 	})
-	fenced := err == nil && slices.ContainsFunc(steps, func(s *Step) bool { return len(s.inspection.Hazards) > 0 })
+	fenced := err == nil && slices.ContainsFunc(steps, (*Step).fencesFirst)
 	if fenced {
 		err = e.drain(ctx)
 	}
@@ -134,13 +137,20 @@ func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh b
 	}
 
 	// The plan's own look will do where it was just now, and there is nothing to back up.
-	steps = slices.DeleteFunc(steps, func(s *Step) bool { return fresh && !fenced && len(s.inspection.accepted) == 0 })
+	steps = slices.DeleteFunc(steps, func(s *Step) bool { return fresh && !fenced && !s.inspection.mayBackUp() })
 	locations, err := parallel.Map(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (string, error) {
+		if s.needsBridge() {
+			_, err := e.look(ctx, s.inspection, nil) // This is the last moment at which nothing has changed.
+			return "", err
+		}
 		return e.secure(ctx, s.inspection)
 	})
 	plan.Backups = append(plan.Backups, slices.DeleteFunc(locations, func(location string) bool { return location == "" })...)
 	return err
 }
+
+// fencesFirst is false where a bridge is up already, and brings its own fence.
+func (s *Step) fencesFirst() bool { return len(s.inspection.Hazards) > 0 && !s.before.bridged() }
 
 // Hops groups the steps by the candidate that they install.
 func (p *Plan) Hops() [][]Step {

@@ -30,6 +30,7 @@ type verdict struct {
 	findings   []v1alpha1.Finding
 	inspection *inspection
 	checked    *int
+	conversion *Conversion
 	// futile is set where the server would store just what it has, as one does
 	// that drops a field too new for it.
 	futile bool
@@ -67,11 +68,23 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 // ask scans the objects that a step could hurt, and then has the API server try it.
 func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 	live := p.live[s.CRD]
+	if live != nil && s.before != live && s.Action == Update {
+		// A later hop is judged by the objects of today, and so with the conversions of the hops before it.
+		direct := *s
+		direct.before, direct.move = live, nil
+		direct.From, _ = s.export.origin(live)
+		if live.bridged() {
+			return p.dryRun(ctx, s, live)
+		} else if _, err := s.export.planMove(&direct); err != nil {
+			return v, err
+		}
+		s = &direct
+	}
 	if live != nil && live.DeletionTimestamp != nil {
 		return v, live.trouble()
 	}
 	if live != nil && s.Action == Update {
-		if v.inspection, err = newInspection(live, s.target, s.export.accept, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
+		if v.inspection, err = s.newInspection(live, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
 			return verdict{findings: s.block(v1alpha1.FindingRefused, "%s cannot be checked: %v", s.CRD, err)}, nil
 		} else if err != nil {
 			return v, err
@@ -82,6 +95,9 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 				return v, err
 			}
 			v.checked, v.findings = &tally.Objects, v.inspection.findings(tally)
+			if s.move != nil {
+				v.conversion = s.move.tell(tally, s.target)
+			}
 		}
 	}
 	if slices.ContainsFunc(v.findings, isBlocking) {
@@ -92,6 +108,15 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 			return verdict{findings: refused}, err
 		}
 	}
+	if s.needsBridge() && v.inspection != nil {
+		first := *s
+		if first.target, err = s.bridge(live, v.inspection.apart()); err != nil {
+			return v, err
+		}
+		if tried, err := p.dryRun(ctx, &first, live); err != nil || tried.findings != nil {
+			return verdict{findings: tried.findings}, err
+		}
+	}
 	tried, err := p.dryRun(ctx, s, live)
 	v.findings, v.futile = append(v.findings, tried.findings...), tried.futile
 	return v, err
@@ -99,7 +124,7 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 
 // take notes what the cluster said in the step.
 func (s Step) take(v verdict) Step {
-	if s.Checked, s.inspection = v.checked, v.inspection; s.inspection != nil {
+	if s.Checked, s.Conversion, s.inspection = v.checked, v.conversion, v.inspection; s.inspection != nil {
 		for _, path := range s.inspection.Hazards {
 			s.Fence = append(s.Fence, path.String())
 		}
@@ -109,7 +134,7 @@ func (s Step) take(v verdict) Step {
 
 // checkWebhook keeps a publisher from having objects sent out of the cluster.
 func checkWebhook(s *Step) []v1alpha1.Finding {
-	if webhook := crd.Webhook(&s.target.Spec); webhook != nil && webhook.URL != nil && s.export.spec.ConversionWebhook == nil {
+	if webhook := crd.Webhook(&s.target.Spec); webhook != nil && webhook.URL != nil && s.export.spec.ConversionWebhook == nil && !servesOld(s.target.definition) {
 		return s.block(v1alpha1.FindingNotAllowed, "%s would send its objects to a conversion webhook at a URL of the publisher's choosing, "+
 			"and only spec.conversionWebhook may name one", s.CRD)
 	}

@@ -30,6 +30,9 @@ func compose(published *definition, live *liveCRD, m marks, placed *v1alpha1.Con
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(spec)
 
 	webhook := crd.Webhook(spec)
+	if servesOld(published) {
+		webhook = nil // It is the controller's, which has said where it is.
+	}
 	if webhook != nil && webhook.Service != nil {
 		apiextensionsv1.SetDefaults_ServiceReference(webhook.Service) // The live one has its port.
 	}
@@ -87,6 +90,9 @@ func noteRetired(target *definition, live *liveCRD) {
 		if v.Served && !crd.Version(&target.Spec, v.Name).Served {
 			retired = append(retired, v.Name)
 		}
+	}
+	if live.bridged() {
+		retired = append(retired, retiredBridge)
 	}
 	if slices.Sort(retired); len(retired) > 0 {
 		target.Annotations[retiredAnnotation] = strings.Join(slices.Compact(retired), ",")

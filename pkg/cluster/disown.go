@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/policy"
 )
+
+// ErrNeeded means that a CRD would stop working without crdpm.
+var ErrNeeded = errors.New("still needs crdpm, for a conversion: let that finish, or turn serveOld off, before you disown it")
 
 // Disowned is what crdpm has let go of. No list is nil.
 type Disowned struct {
@@ -39,6 +43,9 @@ func (e *Engine) Disown(ctx context.Context, export string) (*Disowned, error) {
 	}
 	// A policy may forbid what comes next, and is better met before anything is written.
 	for _, crd := range live.of(export) {
+		if crd.bridged() || servesOld(crd.definition) {
+			return nil, fmt.Errorf("CRD %s %w", crd.Name, ErrNeeded)
+		}
 		if _, err := e.patchMetadata(ctx, crd.Name, unmarkPatch(&crd.ObjectMeta), metav1.DryRunAll); isRefusal(err) || lacksRights(err) {
 			return nil, fmt.Errorf("removing the marks of CRD %s: %w", crd.Name, err)
 		}

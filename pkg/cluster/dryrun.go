@@ -41,7 +41,7 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 	if size > maxStoredSize {
 		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
 	}
-	futile := s.Action == Update && s.before == live && live.fenced == nil && stored.Generation == live.Generation &&
+	futile := s.Action == Update && s.move == nil && !servesOld(s.target.definition) && s.before == live && live.fenced == nil && stored.Generation == live.Generation &&
 		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest && live.marks.guarded == s.target.marks.guarded
 	return verdict{futile: futile}, err
 }

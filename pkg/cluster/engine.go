@@ -50,6 +50,8 @@ type Options struct {
 	// SecretNamespace holds the Secrets that spec.registry names. If it is
 	// empty they are not read, and the access of Registry stands in for them.
 	SecretNamespace string
+	// Webhook is nil outside the controller, where no old version can be kept served.
+	Webhook Webhook
 	// Drain is how long a request that began before a change of a CRD may still
 	// write. Nil means DefaultDrain.
 	Drain *time.Duration
@@ -73,6 +75,7 @@ type Engine struct {
 	discovery *discovery.DiscoveryClient
 	sources   sources
 	backups   backup.Store
+	webhook   Webhook
 	drainTime time.Duration
 
 	// seen holds CRDs by name as they were last read, since they are large.
@@ -94,7 +97,7 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 		return nil, err
 	}
 
-	e := &Engine{host: config.Host, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
+	e := &Engine{host: config.Host, webhook: opts.Webhook, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
 	if e.backups = backup.Dir(cmp.Or(opts.BackupDir, DefaultBackupDir)); opts.BackupNamespace != "" {
 		if e.backups, err = backup.Secrets(config, opts.BackupNamespace); err != nil {
 			return nil, err

@@ -24,16 +24,22 @@ type export struct {
 	// registry reaches the source.
 	registry *registry.Client
 	accept   []acceptance
+	// conversions are the owner's.
+	conversions []release.Conversion
 	// assumed is spec.assumeInstalled, and reported what the status last said is installed.
 	assumed, reported release.ID
 	// elsewhere is set where somebody else moves the export, and answers for its requirements.
 	elsewhere bool
+	// controlled is set where its CrdExtension is in the cluster, for a controller to act on.
+	controlled bool
 
 	// signers is nil without spec.verify. The releases that fail it are among rejected, and nowhere else.
 	signers  *registry.Signers
 	rejected []registry.Rejection
 
 	releases map[release.Version]*registry.Release
+	// unaltered are the candidates as they were published, where conversions change what they serve.
+	unaltered []release.Candidate
 	// builtIn is the one candidate's content, for the export that has no source.
 	builtIn *bundle.Bundle
 	// requires names the exports that any of its releases requires, sorted.

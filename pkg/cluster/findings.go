@@ -54,10 +54,13 @@ func (s *Step) block(kind v1alpha1.FindingType, format string, args ...any) []v1
 // findings tells what an inspection found, and what the owner can do about each.
 func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) {
 	for _, found := range tally.Found() {
+		if found.Type == scan.Converted {
+			continue
+		}
 		f := subject{in.target.marks.export, in.target.marks.ID, in.target.Name}.finding(found.Type)
 		f.Path, f.Count, f.Objects = text.Clip(found.Path.String(), maxPath), found.Count, found.Objects
 		f.Accepted = in.accepts(found.Hit)
-		f.Blocking = isLoss(found.Hit) && !f.Accepted
+		f.Blocking = in.blocks(found.Hit)
 
 		f.Message = harmOf(f)
 		if found.Detail != "" {
@@ -65,6 +68,8 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 		}
 		f.Message += ": " + text.ListOf(f.Objects, f.Count) + ". "
 		switch {
+		case f.Type == v1alpha1.FindingUnconvertible:
+			f.Message += "Edit them, or change the rule."
 		case f.Accepted:
 			f.Message += "That is accepted, and they are backed up first."
 		case f.Blocking && !in.live.marks.IsZero() && in.live.marks.ID != in.target.marks.ID:
@@ -95,6 +100,11 @@ func harmOf(f v1alpha1.Finding) string {
 		return fmt.Sprintf("%s would hold a value of the wrong type at %s", objects, f.Path)
 	case v1alpha1.FindingUnwritable:
 		return fmt.Sprintf("%s could no longer be updated, because of %s", objects, f.Path)
+	case v1alpha1.FindingUnconvertible:
+		if f.Count == 0 {
+			return fmt.Sprintf("the API server refuses objects of %s once they are converted", f.CRD)
+		}
+		return fmt.Sprintf("%s cannot be converted at %s", objects, f.Path)
 	case v1alpha1.FindingInvalid:
 		return fmt.Sprintf("%s would be invalid at %s", objects, f.Path)
 	case v1alpha1.FindingDefaultChanged:
@@ -123,6 +133,8 @@ func obstacleOf(blocking []v1alpha1.Finding) solver.Obstacle {
 	for _, f := range blocking {
 		harms = append(harms, harmOf(f))
 		switch {
+		case f.Type == v1alpha1.FindingUnconvertible:
+			remedies = append(remedies, "edit those objects so that the rules can convert them")
 		case f.Count > 0:
 			losses = append(losses, f)
 		case f.Type == v1alpha1.FindingNameConflict:

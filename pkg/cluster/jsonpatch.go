@@ -20,11 +20,13 @@ func set[T any](path string, value T) patchOp {
 	return func() ([]byte, error) { return json.Marshal(operation[T]{"add", path, value}) }
 }
 
-// unsetAnnotation removes one that is there.
-func unsetAnnotation(key string) patchOp {
-	path := "/metadata/annotations/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key)
+// unset removes a value that is there.
+func unset(path string) patchOp {
 	return func() ([]byte, error) { return json.Marshal(operation[*struct{}]{Op: "remove", Path: path}) }
 }
+
+// pointer returns the last step of a path, which leads to a key.
+func pointer(key string) string { return "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key) }
 
 func jsonPatch(ops ...patchOp) (_ []byte, err error) {
 	encoded := make([]json.RawMessage, len(ops))

@@ -23,6 +23,8 @@ const (
 	formatAnnotation   = "crdpm.dev/format"
 	// retiredAnnotation lists versions that stopped being served, until no object's managedFields name them.
 	retiredAnnotation = "crdpm.dev/retired"
+	// retiredBridge is listed there too, until no object has a trace of its conversion.
+	retiredBridge = "(bridge)"
 
 	// marksFormat is the version of these marks and of what they mean.
 	marksFormat = "1"

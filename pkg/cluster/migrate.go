@@ -33,7 +33,7 @@ type Migration struct {
 func (l *liveCRD) migration() (_ Migration, due bool) {
 	m := Migration{Export: l.marks.export, CRD: l.Name, To: crd.Storage(&l.Spec)}
 	m.From = slices.DeleteFunc(append([]string{}, l.Status.StoredVersions...), func(v string) bool { return v == m.To })
-	return m, l.marks.export != "" && (len(m.From) > 0 || l.Annotations[retiredAnnotation] != "")
+	return m, l.marks.export != "" && !l.bridged() && (len(m.From) > 0 || l.Annotations[retiredAnnotation] != "")
 }
 
 func (v view) migrations(wanted func(export string) bool) []Migration {
@@ -122,7 +122,7 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 	}
 
 	r := &rewriter{collection: e.collection(live.definition, through), all: len(m.From) > 0}
-	if err := r.run(ctx); err != nil {
+	if err := r.each(ctx, Migrate, acceptMetadata, r.rewrite); err != nil {
 		return nil, err
 	}
 	if m.Objects, m.Message = r.rewritten, r.complaint(); m.Message != "" {
@@ -132,7 +132,7 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 		live, err = e.patchStatus(ctx, live, set("/status/storedVersions", []string{m.To}))
 	}
 	if err == nil && live.Annotations[retiredAnnotation] != "" {
-		live, err = e.patch(ctx, live, unsetAnnotation(retiredAnnotation))
+		live, err = e.patch(ctx, live, unset("/metadata/annotations"+pointer(retiredAnnotation)))
 	}
 	m.Done = err == nil
 	return live, err

@@ -32,6 +32,8 @@ type Objects struct {
 	own bool
 	// repair makes a run keep to the cache, and to what is installed.
 	repair bool
+	// controlled names the exports whose CrdExtension is in the cluster.
+	controlled []string
 }
 
 func (o Objects) focus() []string {
@@ -76,6 +78,7 @@ func (e *Engine) Registered(ctx context.Context) (o Objects, err error) {
 	if o.Extensions, err = listAll[v1alpha1.CrdExtension](ctx, e, "crdextensions"); err != nil {
 		return o, err
 	}
+	o.controlled = o.Exports()
 	o.Requirements, err = listAll[v1alpha1.APIRequirement](ctx, e, "apirequirements")
 	return o, err
 }
@@ -114,7 +117,7 @@ func (o Objects) Exports() []string {
 // no controller manages the export, nobody is going to store o's requirements,
 // so a namesake that asks for something else stays beside it.
 func (o Objects) Over(base Objects) Objects {
-	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Namespaces: o.Namespaces, Focus: o.Exports()}
+	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Namespaces: o.Namespaces, Focus: o.Exports(), controlled: base.controlled}
 	for _, extension := range base.Extensions {
 		if o.Extension(extension.Name) == nil {
 			merged.Extensions = append(merged.Extensions, extension)

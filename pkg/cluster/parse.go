@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -92,6 +93,9 @@ func parseExtension(extension *v1alpha1.CrdExtension) (_ *export, err error) {
 		if x.signers, err = registry.ParseSigners(spec.Verify); err != nil {
 			return nil, fmt.Errorf("spec.verify: %w", err)
 		}
+	}
+	if x.conversions, err = convert.Parse(spec.Conversions); err != nil {
+		return nil, fmt.Errorf("spec.%w", err)
 	}
 	for i, loss := range spec.Accept {
 		a := acceptance{crd: loss.CRD}

@@ -60,9 +60,15 @@ type Step struct {
 	Checked *int `json:"checked,omitempty"`
 	// Fence are the fields that cannot be newly set while the step is being taken.
 	Fence []string `json:"fence,omitempty"`
+	// Conversion is set where the step moves fields of stored objects.
+	Conversion *Conversion `json:"conversion,omitempty"`
 
-	export     *export
-	inspection *inspection
+	export *export
+	// published is the release's CRD, as its conversions shape it.
+	published   *definition
+	conversions []release.Conversion
+	move        *move
+	inspection  *inspection
 	// before is what the step was checked against, and nil for Create.
 	before *liveCRD
 	target *liveCRD

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
@@ -91,8 +92,10 @@ func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, 
 	if p.freezeOver(x, hop.Candidate, after) {
 		return false, nil
 	}
-	steps, err := p.steps(ctx, x, hop.Candidate, after)
-	if err == nil {
+	steps, shaping, err := p.steps(ctx, x, hop.Candidate, after)
+	if err == nil && p.strike(x, hop.ID, shaping) {
+		return false, nil
+	} else if err == nil {
 		err = usable(hop.Candidate, steps, after)
 	}
 	if err != nil || p.freezeOverWebhook(x, steps) {
@@ -102,7 +105,7 @@ func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, 
 	if err != nil || p.strike(x, hop.ID, findings) {
 		return false, err
 	}
-	plan.Steps, plan.Findings = append(plan.Steps, steps...), slices.Concat(plan.Findings, findings, handOvers(steps))
+	plan.Steps, plan.Findings = append(plan.Steps, steps...), slices.Concat(plan.Findings, shaping, findings, handOvers(steps))
 	for _, step := range steps {
 		after[step.CRD] = step.target
 	}
@@ -120,7 +123,7 @@ func (p *planner) addUpkeep(plan *Plan, after view) {
 }
 
 // steps returns a step for each CRD of c that is not in the view as c has it.
-func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v view) ([]Step, error) {
+func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v view) (steps []Step, findings []v1alpha1.Finding, _ error) {
 	m := marks{export: x.Name, ID: c.ID, digest: c.Digest, revision: 1, guarded: x.guarded()}
 	for _, live := range v.of(x.Name) {
 		m.revision = max(m.revision, live.marks.revision+1)
@@ -131,25 +134,35 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 		return in != nil && in.ID == c.ID && live != nil && live.marks.export == x.Name && live.marks.carry(c) &&
 			live.marks.guarded == m.guarded && live.hasMetadataOf(published)
 	}
-	// The summary settles most runs with no download. It does not say where a webhook is.
+	// The summary settles most runs with no download. It does not say where a webhook is,
+	// nor what conversions make of a CRD.
 	if !slices.ContainsFunc(c.CRDs, func(published release.CRD) bool {
-		return !isDone(&published) || !v[published.Name].hasSpecOf(&published) || crd.Webhook(&v[published.Name].Spec) != nil
+		return !isDone(&published) || !v[published.Name].hasSpecOf(&published) || crd.Webhook(&v[published.Name].Spec) != nil ||
+			v[published.Name].bridged() || len(x.historyOf(published.Name, c.Version).conversions) > 0
 	}) {
-		return nil, nil
+		return nil, nil, nil
 	}
 
 	b, err := p.pull(ctx, x, c)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var steps []Step
 	for _, published := range b.CRDs {
-		step := x.newStep(published.CustomResourceDefinition, v[published.Name], m)
-		if step.Action != Mark || !isDone(c.CRD(published.Name)) {
+		def, refusal, err := p.reshape(ctx, x, c.ID, published.CustomResourceDefinition, v[published.Name])
+		if err != nil || refusal != nil {
+			return nil, refusal, err
+		}
+		step := x.newStep(def, v[published.Name], m)
+		if step.Action == Update {
+			if refusal, err = x.planMove(&step); err != nil {
+				return nil, nil, err
+			}
+		}
+		if findings = append(findings, refusal...); step.Action != Mark || !isDone(c.CRD(published.Name)) {
 			steps = append(steps, step)
 		}
 	}
-	return steps, nil
+	return steps, findings, nil
 }
 
 // usable refuses to call a CRD done that has its marks, but does not work.
@@ -166,11 +179,12 @@ func usable(c *release.Candidate, steps []Step, v view) error {
 
 func (x *export) newStep(published *definition, live *liveCRD, m marks) Step {
 	target, kept := compose(published, live, m, x.spec.ConversionWebhook)
-	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, export: x, before: live, target: newLiveCRD(target, m)}
+	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, export: x, published: published, before: live, target: newLiveCRD(target, m)}
 	if live != nil {
 		step.Action = Update
 		step.From, step.AdoptedFrom = x.origin(live)
-		if sameSpec(live, step.target) {
+		// Fields can move although the schema stays, as when two swap their meaning.
+		if due, _ := x.historyOf(step.CRD, m.Version).due(live, step.target, step.From.Version); sameSpec(live, step.target) && due == nil && !live.bridged() {
 			step.Action = Mark
 		} else {
 			step.Changes = diff.Compare([]bundle.CRD{{CustomResourceDefinition: live.definition}}, []bundle.CRD{{CustomResourceDefinition: target}})
@@ -180,7 +194,8 @@ func (x *export) newStep(published *definition, live *liveCRD, m marks) Step {
 }
 
 func sameSpec(a, b *liveCRD) bool {
-	return a.summary().SpecHash == b.summary().SpecHash && equality.Semantic.DeepEqual(crd.Webhook(&a.Spec), crd.Webhook(&b.Spec))
+	return a.summary().SpecHash == b.summary().SpecHash && equality.Semantic.DeepEqual(crd.Webhook(&a.Spec), crd.Webhook(&b.Spec)) &&
+		a.Annotations[convert.ServedAnnotation] == b.Annotations[convert.ServedAnnotation]
 }
 
 func (p *planner) pull(ctx context.Context, x *export, c *release.Candidate) (_ *bundle.Bundle, err error) {

@@ -25,6 +25,7 @@ const (
 	// Drain waits for requests that began before a change of a CRD to end.
 	Drain   Task = "drain"
 	Migrate Task = "migrate"
+	Convert Task = "convert"
 )
 
 type progressKey struct{}

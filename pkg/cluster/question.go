@@ -78,7 +78,10 @@ func gather(ctx context.Context, from *sources, objects Objects) (exports []*exp
 		if x.registry, err = from.clientFor(ctx, x, objects.repair); err != nil {
 			return nil, err
 		}
-		return x, x.list(ctx, objects.repair)
+		x.controlled = slices.Contains(objects.controlled, name)
+		err = x.list(ctx, objects.repair)
+		x.foreseeOldVersions()
+		return x, err
 	}
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.

@@ -43,13 +43,14 @@ type rewriter struct {
 	stuckCause error
 }
 
-func (r *rewriter) run(ctx context.Context) error {
+// each has a pool of workers write every object.
+func (r *rewriter) each(ctx context.Context, task Task, accept string, write func(context.Context, []byte) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	queue := make(chan json.RawMessage)
 	for range rewritesAtOnce {
 		group.Go(func() error {
 			for item := range queue {
-				if err := r.rewrite(ctx, item); err != nil {
+				if err := write(ctx, item); err != nil {
 					return err
 				}
 			}
@@ -59,7 +60,7 @@ func (r *rewriter) run(ctx context.Context) error {
 	seen := 0
 	group.Go(func() error {
 		defer close(queue)
-		return r.eachPage(ctx, acceptMetadata, func(p *page) error {
+		return r.eachPage(ctx, accept, func(p *page) error {
 			if p.first {
 				seen = 0
 			}
@@ -71,7 +72,7 @@ func (r *rewriter) run(ctx context.Context) error {
 					return ctx.Err()
 				}
 				if seen++; seen%100 == 0 {
-					reportProgress(ctx, Progress{Task: Migrate, CRD: r.def.Name, Done: seen, Total: total})
+					reportProgress(ctx, Progress{Task: task, CRD: r.def.Name, Done: seen, Total: total})
 				}
 			}
 			return nil
@@ -80,7 +81,7 @@ func (r *rewriter) run(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	reportProgress(ctx, Progress{Task: Migrate, CRD: r.def.Name, Done: seen, Total: seen, Finished: true})
+	reportProgress(ctx, Progress{Task: task, CRD: r.def.Name, Done: seen, Total: seen, Finished: true})
 	return nil
 }
 
@@ -97,6 +98,11 @@ func (r *rewriter) rewrite(ctx context.Context, item []byte) (err error) {
 		}
 		item, err = patiently(ctx, r.one(r.Get(), &object))
 	}
+	return r.note(&object, err)
+}
+
+// note returns the error of a write, unless it concerns just that object.
+func (r *rewriter) note(object *metav1.PartialObjectMetadata, err error) error {
 	switch {
 	case err == nil || isGone(err, object.Name):
 		return nil
@@ -114,7 +120,7 @@ func (r *rewriter) rewrite(ctx context.Context, item []byte) (err error) {
 
 // isGone tells a deleted object from a version that is no longer served.
 func isGone(err error, name string) bool {
-	status, ok := err.(apierrors.APIStatus) //nolint:errorlint // It comes straight from the client.
+	status, ok := err.(apierrors.APIStatus)
 	return ok && apierrors.IsNotFound(err) && status.Status().Details != nil && status.Status().Details.Name == name && len(status.Status().Details.Causes) == 0
 }
 
@@ -126,8 +132,12 @@ func (r *rewriter) one(request *rest.Request, object *metav1.PartialObjectMetada
 func (r *rewriter) touch(ctx context.Context, object *metav1.PartialObjectMetadata, must bool) error {
 	patch := []byte("{}")
 	entries, outdated, err := r.repaired(object.ManagedFields)
+	repair := metadataPatch{ResourceVersion: object.ResourceVersion, ManagedFields: entries}
+	if object.Annotations[convertedAnnotation] != "" && r.def.Annotations[bridgeAnnotation] == "" {
+		repair.Annotations, outdated = map[string]*string{convertedAnnotation: nil}, true
+	}
 	if err == nil && outdated {
-		patch, err = json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: object.ResourceVersion, ManagedFields: entries}})
+		patch, err = repair.encode()
 	}
 	if err != nil || !must && !outdated {
 		return err
@@ -155,13 +165,16 @@ func (r *rewriter) touch(ctx context.Context, object *metav1.PartialObjectMetada
 // every server-side apply of the object fail.
 func (r *rewriter) repaired(entries []metav1.ManagedFieldsEntry) (result []metav1.ManagedFieldsEntry, outdated bool, err error) {
 	for _, entry := range entries {
+		entry, inherited := bequeathed(entry)
+		outdated = outdated || inherited
 		written, _ := schema.ParseGroupVersion(entry.APIVersion)
 		if v := crd.Version(&r.def.Spec, written.Version); v == nil || !v.Served {
 			entry.APIVersion, outdated = r.def.Spec.Group+"/"+r.version, true
 		}
 		// The server tells entries apart by just these, and would drop one of two that agree.
 		i := slices.IndexFunc(result, func(other metav1.ManagedFieldsEntry) bool {
-			return other.Manager == entry.Manager && other.Operation == entry.Operation && other.Subresource == entry.Subresource && other.APIVersion == entry.APIVersion
+			return other.Manager == entry.Manager && other.Operation == entry.Operation && other.Subresource == entry.Subresource &&
+				(other.APIVersion == entry.APIVersion || entry.Operation == metav1.ManagedFieldsOperationApply)
 		})
 		if i < 0 {
 			result = append(result, entry)

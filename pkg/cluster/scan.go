@@ -22,17 +22,30 @@ type inspection struct {
 	live, target *liveCRD
 	// accepted are the paths at and below which the owner accepts losses.
 	accepted []fieldpath.Path
+	// move is nil where objects stay as they are.
+	move *move
 }
 
 func newInspection(live, target *liveCRD, accept []acceptance, ratcheting bool) (*inspection, error) {
 	s, err := scan.New(live.definition, target.definition, ratcheting)
-	in := &inspection{Scan: s, live: live, target: target}
+	return &inspection{Scan: s, live: live, target: target, accepted: acceptedFor(target, accept)}, err
+}
+
+// newInspection returns that of an Update, starting from the CRD as the cluster has it.
+func (s *Step) newInspection(live *liveCRD, ratcheting bool) (*inspection, error) {
+	if s.move == nil {
+		return newInspection(live, s.target, s.export.accept, ratcheting)
+	}
+	return s.move.inspection(live, s.target, s.export.accept, ratcheting)
+}
+
+func acceptedFor(target *liveCRD, accept []acceptance) (paths []fieldpath.Path) {
 	for _, a := range accept {
-		if a.crd == live.Name && (a.version.IsZero() || a.version == target.marks.Version) {
-			in.accepted = append(in.accepted, a.path)
+		if a.crd == target.Name && (a.version.IsZero() || a.version == target.marks.Version) {
+			paths = append(paths, a.path)
 		}
 	}
-	return in, err
+	return paths
 }
 
 // An acceptance is an entry of spec.accept.
@@ -51,7 +64,17 @@ func (in *inspection) accepts(hit scan.Hit) bool {
 	return isLoss(hit) && slices.ContainsFunc(in.accepted, func(p fieldpath.Path) bool { return p.Covers(hit.Path) })
 }
 
-// inspect lists every object. It hands those with an accepted loss to keep, if that is not nil.
+func (in *inspection) blocks(hit scan.Hit) bool {
+	return hit.Type == v1alpha1.FindingUnconvertible || isLoss(hit) && !in.accepts(hit)
+}
+
+func (in *inspection) backsUp(hit scan.Hit) bool {
+	return hit.Type == scan.Converted || in.accepts(hit)
+}
+
+func (in *inspection) mayBackUp() bool { return len(in.accepted) > 0 || in.move != nil }
+
+// inspect lists every object. It hands those that need a backup to keep, if that is not nil.
 func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.Object) error) (*scan.Tally, error) {
 	all := &scan.Tally{}
 	for _, view := range in.Views {
@@ -64,7 +87,7 @@ func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.O
 			}
 			checked, err := checkPage(ctx, view, p.Items)
 			for _, c := range checked {
-				if tally.Add(c.object, c.hits); keep != nil && slices.ContainsFunc(c.hits, in.accepts) {
+				if tally.Add(c.object, c.hits); keep != nil && slices.ContainsFunc(c.hits, in.backsUp) {
 					if err := keep(c.object); err != nil {
 						return err
 					}
@@ -114,20 +137,26 @@ func (b *blockedError) Error() string { return "objects changed meanwhile: " + b
 // Is makes it a stale plan: a new one finds the same objects, and says so.
 func (b *blockedError) Is(target error) bool { return target == ErrStale }
 
-// secure is the last look at the objects before they lose anything. It fails
-// unless every loss is accepted, and returns once those objects are in a backup.
+// look is inspect for a plan that is under way: it fails if anything blocks.
+func (e *Engine) look(ctx context.Context, in *inspection, keep func(schema.Object) error) (*scan.Tally, error) {
+	tally, err := e.inspect(ctx, in, keep)
+	if err != nil {
+		return nil, err
+	}
+	if findings := in.findings(tally); slices.ContainsFunc(findings, isBlocking) {
+		return nil, &blockedError{findings}
+	}
+	return tally, nil
+}
+
+// secure is the last look at the objects before they lose or change anything. It
+// fails unless every loss is accepted, and returns once those objects are in a backup.
 func (e *Engine) secure(ctx context.Context, in *inspection) (location string, err error) {
 	look := func(keep func(schema.Object) error) error {
-		tally, err := e.inspect(ctx, in, keep)
-		if err != nil {
-			return err
-		}
-		if findings := in.findings(tally); slices.ContainsFunc(findings, isBlocking) {
-			return &blockedError{findings}
-		}
-		return nil
+		_, err := e.look(ctx, in, keep)
+		return err
 	}
-	if len(in.accepted) == 0 {
+	if !in.mayBackUp() {
 		return "", look(nil)
 	}
 	header := backup.Header{Export: in.target.marks.export, CRD: in.live.Name, From: cmp.Or(in.live.marks.ID, in.target.marks.ID), To: in.target.marks.ID, Paths: in.accepted}

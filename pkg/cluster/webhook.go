@@ -40,6 +40,10 @@ func (e *Engine) entrustToWebhook(ctx context.Context, live, target *liveCRD) (*
 			return nil, fmt.Errorf("objects stay stored as %s until the next run finds them converted: %w", crd.Storage(&live.Spec), err)
 		}
 	}
+	// A request from before the webhook would read an object of the new storage version unconverted.
+	if err := e.drain(ctx); err != nil {
+		return nil, err
+	}
 	written, err := e.write(ctx, live, target)
 	if err != nil {
 		return nil, err

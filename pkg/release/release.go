@@ -73,6 +73,8 @@ type Terms struct {
 	Requires   []Need     `json:"requires,omitempty"`
 	// Retracts count only in the highest release that is no pre-release.
 	Retracts []Retraction `json:"retracts,omitempty"`
+	// Conversions say how the fields of its CRDs have moved.
+	Conversions []Conversion `json:"conversions,omitempty"`
 	// VersionAnnotation is where the publisher's own manifests note their release.
 	VersionAnnotation string `json:"versionAnnotation,omitempty"`
 }
@@ -97,6 +99,16 @@ type CRD struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 	Versions    []APIVersion      `json:"versions"`
+	// Webhook is set where its versions convert by one.
+	Webhook bool `json:"webhook,omitempty"`
+}
+
+// Version returns the named API version, or nil.
+func (c *CRD) Version(name string) *APIVersion {
+	if i := slices.IndexFunc(c.Versions, func(v APIVersion) bool { return v.Name == name }); i >= 0 {
+		return &c.Versions[i]
+	}
+	return nil
 }
 
 // Served returns the names of the API versions that the CRD serves.

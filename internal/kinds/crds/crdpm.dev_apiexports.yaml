@@ -87,6 +87,71 @@ spec:
                     - paths
                     type: object
                 type: object
+              conversions:
+                description: Conversions say how fields have moved, so that an upgrade
+                  can move them in stored objects.
+                items:
+                  description: Conversion says how the fields of a CRD move, so that
+                    stored objects can follow.
+                  properties:
+                    crd:
+                      description: CRD is the definition's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    from:
+                      description: From is the API version that has the old fields.
+                      maxLength: 63
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
+                    rules:
+                      description: Rules apply in order, each to the result of those
+                        before it.
+                      items:
+                        description: ConversionRule moves one field, if it is there.
+                        properties:
+                          from:
+                            description: From is the old path, such as ".spec.rules[].tls".
+                            maxLength: 512
+                            type: string
+                          reverse:
+                            description: Reverse is CEL that makes the old value of
+                              the new. With serveOld, a value needs it.
+                            maxLength: 4096
+                            type: string
+                          to:
+                            description: To is the new path. It leads through the
+                              same lists and maps.
+                            maxLength: 512
+                            type: string
+                          value:
+                            description: Value is CEL that makes the new value of
+                              the old, which is self.
+                            maxLength: 4096
+                            type: string
+                        required:
+                        - from
+                        - to
+                        type: object
+                      maxItems: 128
+                      type: array
+                    serveOld:
+                      description: ServeOld keeps serving the old API version, through
+                        the controller's conversion webhook.
+                      type: boolean
+                    to:
+                      description: To is the API version that has the new ones. It
+                        may be the same.
+                      maxLength: 63
+                      pattern: ^[a-z][-a-z0-9]*$
+                      type: string
+                  required:
+                  - crd
+                  - from
+                  - to
+                  type: object
+                maxItems: 64
+                type: array
               kubernetes:
                 description: Kubernetes constrains the server's version, as in ">=1.30".
                 maxLength: 256

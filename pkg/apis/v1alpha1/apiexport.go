@@ -46,6 +46,11 @@ type APIExportSpec struct {
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Retracts []Retraction `json:"retracts,omitempty"`
+
+	// Conversions say how fields have moved, so that an upgrade can move them in stored objects.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Conversions []Conversion `json:"conversions,omitempty"`
 }
 
 // Dependency is what a release needs of another export.

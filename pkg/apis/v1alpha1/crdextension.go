@@ -135,6 +135,11 @@ type CrdExtensionSpec struct {
 	// Verify, if set, rules out every release that is not signed as it says.
 	// +optional
 	Verify *Verify `json:"verify,omitempty"`
+
+	// Conversions say how fields have moved. Those of a CRD stand in for all that its publisher gives.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Conversions []Conversion `json:"conversions,omitempty"`
 }
 
 // Mode says who decides what is installed.

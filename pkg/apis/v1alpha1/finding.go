@@ -13,6 +13,8 @@ const (
 	FindingMistyped FindingType = "Mistyped"
 	// FindingUnwritable means that even an update that leaves objects as they are would fail.
 	FindingUnwritable FindingType = "Unwritable"
+	// FindingUnconvertible means that a conversion's rule fails on objects. It always blocks.
+	FindingUnconvertible FindingType = "Unconvertible"
 	// FindingInvalid means that objects could still be updated, but not created anew.
 	FindingInvalid FindingType = "Invalid"
 	// FindingDefaultChanged means that objects may read differently, because a default changes.

@@ -1,0 +1,128 @@
+package convert
+
+import (
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+)
+
+type props = apiextensionsv1.JSONSchemaProps
+
+// Union returns a schema that keeps whatever any of the old and new ones keeps,
+// and checks little but types. It has the old defaults, so that objects read as
+// before, except those that would put a value back where a rule took it from.
+func Union(old, now []*props, sources []fieldpath.Path) *props {
+	var nodes []node
+	for i, p := range slices.Concat(old, now) {
+		nodes = append(nodes, node{p, i < len(old)})
+	}
+	return new(uniter{sources}.unite(nodes, nil))
+}
+
+type node struct {
+	*props
+	old bool
+}
+
+func (n node) open() bool { return ptr.Deref(n.XPreserveUnknownFields, false) }
+
+// anything stands for what an open node keeps without naming it.
+var anything = node{props: &props{XPreserveUnknownFields: new(true), Nullable: true}}
+
+type uniter struct{ sources []fieldpath.Path }
+
+func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
+	first := nodes[0]
+	p.Nullable = slices.ContainsFunc(nodes, func(n node) bool { return n.Nullable })
+	if first.old && !slices.ContainsFunc(u.sources, at.Covers) {
+		p.Default = first.Default
+	}
+	agree := func(same func(n node) bool) bool {
+		return !slices.ContainsFunc(nodes, func(n node) bool { return !same(n) })
+	}
+	if !agree(func(n node) bool { return n.Type == first.Type && n.XIntOrString == first.XIntOrString }) {
+		p.XPreserveUnknownFields = new(true)
+		return p
+	}
+	p.Type, p.XIntOrString = first.Type, first.XIntOrString
+	if !agree(func(n node) bool {
+		return n.XEmbeddedResource == first.XEmbeddedResource && (n.AdditionalProperties == nil) == (first.AdditionalProperties == nil)
+	}) {
+		p.XPreserveUnknownFields = new(true)
+		return p
+	}
+	if p.XEmbeddedResource = first.XEmbeddedResource; slices.ContainsFunc(nodes, node.open) {
+		p.XPreserveUnknownFields = new(true)
+	}
+	if agree(func(n node) bool { return ptr.Equal(n.XMapType, first.XMapType) }) {
+		p.XMapType = first.XMapType
+	}
+	u.uniteChildren(&p, nodes, at)
+	if agree(func(n node) bool {
+		return ptr.Equal(n.XListType, first.XListType) && slices.Equal(n.XListMapKeys, first.XListMapKeys)
+	}) {
+		u.keepMerging(&p, first.props, at)
+	}
+	return p
+}
+
+func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
+	below := func(step fieldpath.Step, child func(n node) *props) *props {
+		var children []node
+		for _, n := range nodes {
+			if c := child(n); c != nil {
+				children = append(children, node{c, n.old})
+			} else if n.open() || step == fieldpath.Values {
+				children = append(children, anything)
+			}
+		}
+		return new(u.unite(children, at.Child(step)))
+	}
+	if p.Type == "array" {
+		p.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: below(fieldpath.Items, func(n node) *props { return n.Items.Schema })}
+	}
+	if nodes[0].AdditionalProperties != nil {
+		p.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: below(fieldpath.Values, func(n node) *props { return n.AdditionalProperties.Schema })}
+		return
+	}
+	for _, n := range nodes {
+		for name := range n.Properties {
+			if _, done := p.Properties[name]; done {
+				continue
+			}
+			if p.Properties == nil {
+				p.Properties = map[string]props{}
+			}
+			if implicit, ok := resourceFields[name]; ok && (len(at) == 0 || p.XEmbeddedResource) {
+				p.Properties[name] = props{Type: implicit}
+				continue
+			}
+			p.Properties[name] = *below(fieldpath.Field(name), func(n node) *props {
+				if child, ok := n.Properties[name]; ok {
+					return &child
+				}
+				return nil
+			})
+		}
+	}
+}
+
+// resourceFields are the types of those that every resource has, and that no schema may leave open.
+var resourceFields = map[string]string{"apiVersion": "string", "kind": "string", "metadata": "object"}
+
+// keepMerging leaves a list with the keys that its field managers know it by, where they stay as they are.
+func (u uniter) keepMerging(p, like *props, at fieldpath.Path) {
+	if p.Items == nil || p.Items.Schema.Type == "" || p.Items.Schema.Nullable || p.Items.Schema.Type == "object" && len(like.XListMapKeys) == 0 || p.Items.Schema.Type == "array" {
+		return
+	}
+	item := p.Items.Schema
+	for _, key := range like.XListMapKeys {
+		if field := item.Properties[key]; field.Type == "" || field.Nullable || slices.ContainsFunc(u.sources, at.Child(fieldpath.Items).Child(fieldpath.Field(key)).Covers) {
+			return
+		}
+	}
+	p.XListType, p.XListMapKeys, item.Required = like.XListType, like.XListMapKeys, like.XListMapKeys
+}
