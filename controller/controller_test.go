@@ -169,6 +169,8 @@ func TestController(t *testing.T) {
 		"follows requirements":            followsRequirements,
 		"polls for releases":              pollsForReleases,
 		"retries a registry that is down": retriesRegistry,
+		"repairs through an outage":       repairsThroughOutage,
+		"uses Secrets":                    usesSecrets,
 		"repairs a CRD":                   repairsCRD,
 		"waits out another installer":     waitsOutOtherInstaller,
 		"isolates what is malformed":      isolatesMalformed,

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -16,7 +18,36 @@ var errSuperseded = errors.New("the CrdExtension has changed")
 
 // converge applies what there is to apply, and leaves in o a plan that finds
 // nothing more. The engine is given question, and objects are told how it goes.
-func (r *reconciler) converge(ctx context.Context, question, objects cluster.Objects, o *outcome) (err error) {
+func (r *reconciler) converge(ctx context.Context, question, objects cluster.Objects, o *outcome) error {
+	err := r.sync(ctx, question, objects, o)
+	if _, fromSource := errors.AsType[*registry.Error](err); fromSource {
+		r.repair(ctx, question, objects)
+	} else if err == nil {
+		if err := o.plan.Keep(ctx); err != nil {
+			log.FromContext(ctx).Error(err, "Caching what is installed, for repairs during an outage")
+		}
+	}
+	return err
+}
+
+// repair keeps what is installed whole while a registry is down, if the cache has it.
+func (r *reconciler) repair(ctx context.Context, question, objects cluster.Objects) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	plan, err := r.engine.Repair(ctx, question, func(plan *cluster.Plan) {
+		if len(r.contests.lost(objects, plan.Steps)) > 0 {
+			cancel()
+		}
+	})
+	if err != nil {
+		log.FromContext(ctx).Info("Cannot repair from the cache", "cause", err.Error())
+	} else if len(plan.Steps) > 0 {
+		r.contests.record(objects, plan.Steps)
+		(&narrator{reconciler: r, objects: objects}).conclude(ctx, plan)
+	}
+}
+
+func (r *reconciler) sync(ctx context.Context, question, objects cluster.Objects, o *outcome) (err error) {
 	if r.contests.brewing() {
 		plan, err := r.engine.Plan(ctx, question)
 		if err != nil {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
-	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
 // newcomerPatience is how long other exports wait to hear what a new one requires.
@@ -20,7 +19,7 @@ const newcomerPatience = 3 * time.Second
 // export might be among that, so each run of the engine would ask all their
 // sources, and wait for the slowest. Here each is asked once, on behalf of all.
 type newcomers struct {
-	registry *registry.Client
+	engine *cluster.Engine
 
 	mu        sync.Mutex
 	inquiries map[types.UID]*inquiry
@@ -76,7 +75,7 @@ func (n *newcomers) inquire(ctx context.Context, extensions []v1alpha1.CrdExtens
 		q := n.inquiries[e.UID]
 		if q == nil {
 			q = &inquiry{deadline: time.Now().Add(newcomerPatience), done: make(chan struct{})}
-			go n.ask(ctx, q, e.Spec.Source)
+			go n.ask(ctx, q, e)
 		}
 		inquiries[e.UID] = q
 	}
@@ -85,10 +84,7 @@ func (n *newcomers) inquire(ctx context.Context, extensions []v1alpha1.CrdExtens
 }
 
 // ask leaves a failure for the newcomer's own run to meet and to tell.
-func (n *newcomers) ask(ctx context.Context, q *inquiry, source string) {
+func (n *newcomers) ask(ctx context.Context, q *inquiry, extension v1alpha1.CrdExtension) {
 	defer close(q.done)
-	if ref, err := registry.ParseReference(source); err == nil {
-		releases, _ := n.registry.Releases(ctx, ref)
-		q.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
-	}
+	q.requires, _ = n.engine.Requires(ctx, extension)
 }

@@ -79,14 +79,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, error) {
 	// The run before may have written since the claim was made.
-	objects, err := r.objects(ctx)
+	objects, err := r.extensions(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	objects.Focus = []string{export}
+	objects.Focus, objects.RequirementsOf = []string{export}, r.requirementsOnce()
+	if objects.Requirements, err = objects.RequirementsOf(ctx, export); err != nil {
+		return reconcile.Result{}, err
+	}
 	extension := objects.Extension(export)
 	if r.migrations.stopOutdated(export, extension); extension == nil {
-		if r.registryErrors.DeleteLabelValues(export); len(objects.Only(export).Requirements) == 0 {
+		if r.registryErrors.DeleteLabelValues(export); len(objects.Requirements) == 0 {
 			return reconcile.Result{}, nil
 		}
 	}
@@ -97,6 +100,9 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	case errors.Is(failure, errSuperseded) || ctx.Err() != nil:
 		return reconcile.Result{RequeueAfter: whileBusy}, nil
 	case failure == nil:
+		if objects.Requirements, err = objects.RequirementsOf(ctx, o.plan.Exports()...); err != nil {
+			return reconcile.Result{}, err
+		}
 		o.status, objects = o.plan.Status, objects.Only(o.plan.Exports()...)
 	default:
 		o.failure, objects = r.deployment.failure(failure, extension), objects.Only(export)
@@ -151,16 +157,4 @@ func (r *reconciler) extensions(ctx context.Context) (cluster.Objects, error) {
 	var list v1alpha1.CrdExtensionList
 	err := r.client.List(ctx, &list)
 	return cluster.Objects{Extensions: list.Items}, err
-}
-
-// objects returns all of both kinds. The requirements share memory with the cache.
-func (r *reconciler) objects(ctx context.Context) (cluster.Objects, error) {
-	objects, err := r.extensions(ctx)
-	if err != nil {
-		return objects, err
-	}
-	var list v1alpha1.APIRequirementList
-	err = r.client.List(ctx, &list, client.UnsafeDisableDeepCopy)
-	objects.Requirements = list.Items
-	return objects, err
 }

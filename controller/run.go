@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -55,14 +56,29 @@ type Options struct {
 	// Backups go into BackupDir if that is set, and else into Secrets of
 	// Namespace, the controller's own, which is DefaultNamespace if it is empty.
 	BackupDir, Namespace string
+	// Access and Offline are those of [registry.Client]. An export's spec.registry overrides the first.
+	Access  registry.Access
+	Offline bool
+	// CacheDir keeps releases for when their registry is down. If it is empty, a temporary folder does.
+	CacheDir string
 	// DisableEvents is for API servers that have no Events.
 	DisableEvents bool
 }
 
 // Run runs the controller on the cluster of cfg until ctx ends.
 func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
-	deployment, sources := Deployment{Namespace: opts.Namespace}, &registry.Client{NoFolders: true}
-	engineOptions := cluster.Options{Registry: sources, Drain: opts.Drain, BackupDir: opts.BackupDir}
+	if opts.Logger.GetSink() == nil {
+		opts.Logger = logr.FromSlogHandler(slog.DiscardHandler)
+	}
+	sources := &registry.Client{Access: opts.Access, CacheDir: opts.CacheDir, Offline: opts.Offline, NoFolders: true, Warn: func(message string) { opts.Logger.Info(message) }}
+	if opts.CacheDir == "" {
+		if dir, err := os.MkdirTemp("", "crdpm-cache"); err == nil {
+			defer os.RemoveAll(dir)
+			sources.CacheDir = dir
+		}
+	}
+	deployment := Deployment{Namespace: opts.Namespace}
+	engineOptions := cluster.Options{Registry: sources, SecretNamespace: deployment.namespace(), Drain: opts.Drain, BackupDir: opts.BackupDir}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
 	}
@@ -80,9 +96,12 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {
 		return err
 	}
+	if err := indexRequirements(ctx, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
 	r := &reconciler{
 		client: mgr.GetClient(), engine: engine, deployment: deployment, registryErrors: newRegistryErrors(),
-		migrations: newMigrations(engine, deployment), turns: newTurns(), newcomers: newcomers{registry: sources}, sentry: sentry{engine: engine},
+		migrations: newMigrations(engine, deployment), turns: newTurns(), newcomers: newcomers{engine: engine}, sentry: sentry{engine: engine},
 	}
 	if !opts.DisableEvents {
 		r.events = mgr.GetEventRecorder(name)
@@ -109,9 +128,6 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
-	}
-	if opts.Logger.GetSink() == nil {
-		opts.Logger = logr.FromSlogHandler(slog.DiscardHandler)
 	}
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1

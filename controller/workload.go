@@ -15,6 +15,8 @@ const (
 
 	backupVolume = "backups"
 	backupPath   = "/backups"
+	cacheVolume  = "cache"
+	cachePath    = "/cache"
 )
 
 func selector() *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels: labels()} }
@@ -62,11 +64,13 @@ func (d Deployment) pod() corev1.PodSpec {
 		},
 	}
 	container := d.container()
+	pod.Volumes = []corev1.Volume{{Name: cacheVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	container.VolumeMounts = []corev1.VolumeMount{{Name: cacheVolume, MountPath: cachePath}}
 	if d.BackupClaim != "" {
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: d.BackupClaim}
-		pod.Volumes = []corev1.Volume{{Name: backupVolume, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}}}
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: backupVolume, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
 		pod.SecurityContext.FSGroup = new(nonRoot)
-		container.VolumeMounts = []corev1.VolumeMount{{Name: backupVolume, MountPath: backupPath}}
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: backupVolume, MountPath: backupPath})
 		container.Args = append(container.Args, "--backup-dir="+backupPath)
 	}
 	pod.Containers = []corev1.Container{container}
@@ -83,7 +87,7 @@ func (d Deployment) container() corev1.Container {
 		Image: d.image(),
 		Args:  []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081"},
 		// The collector works harder before the limit is reached.
-		Env:            []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}},
+		Env:            []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
 		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "health", ContainerPort: 8081}},
 		LivenessProbe:  probe("/healthz"),
 		ReadinessProbe: probe("/readyz"),

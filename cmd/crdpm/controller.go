@@ -34,6 +34,7 @@ APIRequirements call for. It opens no listener unless given an address.`,
 			return err
 		}
 		opts.Namespace = kube.overrides.Context.Namespace
+		opts.Access, opts.Offline, opts.CacheDir = a.registry.Access, a.registry.Offline, a.registry.CacheDir
 		opts.Logger = logr.FromSlogHandler(slog.NewJSONHandler(a.stderr, nil))
 		log.SetLogger(opts.Logger)
 		klog.SetLogger(opts.Logger)

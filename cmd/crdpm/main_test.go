@@ -26,6 +26,7 @@ type suite struct{ *testing.M }
 func (s suite) Run() int {
 	scratch = must(os.MkdirTemp("", "crdpm-test"))
 	defer os.RemoveAll(scratch)
+	must(0, os.Setenv("CRDPM_CACHE_DIR", filepath.Join(scratch, "cache")))
 	return s.M.Run()
 }
 
@@ -39,6 +40,7 @@ func TestMain(m *testing.M) {
 //	exits CODE ARG...   run crdpm, which must exit with CODE
 //	cluster             start an API server and set $KUBECONFIG
 //	kubectl ARG...      run kubectl on it
+//	private USER PASS   start a registry with TLS and a password, and set $REGISTRY and $CA
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	for _, script := range must(filepath.Glob("testdata/script/*.txtar")) {
@@ -53,11 +55,17 @@ func TestScripts(t *testing.T) {
 				UpdateScripts: *update,
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("EXAMPLES", must(filepath.Abs("../../examples/teapots")))
+					env.Setenv("CRDPM_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
 					return nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits":   exits,
 					"cluster": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("KUBECONFIG", server.Kubeconfig) },
+					"private": func(ts *testscript.TestScript, _ bool, args []string) {
+						host, ca := testenv.PrivateDistribution(t, args[0], args[1])
+						ts.Setenv("REGISTRY", host)
+						ts.Setenv("CA", ca)
+					},
 					"kubectl": func(ts *testscript.TestScript, wantFailure bool, args []string) {
 						if err := ts.Exec(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...); (err != nil) != wantFailure {
 							ts.Fatalf("kubectl: %v", err)

@@ -72,6 +72,7 @@ func adoptsByEqualSpec(w *world) {
 	theirs.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: "operator", UID: "1"}}
 	w.kubectl(testcrd.Manifest(w, theirs), "apply", "-f-")
 
+	w.wantRefused(w.apply("adopt: true, version: v1.0.0"), "[]")
 	plan := w.apply("adopt: true", "minVersion: v1.0.0")
 	want(w, "steps", stepsOf(plan), "[Mark widgets v1.1.0]")
 	want(w, "installer", plan.Steps[0].AdoptedFrom, "kubectl")

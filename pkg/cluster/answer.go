@@ -29,6 +29,10 @@ type Answer struct {
 // OK reports whether every requirement is satisfied and no export is held.
 func (a *Answer) OK() bool { return len(a.Unsatisfied)+len(a.Held) == 0 }
 
+func (a *Answer) holds(export string) bool {
+	return slices.ContainsFunc(a.Held, func(h Held) bool { return h.Export == export })
+}
+
 // A Selection is the candidate at which an export ends up.
 type Selection struct {
 	Export string `json:"export"`

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/parallel"
 )
 
@@ -99,8 +99,11 @@ func (e *Engine) isDiscovered(ctx context.Context, def *definition, v *apiextens
 	if i < 0 || !v.Served {
 		return i < 0 && !v.Served, nil
 	}
-	storage, err := apihelpers.GetCRDStorageVersion(def)
-	return list.APIResources[i].StorageVersionHash == discovery.StorageVersionHash(def.Spec.Group, storage, def.Spec.Names.Kind), err
+	storage := crd.Version(&def.Spec, crd.Storage(&def.Spec))
+	if !storage.Served {
+		return list.APIResources[i].StorageVersionHash == "", nil // Discovery tells no other.
+	}
+	return list.APIResources[i].StorageVersionHash == discovery.StorageVersionHash(def.Spec.Group, storage.Name, def.Spec.Names.Kind), nil
 }
 
 // areListed reports whether the aggregated discovery, which kubectl reads and

@@ -85,7 +85,7 @@ func (h history) due(live, target *liveCRD, from release.Version) (due []release
 		dated := !h.since[i].IsZero() && !from.IsZero()
 		if dated && h.since[i].Compare(from) > 0 || slices.ContainsFunc(convert.Sources(c.Rules), func(source fieldpath.Path) bool {
 			was, now := crd.Schema(before, source), crd.Schema(after, source)
-			return was != nil && (now == nil || !dated && now.Type != was.Type)
+			return was != nil && (!dated || convert.Idempotent(c.Rules)) && (now == nil || !dated && now.Type != was.Type)
 		}) {
 			due = append(due, c)
 		}

@@ -18,6 +18,9 @@ type Objects struct {
 	Extensions   []v1alpha1.CrdExtension
 	Requirements []v1alpha1.APIRequirement
 
+	// RequirementsOf, if set, stands in for Requirements in a plan, which then
+	// asks only for those of the exports that it turns out to be about.
+	RequirementsOf func(ctx context.Context, exports ...string) ([]v1alpha1.APIRequirement, error)
 	// Namespaces holds, by name, the labels of those that came with the objects.
 	// They count where the cluster has no such namespace.
 	Namespaces map[string]map[string]string

@@ -49,13 +49,16 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	plan := p.newPlan(result)
 	after := maps.Clone(p.live)
 	for _, hop := range result.Hops {
+		// What is held is still repaired, but not taken from its installer.
+		if plan.holds(hop.Export) && slices.ContainsFunc(p.export(hop.Export).crdsIn(after), func(l *liveCRD) bool { return l.foreign() && !l.lostMarks() }) {
+			continue
+		}
 		if ok, err := p.addHop(ctx, plan, hop, after); !ok {
 			return nil, err
 		}
 	}
 	for _, selection := range result.Selected {
-		held := slices.ContainsFunc(plan.Held, func(h Held) bool { return h.Export == selection.Export })
-		if x := p.export(selection.Export); !x.Fixed && !held {
+		if x := p.export(selection.Export); !x.Fixed && !plan.holds(x.Name) {
 			if err := p.addMarks(ctx, plan, x, selection.ID, after); err != nil {
 				return nil, err
 			}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -47,7 +46,11 @@ func ask(ctx context.Context, from *sources, objects Objects) (*question, error)
 		return nil, err
 	}
 	slices.SortFunc(exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
-	return &question{objects: objects.Only(names...), exports: exports, owners: map[string]string{}}, nil
+	q := &question{objects: objects.Only(names...), exports: exports, owners: map[string]string{}}
+	if objects.RequirementsOf != nil {
+		q.objects.Requirements, err = objects.RequirementsOf(ctx, names...)
+	}
+	return q, err
 }
 
 // admit parses the requirements, and sorts out those that do not steer.
@@ -68,21 +71,7 @@ func (q *question) admit(s steering) {
 // gather follows requires in both directions from the focus. It returns the
 // exports that it came to, and their names along with those that have no CrdExtension.
 func gather(ctx context.Context, from *sources, objects Objects) (exports []*export, names []string, err error) {
-	open := func(ctx context.Context, name string) (*export, error) {
-		x, err := parseExtension(objects.Extension(name))
-		if err != nil {
-			return nil, fmt.Errorf("CrdExtension %s is %w: %w", name, ErrInvalid, err)
-		}
-		x.elsewhere = slices.Contains(objects.Fixed, name)
-		x.Fixed = x.Fixed || x.elsewhere
-		if x.registry, err = from.clientFor(ctx, x, objects.repair); err != nil {
-			return nil, err
-		}
-		x.controlled = slices.Contains(objects.controlled, name)
-		err = x.list(ctx, objects.repair)
-		x.foreseeOldVersions()
-		return x, err
-	}
+	open := func(ctx context.Context, name string) (*export, error) { return from.open(ctx, objects, name) }
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.
 	outside := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool { return slices.Contains(objects.focus(), e.Name) })

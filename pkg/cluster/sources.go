@@ -28,6 +28,32 @@ type sources struct {
 	clients sync.Map
 }
 
+// open parses a CrdExtension, and reads the summaries of its releases.
+func (s *sources) open(ctx context.Context, objects Objects, name string) (*export, error) {
+	x, err := parseExtension(objects.Extension(name))
+	if err != nil {
+		return nil, fmt.Errorf("CrdExtension %s is %w: %w", name, ErrInvalid, err)
+	}
+	x.elsewhere = slices.Contains(objects.Fixed, name)
+	x.Fixed = x.Fixed || x.elsewhere
+	if x.registry, err = s.clientFor(ctx, x, objects.repair); err != nil {
+		return nil, err
+	}
+	x.controlled = slices.Contains(objects.controlled, name)
+	err = x.list(ctx, objects.repair)
+	x.foreseeOldVersions()
+	return x, err
+}
+
+// Requires names the exports that any release of a CrdExtension's source requires.
+func (e *Engine) Requires(ctx context.Context, extension v1alpha1.CrdExtension) ([]string, error) {
+	x, err := e.sources.open(ctx, Objects{Extensions: []v1alpha1.CrdExtension{extension}}, extension.Name)
+	if err != nil {
+		return nil, err
+	}
+	return x.requires, nil
+}
+
 func (s *sources) clientFor(ctx context.Context, x *export, offline bool) (_ *registry.Client, err error) {
 	spec, access := x.spec.Registry, s.base.Access
 	if offline {
