@@ -41,15 +41,24 @@ func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition
 	if err != nil {
 		return nil, err
 	}
-	if len(s.Views) == 0 {
-		s.Views = []*View{{}}
+	// A rule can write anything, so no comparison of schemas rules a check out.
+	d := &designer{old: newSide(&before), now: newSide(&after)}
+	v := &View{Version: c.Through, convert: c.Convert, stored: []*schema.Version{d.compile(d.old, d.old.versions[0])}}
+	if len(s.Views) > 0 {
+		v.defaults = s.Views[0].defaults
 	}
-	v := s.Views[0]
-	v.Version, v.convert, v.needles = c.Through, c.Convert, nil
-	if c.Lossless {
-		v.sieves, s.Hazards = nil, nil
+	for _, now := range d.now.versions {
+		if (now.Served || now.Storage) && !c.Lossless {
+			v.sieves = append(v.sieves, sieve{now: d.compile(d.now, now)})
+		}
+		if now.Served {
+			v.judges = append(v.judges, judge{now: d.compile(d.now, now), storage: d.compile(d.now, d.now.version(hub.Name)), ratcheting: ratcheting})
+		}
 	}
-	return s, nil
+	if s.Views = []*View{v}; c.Lossless {
+		s.Hazards = nil
+	}
+	return s, d.err
 }
 
 // converted returns the object to judge, which is nil where a rule fails on it.

@@ -16,7 +16,7 @@ import (
 type judge struct {
 	// storage prunes and defaults an object before now sees it.
 	storage, now *schema.Version
-	// before are live versions. A complaint that all of them make is no news.
+	// before are live versions. A complaint that all of them make is no news, unless there are none.
 	before     []*schema.Version
 	ratcheting bool
 }
@@ -26,8 +26,8 @@ func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
 	_ = j.storage.Prune(stored) // A sieve reports that.
 	j.storage.Default(stored)
 	hits := complaints(ctx, j.now, stored, j.ratcheting)
-	if len(hits) == 0 {
-		return nil
+	if len(hits) == 0 || j.before == nil {
+		return hits
 	}
 	var earlier [][]Hit
 	for _, old := range j.before {

@@ -85,21 +85,25 @@ func place(webhook *apiextensionsv1.WebhookClientConfig, at *v1alpha1.Conversion
 // stops them, so that no crash can make a later run forget their migration. It
 // also predicts the stored versions, as the API server will note them.
 func noteRetired(target *definition, live *liveCRD) {
-	retired := strings.FieldsFunc(live.Annotations[retiredAnnotation], func(r rune) bool { return r == ',' })
+	retire(target, retiredOf(live.definition)...)
 	for _, v := range live.Spec.Versions {
 		if v.Served && !crd.Version(&target.Spec, v.Name).Served {
-			retired = append(retired, v.Name)
+			retire(target, v.Name)
 		}
-	}
-	if live.bridged() {
-		retired = append(retired, retiredBridge)
-	}
-	if slices.Sort(retired); len(retired) > 0 {
-		target.Annotations[retiredAnnotation] = strings.Join(slices.Compact(retired), ",")
 	}
 	target.Status.StoredVersions = live.Status.StoredVersions
 	if storage := crd.Storage(&live.Spec); !slices.Contains(live.Status.StoredVersions, storage) {
 		target.Status.StoredVersions = append(slices.Clone(live.Status.StoredVersions), storage)
+	}
+}
+
+func retiredOf(def *definition) []string {
+	return strings.FieldsFunc(def.Annotations[retiredAnnotation], func(r rune) bool { return r == ',' })
+}
+
+func retire(target *definition, names ...string) {
+	if all := slices.Sorted(slices.Values(append(retiredOf(target), names...))); len(all) > 0 {
+		target.Annotations[retiredAnnotation] = strings.Join(slices.Compact(all), ",")
 	}
 }
 

@@ -90,7 +90,9 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 	if err := m.compile(); err != nil {
 		return s.block(v1alpha1.FindingRefused, "the objects of %s cannot be converted: %v", s.CRD, err), nil
 	}
-	s.move = m
+	if s.move = m; s.needsBridge() {
+		retire(s.target.definition, retiredBridge)
+	}
 	return findings, nil
 }
 
