@@ -95,15 +95,18 @@ func parseLayout(text string) (ref Reference, err error) {
 	return ref, err
 }
 
+// digestPart tells a digest from a folder with an @ in its name and a version, which has dots.
+var digestPart = regexp.MustCompile(`@[^@:]*:[^@.]*$`)
+
 // cutRelease takes a version or a digest off the last segment of a location.
 func (r *Reference) cutRelease(text string) (location string, err error) {
 	start := strings.LastIndexAny(text, `/\`) + 1
 	last := text[start:]
-	if name, hash, found := strings.Cut(last, "@"); found && strings.Contains(hash, ":") {
-		if r.digest, err = digest.Parse(hash); err != nil {
+	if at := digestPart.FindStringIndex(last); at != nil {
+		if r.digest, err = digest.Parse(last[at[0]+1:]); err != nil {
 			return "", errors.New("want a digest such as sha256:… with all its digits after @")
 		}
-		last = name
+		last = last[:at[0]]
 	}
 	if name, tag, found := strings.Cut(last, ":"); found {
 		if r.version, err = release.ParseVersion(strings.ReplaceAll(tag, "_", "+")); err != nil {

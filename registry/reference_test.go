@@ -16,6 +16,8 @@ func TestParseReference(t *testing.T) {
 		{"oci://r.example/widgets:v1.2.0_build", "oci://r.example/widgets:v1.2.0+build", "widgets", "v1.2.0+build"},
 		{"oci://r.example/widgets" + digest, "oci://r.example/widgets" + digest, "widgets", ""},
 		{"oci-layout:./apis/widgets:v1.2.0", "oci-layout:./apis/widgets:v1.2.0", "widgets", "v1.2.0"},
+		{"oci-layout:a@b:v1.2.0", "oci-layout:a@b:v1.2.0", "a@b", "v1.2.0"},
+		{"oci-layout:a@b" + digest, "oci-layout:a@b" + digest, "a@b", ""},
 		{"oci-layout:/home/a@b/c:d/widgets", "oci-layout:/home/a@b/c:d/widgets", "widgets", ""},
 	} {
 		ref, err := registry.ParseReference(tt.text)

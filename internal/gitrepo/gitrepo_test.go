@@ -102,6 +102,20 @@ func TestOnlyWhatIsAskedForIsFetched(t *testing.T) {
 	}
 }
 
+func TestTagsCanBeFetchedOneByOne(t *testing.T) {
+	configure(t, "")
+	project, shared := testgit.New(t), strings.Repeat("line\n", 1000)
+	for _, tag := range []string{"v2", "v1", "v3"} {
+		project.Tag(tag, testgit.Files{"a": tag + shared, "b": shared})
+	}
+	r := open(t, project.Serve(admitAll))
+	for _, tag := range must(r.Tags(t.Context())) {
+		if got, err := must(r.Tree(t.Context(), tag)).Read("a", 2); string(got) != tag.Name {
+			t.Errorf("%s holds %q, %v", tag.Name, got, err)
+		}
+	}
+}
+
 func TestEveryKindOfServer(t *testing.T) {
 	configure(t, "")
 	for name, serve := range map[string]func(*testgit.Repository) string{

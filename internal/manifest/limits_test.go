@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -47,5 +48,13 @@ func TestLimitsHoldForAllFilesTogether(t *testing.T) {
 	}
 	if _, err := Parse("f", []byte(aliases)); err != nil {
 		t.Errorf("one such file is within the limits, but: %v", err)
+	}
+}
+
+// These digits are one small number, so nothing would tell afterwards how often they were read.
+func TestAliasesAreMeasuredBeforeTheyAreExpanded(t *testing.T) {
+	text := thing + "x: &a 1." + strings.Repeat("0", 1<<16) + "\nz: [" + strings.Repeat("*a, ", 2*MaxExpansion) + "]\n"
+	if _, err := Parse("f", []byte(text)); !errors.Is(err, errTooManyAliases) {
+		t.Errorf("got %v", err)
 	}
 }

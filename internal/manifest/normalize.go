@@ -17,13 +17,12 @@ var (
 
 // holding returns d with the content that a parser made of it.
 func (d document) holding(content any) (value, error) {
-	budget := min(MaxExpansion*len(d.text), len(d.text)+MaxTotalExpansion)
-	n := normalizer{budget: budget}
+	n := normalizer{budget: d.budget()}
 	content = n.normalize(content, 0)
 	if n.err != nil {
 		return value{}, d.origin.errorf("%w", n.err)
 	}
-	return value{d, content, budget - n.budget - len(d.text)}, nil
+	return value{d, content, d.budget() - n.budget - len(d.text)}, nil
 }
 
 // A normalizer gives parsed YAML and parsed JSON one form, within the limits.

@@ -86,6 +86,9 @@ func (d document) parseYAML() (value, error) {
 	if at, ok := d.secondObject(); ok {
 		return value{}, at.errorf(`a second object would replace the one at line %d: put a line "---" between them`, d.origin.Line)
 	}
+	if d.aliasesExceedBudget() {
+		return value{}, d.origin.errorf("%w", errTooManyAliases)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(d.text))
 	var content, rest any
 	if err := decoder.Decode(&content); err != nil {
