@@ -62,7 +62,7 @@ var prefixedVersion = regexp.MustCompile(`^(.*?)v?\d+\.\d+\.\d+`)
 func otherPrefixes(tags []gitrepo.Tag, prefix string) string {
 	others := map[string]bool{}
 	for _, tag := range tags {
-		if match := prefixedVersion.FindStringSubmatch(tag.Name); match != nil && !(match[1] == prefix || match[1]+"v" == prefix) {
+		if match := prefixedVersion.FindStringSubmatch(tag.Name); match != nil && match[1] != prefix && match[1]+"v" != prefix {
 			others[strconv.Quote(match[1])] = true
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/testcrd"
 	"github.com/crdpm/crdpm/internal/testenv"
-	"github.com/crdpm/crdpm/internal/testgit"
+	"github.com/crdpm/crdpm/internal/testenv/testgit"
 )
 
 func widgetsWith(t *testing.T, fields ...string) string {

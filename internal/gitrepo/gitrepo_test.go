@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testgit"
+	"github.com/crdpm/crdpm/internal/testenv/testgit"
 )
 
 func must[T any](value T, err error) T {

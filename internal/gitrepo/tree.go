@@ -43,18 +43,18 @@ var (
 	errSubmodule = errors.New("a submodule is not read: import from its own repository")
 )
 
-// A deadEnd says why a path leads to no file. It is an [fs.ErrNotExist].
-type deadEnd string
+// A deadEndError says why a path leads to no file. It is an [fs.ErrNotExist].
+type deadEndError string
 
-func (e deadEnd) Error() string { return string(e) }
+func (e deadEndError) Error() string { return string(e) }
 
-func (deadEnd) Is(target error) bool { return target == fs.ErrNotExist }
+func (deadEndError) Is(target error) bool { return target == fs.ErrNotExist }
 
 const (
-	errNoSuchFile deadEnd = "no such file or folder"
-	errLoop       deadEnd = "its links form a loop"
+	errNoSuchFile deadEndError = "no such file or folder"
+	errLoop       deadEndError = "its links form a loop"
 	// ErrOutside is the error for a path that leaves the repository.
-	ErrOutside deadEnd = "a link leads out of the repository"
+	ErrOutside deadEndError = "a link leads out of the repository"
 )
 
 // Tree returns the files at a tag, which it fetches if need be. They can be read until ctx ends.

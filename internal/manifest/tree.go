@@ -25,7 +25,7 @@ func (machine) Stat(path string) (string, fs.FileMode, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		if link, _ := os.Lstat(path); link != nil && link.Mode()&fs.ModeSymlink != 0 {
-			err = brokenLink{err}
+			err = brokenLinkError{err}
 		}
 		return "", 0, err
 	}
@@ -39,12 +39,12 @@ func (machine) Stat(path string) (string, fs.FileMode, error) {
 	return path, info.Mode(), nil
 }
 
-// A brokenLink is an [fs.ErrNotExist] whatever broke it, such as a loop.
-type brokenLink struct{ error }
+// A brokenLinkError is an [fs.ErrNotExist] whatever broke it, such as a loop.
+type brokenLinkError struct{ error }
 
-func (brokenLink) Is(target error) bool { return target == fs.ErrNotExist }
+func (brokenLinkError) Is(target error) bool { return target == fs.ErrNotExist }
 
-func (e brokenLink) Unwrap() error { return e.error }
+func (e brokenLinkError) Unwrap() error { return e.error }
 
 func (machine) List(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
