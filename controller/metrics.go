@@ -1,12 +1,14 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -57,11 +59,13 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	objects, err := c.objects(ctx)
-	if err != nil {
+	var requirements v1alpha1.APIRequirementList
+	objects, err := c.extensions(ctx)
+	if err := cmp.Or(err, c.client.List(ctx, &requirements, client.UnsafeDisableDeepCopy)); err != nil {
 		metrics <- prometheus.NewInvalidMetric(installedMetric, err)
 		return
 	}
+	objects.Requirements = requirements.Items
 	for _, e := range objects.Extensions {
 		if e.Status.Version != "" {
 			gauge(installedMetric, 1, e.Name, e.Status.Version, e.Status.Channel)
