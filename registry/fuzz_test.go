@@ -25,7 +25,7 @@ import (
 func FuzzParseReference(f *testing.F) {
 	for _, seed := range []string{
 		"oci://r.example:5000/apis/widgets:v1.2.0_build", "oci://[::1]/w@sha256:" + strings.Repeat("a", 64),
-		"oci-layout:./a@b/c:d/w:1.0.0", "git@git.example:o/w.git", "https://git.example/o/w/tree/main/crds",
+		"oci-layout:./a@b/c:d/w:1.0.0", "git@git.example:o/w.git", "https://git.example/o/w/tree/main/crds", "://.git",
 	} {
 		f.Add(seed)
 	}
@@ -98,6 +98,9 @@ func FuzzReadRelease(f *testing.F) {
 		return bytes.Trim(bytes.Replace(pointer, []byte(`"mediaType":"x",`), nil, 1), "{}")
 	}
 	f.Add(a.index.data, seed.manifest.data, seed.config.data)
+	for old, odd := range map[string]string{`"retracts":[`: `"retracts":[{},`, `"crds":[`: `"crds":[{},{},`} {
+		f.Add(a.index.data, seed.manifest.data, bytes.Replace(seed.config.data, []byte(old), []byte(odd), 1))
+	}
 	f.Fuzz(func(t *testing.T, index, manifest, config []byte) {
 		manifest = bytes.ReplaceAll(manifest, pointer(seed.config.data), pointer(config))
 		index = bytes.ReplaceAll(index, pointer(seed.manifest.data), pointer(manifest))

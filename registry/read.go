@@ -100,13 +100,29 @@ func readChannel(ctx context.Context, s store, r *Release, desc ocispec.Descript
 	if summary.Export != r.Export || summary.ID != id {
 		return Channel{}, fmt.Errorf("the %s summary is that of another release", id.Channel)
 	}
-	for _, need := range summary.Requires {
+	slices.SortFunc(summary.CRDs, func(a, b release.CRD) int { return cmp.Compare(a.Name, b.Name) })
+	if err := summary.check(); err != nil {
+		return Channel{}, fmt.Errorf("the %s summary: %w", id.Channel, err)
+	}
+	return summary.channel(r.Digest, manifest.Config, manifest.Layers[0]), nil
+}
+
+// check refuses what decodes, and yet would mislead the solver or the cache. The CRDs must be sorted.
+func (s *summary) check() error {
+	for _, need := range s.Requires {
 		if err := checkName(need.Export); err != nil {
-			return Channel{}, fmt.Errorf("the %s summary: %w", id.Channel, err)
+			return err
 		}
 	}
-	slices.SortFunc(summary.CRDs, func(a, b release.CRD) int { return cmp.Compare(a.Name, b.Name) })
-	return summary.channel(r.Digest, manifest.Config, manifest.Layers[0]), nil
+	if slices.ContainsFunc(s.Retracts, func(r release.Retraction) bool { return r.Version.IsZero() }) {
+		return errors.New("a retraction names no version")
+	}
+	for i, crd := range s.CRDs {
+		if i > 0 && crd.Name == s.CRDs[i-1].Name {
+			return fmt.Errorf("it lists the CRD %q twice", crd.Name)
+		}
+	}
+	return nil
 }
 
 func fetchJSON[T ocispec.Manifest | summary](ctx context.Context, s store, desc ocispec.Descriptor, limit int64) (value T, err error) {

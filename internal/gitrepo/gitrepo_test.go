@@ -237,6 +237,7 @@ func TestURL(t *testing.T) {
 		{"./a@b/c:d", "./a@b/c:d", false},
 		{"https://me:hunter2/x@git.example/a.git", "https://git.example/a.git", true},
 		{"me:hunter2@git.example/a.git", "git.example/a.git", true},
+		{"me:hunter2@git.example/://a.git", "git.example/://a.git", true},
 		{"--upload-pack=x", "--upload-pack=x", true},
 	} {
 		if u, err := ParseURL(tt.text); u.String() != tt.shown || (err != nil) != tt.refused {

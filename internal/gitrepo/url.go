@@ -24,7 +24,7 @@ func ParseURL(text string) (URL, error) {
 		return u, errors.New("want the URL or the folder of a Git repository")
 	}
 	scheme, rest, hasScheme := strings.Cut(text, "://")
-	if !hasScheme {
+	if !hasScheme || strings.ContainsAny(scheme, "@/") {
 		// In user@host:path nothing is secret, and a password has no place.
 		if at := strings.LastIndex(text, "@"); at >= 0 && strings.Contains(firstSegment(text[:at]), ":") {
 			u.shown = text[at+1:]
