@@ -20,6 +20,7 @@ func TestVerify(t *testing.T) {
 		"identifies only by signed releases": identifiesOnlyBySigned,
 		"keeps what is installed":            keepsUnsignedInstalled,
 		"holds with nothing signed":          holdsWithNothingSigned,
+		"repairs from cached signatures":     repairsFromCachedSignatures,
 	})
 }
 
@@ -126,6 +127,25 @@ func holdsWithNothingSigned(w *world) {
 	w.wantRefused(plan, "[Unverified Unverified]")
 	w.wantText(plan.Held[0].Message, "v1.0.0 to v1.2.0 cannot be installed: it is not signed")
 	w.wantText(plan.Held[0].Message, "To resolve it, have it signed")
+}
+
+func repairsFromCachedSignatures(w *world) {
+	key, cache := testsign.NewKey(w), w.TempDir()
+	engine := func() *cluster.Engine {
+		return must(cluster.New(w.server.Config, cluster.Options{Registry: &registry.Client{CacheDir: cache}}))
+	}
+	w.source = must(registry.ParseReference("oci://" + testenv.Registry(w) + "/api"))
+	w.publish("v1.0.0", w.simple("Widget"), w.simple("Gadget"))
+	w.sign(key, "v1.0.0")
+	objects := w.objects(key.Verify() + ", upgradePolicy: Latest")
+	must(engine().Sync(w.Context(), objects, func(*cluster.Plan) {}))
+
+	// The outage begins after a new release is listed, and before its signatures are read.
+	w.publish("v1.1.0", w.simple("Widget", "size"), w.simple("Gadget"))
+	must((&registry.Client{CacheDir: cache}).Releases(w.Context(), w.source))
+	w.kubectl("", "delete", "crd", w.name("Gadget"))
+	must(engine().Repair(w.Context(), objects, func(*cluster.Plan) {}))
+	w.wantAt("v1.0.0", "Widget", "Gadget")
 }
 
 func TestAnEmptyVerifyIsNotNone(t *testing.T) {

@@ -1,0 +1,28 @@
+package cluster
+
+import (
+	"testing"
+
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// No honest publisher writes such a summary, so the test makes it up.
+func TestAnUnsignedSummaryCannotSpeakForASignedOne(t *testing.T) {
+	candidate := func(minor uint64, group, served string) release.Candidate {
+		return release.Candidate{ID: release.ID{Version: release.NewVersion(1, minor, 0), Channel: release.Standard}, CRDs: []release.CRD{{
+			Name: "widgets.example.com", Group: group, Kind: "Widget", SpecHash: "the same", Versions: []release.APIVersion{{Name: served, Served: true}},
+		}}}
+	}
+	signed, forged := candidate(1, "example.com", "v1"), candidate(0, "elsewhere.example", "v0")
+	x := &export{
+		Export:   solver.Export{Name: "api", Candidates: []release.Candidate{signed}, Struck: map[release.ID]solver.Obstacle{}},
+		rejected: []registry.Rejection{{Release: &registry.Release{Version: forged.Version, Channels: []registry.Channel{{Candidate: forged}}}}},
+	}
+	need := release.Need{Export: "api", Resources: []release.Resource{{Group: "example.com", Kind: "Widget", Versions: []string{"v1"}}}}
+	result, err := solver.Solve(solver.Problem{Exports: []solver.Export{x.withStandIns(true)}, Requirements: []solver.Requirement{{Need: need}}})
+	if err != nil || len(result.Unsatisfied) > 0 || result.Selected[0].ID != signed.ID {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
