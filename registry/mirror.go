@@ -111,9 +111,11 @@ func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 		r, err := readRelease(ctx, m.destination, m.to.At(version))
 		if errors.Is(err, errForeign) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("reading %s: %w", version, err)
-		} else if r.Export != releases[0].Export {
+		}
+		if r.Export != releases[0].Export {
 			return fmt.Errorf("the repository holds the export %s: mirror %s to a repository of its own", r.Export, releases[0].Export)
 		}
 		break

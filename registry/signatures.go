@@ -45,7 +45,7 @@ type signatureManifest struct {
 // signatures returns the layers that may be some. One beyond the limit is something else, such as an SBOM.
 func (m *signatureManifest) signatures() []ocispec.Descriptor {
 	return slices.DeleteFunc(slices.Clone(m.Layers), func(layer ocispec.Descriptor) bool {
-		return !signature.IsLayer(layer.MediaType, m.Manifest.Annotations) || layer.Size > maxSignatureSize
+		return !signature.IsLayer(layer.MediaType, m.Annotations) || layer.Size > maxSignatureSize
 	})
 }
 
