@@ -9,9 +9,9 @@ import (
 	"github.com/crdpm/crdpm/internal/testcrd"
 )
 
-func (w *world) awaitStatus(want, path string) {
+func (w *world) awaitStatus(want, path string) string {
 	w.Helper()
-	w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath="+path)
+	return w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath="+path)
 }
 
 const migrated = `{.status.conditions[?(@.type=="Migrated")].status} {.status.conditions[?(@.type=="Migrated")].reason}`
