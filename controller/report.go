@@ -91,7 +91,10 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 			status.Plan = &v1alpha1.PlanStatus{ID: w.ID, Version: w.To.Version.String(), Channel: string(w.To.Channel), Digest: w.Digest}
 			findings = append(findings, w.Findings...)
 		}
-		status.Findings = firstFindings(findings)
+		status.Findings, status.FeatureGates = firstFindings(findings), nil
+		if gates := find(extension.Name, o.plan.FeatureGates, func(g cluster.GateReport) string { return g.Export }); gates != nil {
+			status.FeatureGates = &gates.FeatureGatesStatus
+		}
 	} else if before.Status.ObservedGeneration != extension.Generation {
 		status.Plan = nil // It was for another spec.
 	}

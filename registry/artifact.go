@@ -14,6 +14,7 @@ import (
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/content/file"
 
+	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -87,6 +88,15 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	a := &artifact{}
 	if a.channels, err = parallel.Map(ctx, len(channels), channels, d.buildChannel); err != nil {
 		return nil, err
+	}
+	var experimental []release.CRD
+	if last := a.channels[len(a.channels)-1].summary; last.Channel == release.Experimental {
+		experimental = last.CRDs
+	}
+	for _, name := range channels {
+		if err := gate.Check(d.Terms[name].FeatureGates, experimental); err != nil {
+			return nil, err
+		}
 	}
 	index := ocispec.Index{
 		Versioned:    specs.Versioned{SchemaVersion: 2},

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -83,6 +84,9 @@ func parseTerms(spec *v1alpha1.APIExportSpec) (terms release.Terms, err error) {
 		return terms, fmt.Errorf("kubernetes: %w", err)
 	}
 	terms.VersionAnnotation = spec.VersionAnnotation
+	if terms.FeatureGates, err = gate.Parse(spec.FeatureGates); err != nil {
+		return terms, err
+	}
 	if terms.Conversions, err = convert.Parse(spec.Conversions); err != nil {
 		return terms, err
 	}

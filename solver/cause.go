@@ -18,7 +18,7 @@ type Cause struct {
 	Export string
 	// Requirement is who needs it, for the kinds whose name begins with Needs.
 	Requirement *Requirement
-	// Resource is set for NeedsResource.
+	// Resource is set for NeedsResource and NeedsGate.
 	Resource *release.Resource
 	// Candidate is what is installed for Floor and Held, and what is ruled out for
 	// Struck. It holds the retracted version for Retracted, the server's for
@@ -54,6 +54,7 @@ const (
 	Held                                 // the export keeps what it has
 	Requires                             // what the export's candidates need of another
 	NoExport                             // the owner has not added the export
+	NeedsGate                            // no closed feature gate denies one of a requirement's Resources
 )
 
 // A cause is a Cause within a round: the options of one variable that pass it, or an edge.
@@ -70,7 +71,7 @@ type part struct {
 	resource *release.Resource
 }
 
-func partsOf(need *release.Need) iter.Seq[part] {
+func (v *variable) partsOf(need *release.Need) iter.Seq[part] {
 	return func(yield func(part) bool) {
 		if !need.MinVersion.IsZero() && !yield(part{kind: NeedsVersion}) ||
 			!need.Constraint.IsZero() && !yield(part{kind: NeedsConstraint}) ||
@@ -78,7 +79,7 @@ func partsOf(need *release.Need) iter.Seq[part] {
 			return
 		}
 		for i := range need.Resources {
-			if !yield(part{NeedsResource, &need.Resources[i]}) {
+			if !yield(part{NeedsResource, &need.Resources[i]}) || v.gated() && !yield(part{NeedsGate, &need.Resources[i]}) {
 				return
 			}
 		}
@@ -87,7 +88,7 @@ func partsOf(need *release.Need) iter.Seq[part] {
 
 // needs takes a requirement apart.
 func (v *variable) needs(r *Requirement) (causes []cause) {
-	for _, p := range append(slices.Collect(partsOf(&r.Need)), part{kind: NeedsExport}) {
+	for _, p := range append(slices.Collect(v.partsOf(&r.Need)), part{kind: NeedsExport}) {
 		c := Cause{Kind: p.kind, Export: r.Export, Requirement: r, Resource: p.resource}
 		causes = append(causes, cause{Cause: c, on: v, passing: v.passing(&r.Need, p)})
 	}

@@ -27,6 +27,8 @@ type Change struct {
 	Since release.Version
 	// Server is the version of Kubernetes to move to.
 	Server release.Version
+	// Gates are the feature gates to open.
+	Gates []string
 }
 
 // Apply returns the problem with the changes made. It leaves the given one as it is.
@@ -44,6 +46,8 @@ func (w *WayOut) Apply(problem Problem) Problem {
 		case Struck:
 			x.Struck = maps.Clone(x.Struck)
 			delete(x.Struck, c.Candidate)
+		case NeedsGate:
+			x.open(c.Gates)
 		case Frozen:
 			x.Frozen = nil
 		default:

@@ -32,6 +32,8 @@ type Evidence struct {
 	Demands []Demand
 	// Missing is set for Requires where the owner has not added the dependency.
 	Missing bool
+	// Gates are, for NeedsGate, those that deny the resource in what the other causes leave.
+	Gates []string
 
 	// unknown is set where what the export has installed is of an unknown release.
 	unknown bool
@@ -217,6 +219,11 @@ func (e *explainer) evidence(d *dispute, causes []cause, i int) Evidence {
 	switch c.Kind {
 	case NeedsResource:
 		evidence.Nearest = v.nearest(c.Resource)
+	case NeedsGate:
+		_, open := e.under(d, slices.Delete(slices.Clone(causes), i, i+1))
+		for option := range open[v.index].members() {
+			evidence.Gates = distinct(append(evidence.Gates, v.gatesAgainst(c.Resource, option)...))
+		}
 	case Requires, Kubernetes:
 		s, open := e.under(d, slices.Delete(slices.Clone(causes), i, i+1))
 		if open = s.propagate(open, nil); open != nil {

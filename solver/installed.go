@@ -11,6 +11,8 @@ type Installed struct {
 	CRDs   []LiveCRD
 	// Incomplete is set where some CRD of the candidate has yet to be written.
 	Incomplete bool
+	// Denied is what the feature gates that are in force deny.
+	Denied []Denial
 }
 
 // A LiveCRD is a CRD in a cluster.

@@ -8,6 +8,7 @@ type price int
 const (
 	priceOfSpelling      price = 2  // nothing: it was meant
 	priceOfMove          price = 4  // an old API version
+	priceOfGate          price = 4  // a closed feature gate
 	priceOfTerm          price = 5  // a choice of the owner's
 	priceOfNeed          price = 11 // something that the one who asks needs
 	priceOfAnother       price = 5  // more, where somebody else needs it
@@ -48,7 +49,7 @@ func (v *variable) alternatives(c *cause) (all []alternative) {
 		return nil
 	}
 	add := func(r release.Resource, p price) {
-		all = append(all, alternative{&r, v.fitting(&r, c.Requirement.MinVersion), p})
+		all = append(all, alternative{&r, v.usable(&r, c.Requirement.MinVersion), p})
 	}
 	meant := *c.Resource
 	if near := v.nearest(c.Resource); near != nil {
@@ -88,6 +89,10 @@ func (v *variable) relax(c *cause, alternatives []alternative, option int, surch
 	case SpecVersion, SpecChannel, Prerelease:
 		if !v.id(option).IsZero() { // An unknown release cannot be asked for.
 			return nil, priceOfTerm
+		}
+	case NeedsGate:
+		if option != stay && option != v.lost { // Those write no policy.
+			return nil, priceOfGate
 		}
 	case Retracted:
 		return nil, priceOfRetracted

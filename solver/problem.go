@@ -37,6 +37,8 @@ type Export struct {
 	Installed *Installed
 	// Struck holds the candidates that the cluster refuses.
 	Struck map[release.ID]Obstacle
+	// Denied holds what the closed feature gates would deny of each candidate.
+	Denied map[release.ID][]Denial
 	// Frozen, if set, is why no candidate at all may be written. It holds the export.
 	Frozen *Obstacle
 	// Fixed is set for an export that somebody else moves. It keeps what it has, and that is no failure.

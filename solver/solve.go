@@ -115,7 +115,11 @@ func (c *component) solve() *solution {
 func (s *solution) advance(r *round, pick func(*variable) *release.Candidate) {
 	for i, v := range slices.Backward(r.variables) {
 		if c := pick(v); c != nil && c != s.written[i] {
-			s.state[i], s.written[i], s.decisive[i] = s.state[i].After(c), c, r
+			after := v.export.After(s.state[i], c)
+			if v.held {
+				after.Denied = s.state[i].Denied // A repair leaves the gates as they are.
+			}
+			s.state[i], s.written[i], s.decisive[i] = after, c, r
 			s.hops = append(s.hops, Selection{v.export.Name, c})
 		}
 	}

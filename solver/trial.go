@@ -56,6 +56,9 @@ func (e *explainer) try(way *WayOut) trial {
 	for i, v := range e.variables {
 		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
 	}
+	if slices.ContainsFunc(way.Changes, func(c Change) bool { return c.Kind == NeedsGate }) {
+		clear(changed.judged) // A gate opens for everyone.
+	}
 	for j, i := range touched {
 		changed.requirements[i], changed.judged[i] = &problem.Requirements[j], nil
 	}

@@ -51,7 +51,7 @@ func (v *variable) id(option int) release.ID {
 // meeting returns the options after which a need is met.
 func (v *variable) meeting(need *release.Need) set {
 	options := v.passing(need, part{kind: NeedsExport})
-	for p := range partsOf(need) {
+	for p := range v.partsOf(need) {
 		options = options.and(v.passing(need, p))
 	}
 	return options
@@ -63,6 +63,8 @@ func (v *variable) passing(need *release.Need, p part) set {
 	switch p.kind {
 	case NeedsResource:
 		return v.fitting(p.resource, need.MinVersion)
+	case NeedsGate:
+		return v.undenied(p.resource)
 	case NeedsVersion:
 		options = v.from(func(version release.Version) bool { return version.Reaches(need.MinVersion) })
 	case NeedsConstraint:

@@ -145,6 +145,9 @@ func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
 			continue
 		}
 		change := Change{Cause: c.Cause}
+		if c.Kind == NeedsGate {
+			change.Gates = v.gatesAgainst(c.Resource, option)
+		}
 		if c.Kind == Kubernetes {
 			change.Server = serverFor(c.Candidate.Version, v.options[option].Kubernetes)
 		}
@@ -163,7 +166,7 @@ func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
 func (v *variable) withFittingFields(r release.Resource, c *cause, option int) *release.Resource {
 	for _, path := range c.Resource.Fields {
 		more := r
-		if more.Fields = append(slices.Clone(r.Fields), path); v.fitting(&more, c.Requirement.MinVersion).has(option) {
+		if more.Fields = append(slices.Clone(r.Fields), path); v.usable(&more, c.Requirement.MinVersion).has(option) {
 			r = more
 		}
 	}

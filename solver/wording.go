@@ -106,6 +106,8 @@ func (w wording) cause(c *Cause) string {
 		return fmt.Sprintf("%s allows only %s", w.extension(c.Export), c.Constraint)
 	case SpecChannel:
 		return fmt.Sprintf("%s allows only the %s channel", w.extension(c.Export), c.Candidate.Channel)
+	case NeedsGate:
+		return fmt.Sprintf("%s needs %s, which a closed feature gate denies", w.who(c.Requirement), c.Resource)
 	case Prerelease:
 		return w.extension(c.Export) + " does not ask for pre-releases"
 	case Floor:
@@ -131,6 +133,8 @@ func (w wording) evidence(e *Evidence) []string {
 	switch {
 	case len(e.Demands) > 0:
 		return w.demands(e)
+	case len(e.Gates) > 0:
+		line += ": " + strings.Join(e.Gates, ", ")
 	case e.Kind == Held:
 		line = w.held(e)
 	case none && e.unknown && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == NeedsChannel):
@@ -245,6 +249,8 @@ func (w wording) change(c *Change, target release.ID) string {
 		return fmt.Sprintf("let %s do without the experimental channel", w.who(c.Requirement))
 	case NeedsResource:
 		return w.resourceChange(c)
+	case NeedsGate:
+		return fmt.Sprintf("set `%s: true` in the featureGates of %s", strings.Join(c.Gates, ": true` and `"), w.extension(c.Export))
 	case SpecVersion, Prerelease, Retracted:
 		return fmt.Sprintf("set the version of %s to %s", w.extension(c.Export), target.Version)
 	case SpecChannel:

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -87,6 +88,11 @@ func tellContents(p *page, c contents) {
 			p.line("  also %s", policy)
 		}
 		tellTerms(p, channel.Terms)
+		for _, g := range channel.FeatureGates {
+			if channel.Channel == release.Experimental {
+				p.line("  gate %s: %s of %s", g.Name, strings.Join(fieldpath.Strings(g.Paths), ", "), g.CRD)
+			}
+		}
 	}
 	tellBreaks(p, c.Breaks)
 }

@@ -19,7 +19,8 @@ func (a *app) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what is installed in a cluster, and whom that satisfies",
-		Long: `Show the installed exports and the cluster's requirements. It reads no registry.
+		Long: `Show the installed exports and the cluster's requirements. It needs no registry.
+Where a feature gate is closed, it counts the objects that use each gate.
 It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.
 With several contexts it shows one table of clusters against exports.`,
 		Example: "  crdpm status --context production\n  crdpm status --context staging,production",
@@ -77,6 +78,11 @@ func tellStatus(p *page, status *fleet.Status) {
 	if len(status.Requirements) > 0 {
 		p.gap()
 		p.table("", rows)
+	}
+	for _, x := range status.Exports {
+		if x.FeatureGates != nil {
+			tellGates(p, x.Export, x.FeatureGates)
+		}
 	}
 	notes, troubles := remarksOn(status)
 	for _, trouble := range append(notes, troubles...) {

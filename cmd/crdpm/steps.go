@@ -25,6 +25,9 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 		for _, w := range plan.Waiting {
 			tellWaiting(p, plan, w)
 		}
+		for _, report := range plan.FeatureGates {
+			tellGates(p, report.Export, &report.FeatureGatesStatus)
+		}
 		tellBlocks(p, plan)
 		tellConflicts(p, &plan.Answer)
 		p.gap()

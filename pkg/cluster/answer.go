@@ -143,7 +143,7 @@ func (q *question) ignored(result *solver.Result) []Unsatisfied {
 		after[x.Name] = x.Installed
 	}
 	for _, hop := range result.Hops {
-		after[hop.Export] = after[hop.Export].After(hop.Candidate)
+		after[hop.Export] = q.export(hop.Export).After(after[hop.Export], hop.Candidate)
 	}
 	ignored := []Unsatisfied{}
 	for _, b := range q.bystanders {

@@ -82,6 +82,8 @@ type Engine struct {
 	seen sync.Map
 	// groups holds a mutex for each API group in which CRDs were created.
 	groups sync.Map
+	// gateSites holds a refinedSites, and censuses a keptCensus, for each export with feature gates.
+	gateSites, censuses sync.Map
 }
 
 // New returns an Engine for the cluster of config. It does not contact it yet.

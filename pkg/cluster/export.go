@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -32,6 +33,9 @@ type export struct {
 	elsewhere bool
 	// controlled is set where its CrdExtension is in the cluster, for a controller to act on.
 	controlled bool
+
+	// gatesInForce is nil where the cluster has no policy for the export's feature gates.
+	gatesInForce *gate.Record
 
 	// signers is nil without spec.verify. The releases that fail it are among rejected, and nowhere else.
 	signers  *registry.Signers

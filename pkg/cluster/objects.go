@@ -35,6 +35,8 @@ type Objects struct {
 	own bool
 	// repair makes a run keep to the cache, and to what is installed.
 	repair bool
+	// trial makes a plan that only asks whether it would pass.
+	trial bool
 	// controlled names the exports whose CrdExtension is in the cluster.
 	controlled []string
 }

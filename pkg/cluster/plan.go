@@ -27,6 +27,8 @@ type Plan struct {
 	Migrations []Migration `json:"migrations"`
 	// Backups says where objects were saved, once the steps are taken.
 	Backups []string `json:"backups"`
+	// FeatureGates tell who uses the gates of each export that names any, and has no CRD to change.
+	FeatureGates []GateReport `json:"featureGates,omitempty"`
 
 	// Status is the cluster before the steps.
 	Status *Status `json:"-"`
@@ -128,6 +130,9 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	if err := q.behold(live); err != nil {
 		return nil, err
 	}
+	if err := e.readGates(ctx, q.objects, q.exports); err != nil {
+		return nil, err
+	}
 	for _, x := range q.exports {
 		if objects.repair {
 			x.keepToInstalled()
@@ -142,6 +147,9 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 		if plan, err := p.attempt(ctx); err != nil || plan != nil {
 			if plan != nil {
 				plan.Status = statusOf(q.objects, q.exports, live, steering)
+				if !objects.trial && !objects.repair {
+					p.reportGates(ctx, plan, objects)
+				}
 			}
 			return plan, err
 		}

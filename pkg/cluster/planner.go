@@ -62,7 +62,7 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 			if err := p.addMarks(ctx, plan, x, selection.ID, after); err != nil {
 				return nil, err
 			}
-			if ok, err := p.addPolicies(ctx, plan, x, selection.ID); !ok {
+			if ok, err := p.addPolicies(ctx, plan, x, selection.ID, after); !ok {
 				return nil, err
 			}
 		}

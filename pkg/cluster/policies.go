@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,12 +32,27 @@ func newPolicyStep(export string, action Action, o policy.Object) PolicyStep {
 
 // addPolicies adds the steps that give the export just the policies that it
 // should have with the selected candidate. It strikes that out if it cannot have them.
-func (p *planner) addPolicies(ctx context.Context, plan *Plan, x *export, selected release.ID) (ok bool, err error) {
+func (p *planner) addPolicies(ctx context.Context, plan *Plan, x *export, selected release.ID, after view) (ok bool, err error) {
 	c, about := x.candidate(selected), subject{export: x.Name, ID: selected}
 	if c == nil || x.builtIn != nil {
 		return true, nil
 	}
-	wanted, findings, err := p.wantedPolicies(ctx, x, c)
+	gates, err := p.gatePolicy(ctx, x, c, after)
+	if err != nil {
+		return false, err
+	}
+	var remedies []string
+	if x.spec.ApplyPolicies {
+		remedies = append(remedies, "set `applyPolicies: false`")
+	}
+	if len(gates) > 0 {
+		if frozen, err := p.freezeWithoutPolicies(ctx, x, selected); frozen || err != nil {
+			return false, err
+		}
+		remedies = append(remedies, "close no gate")
+	}
+	wanted, findings, err := p.carriedPolicies(ctx, x, c)
+	wanted = append(wanted, gates...)
 	var steps []PolicyStep
 	for i := 0; i < len(wanted) && err == nil; i++ {
 		var (
@@ -48,7 +64,7 @@ func (p *planner) addPolicies(ctx context.Context, plan *Plan, x *export, select
 		}
 		findings = append(findings, refusal...)
 	}
-	if err != nil || p.strike(x, selected, findings, "set `applyPolicies: false` in the CrdExtension") {
+	if err != nil || p.strike(x, selected, findings, strings.Join(remedies, " and ")+" in the CrdExtension") {
 		return false, err
 	}
 
@@ -65,7 +81,8 @@ func (p *planner) addPolicies(ctx context.Context, plan *Plan, x *export, select
 	return err == nil, err
 }
 
-func (p *planner) wantedPolicies(ctx context.Context, x *export, c *release.Candidate) ([]policy.Object, []v1alpha1.Finding, error) {
+// carriedPolicies returns those of the release, if the owner wants them.
+func (p *planner) carriedPolicies(ctx context.Context, x *export, c *release.Candidate) ([]policy.Object, []v1alpha1.Finding, error) {
 	if !x.spec.ApplyPolicies {
 		return nil, nil, nil
 	}

@@ -119,6 +119,9 @@ func (q *question) problem() (solver.Problem, error) {
 		if x.empty != nil && x.Installed == nil {
 			return problem, x.empty
 		}
+		if err := x.weighGates(); err != nil {
+			return problem, err
+		}
 		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
 	return problem, nil

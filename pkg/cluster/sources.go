@@ -15,6 +15,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 	"github.com/crdpm/crdpm/solver"
 )
@@ -113,6 +114,10 @@ func (p *Plan) Keep(ctx context.Context) error {
 	for _, s := range p.Selected {
 		if x := p.question.export(s.Export); !s.Unpublished && x.releases[s.Version] != nil && x.tended() {
 			errs = append(errs, x.registry.Keep(ctx, x.releases[s.Version], s.Channel))
+			// Feature gates are worked out from both channels.
+			if r := x.releases[s.Version]; len(x.spec.FeatureGates) > 0 && s.Channel != release.Standard && r.Channel(release.Standard) != nil {
+				errs = append(errs, x.registry.Keep(ctx, r, release.Standard))
+			}
 		}
 	}
 	return errors.Join(errs...)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -19,6 +21,8 @@ import (
 type Status struct {
 	Exports      []ExportStatus      `json:"exports"`
 	Requirements []RequirementStatus `json:"requirements"`
+
+	live view
 }
 
 // ExportStatus is what is installed of one export.
@@ -33,6 +37,10 @@ type ExportStatus struct {
 	Requires []string `json:"requires,omitempty"`
 	// Conditions are those of its CrdExtension, if the cluster has one.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// FeatureGates is set by [Engine.CountGates].
+	FeatureGates *v1alpha1.FeatureGatesStatus `json:"featureGates,omitempty"`
+
+	gatesInForce *gate.Record
 }
 
 // RequirementStatus says whether the live CRDs satisfy a requirement.
@@ -102,6 +110,9 @@ func (e *Engine) Status(ctx context.Context, objects Objects, names ...string) (
 		x.Installed = x.recall(live, cmp.Or(objects.Extension(name), &v1alpha1.CrdExtension{}).Status)
 		exports = append(exports, x)
 	}
+	if err := e.readGates(ctx, objects, exports); err != nil {
+		return nil, err
+	}
 	return statusOf(objects, exports, live, steering), nil
 }
 
@@ -121,7 +132,7 @@ func (x *export) recall(v view, status v1alpha1.CrdExtensionStatus) *solver.Inst
 }
 
 func statusOf(objects Objects, exports []*export, live view, steering steering) *Status {
-	status := &Status{Exports: []ExportStatus{}, Requirements: []RequirementStatus{}}
+	status := &Status{Exports: []ExportStatus{}, Requirements: []RequirementStatus{}, live: live}
 	installed := map[string]*solver.Installed{}
 	for _, x := range exports {
 		s := x.status(live)
@@ -141,7 +152,7 @@ func statusOf(objects Objects, exports []*export, live view, steering steering) 
 }
 
 func (x *export) status(live view) ExportStatus {
-	s := ExportStatus{Export: x.Name, Requires: x.requires, CRDs: []v1alpha1.CRDStatus{}}
+	s := ExportStatus{Export: x.Name, Requires: x.requires, CRDs: []v1alpha1.CRDStatus{}, gatesInForce: x.gatesInForce}
 	in := x.Installed
 	if in == nil {
 		return s
@@ -181,6 +192,9 @@ func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) Requireme
 		s.Message = reported.Message
 	case in == nil:
 		s.Message = describeInstalled(r.Export, in)
+	case len(in.GatesAgainst(&r.Need)) > 0:
+		s.Message = fmt.Sprintf("%s, but a closed feature gate denies what %s needs: %s",
+			describeInstalled(r.Export, in), s.Requirement, strings.Join(in.GatesAgainst(&r.Need), ", "))
 	default:
 		s.Message = fmt.Sprintf("%s, which does not satisfy %s", describeInstalled(r.Export, in), s.Requirement)
 	}

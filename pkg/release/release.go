@@ -77,6 +77,8 @@ type Terms struct {
 	Conversions []Conversion `json:"conversions,omitempty"`
 	// VersionAnnotation is where the publisher's own manifests note their release.
 	VersionAnnotation string `json:"versionAnnotation,omitempty"`
+	// FeatureGates count only in the experimental channel.
+	FeatureGates []FeatureGate `json:"featureGates,omitempty"`
 }
 
 // CRD returns the named CRD, or nil if the candidate does not ship it.

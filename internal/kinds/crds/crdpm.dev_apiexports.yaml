@@ -152,6 +152,38 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              featureGates:
+                description: |-
+                  FeatureGates name parts of the experimental channel. Whatever else it has
+                  beyond the standard channel falls under the gate Experimental.
+                items:
+                  description: |-
+                    FeatureGate names a part of the experimental channel, so that a cluster's
+                    owner can open or close it by itself. Entries of one name make one gate.
+                  properties:
+                    crd:
+                      description: CRD is the name of a definition in the experimental
+                        channel.
+                      maxLength: 253
+                      type: string
+                    name:
+                      description: Name is the gate's, such as HTTPRouteRetry.
+                      maxLength: 63
+                      type: string
+                    paths:
+                      description: Paths are its fields, such as ".spec.rules[].retry".
+                        Without any, it is the whole CRD.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 64
+                      type: array
+                  required:
+                  - crd
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
               kubernetes:
                 description: Kubernetes constrains the server's version, as in ">=1.30".
                 maxLength: 256

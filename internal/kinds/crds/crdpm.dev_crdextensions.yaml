@@ -252,6 +252,14 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              featureGates:
+                additionalProperties:
+                  type: boolean
+                description: |-
+                  FeatureGates open and close parts of the experimental channel, by name. An
+                  admission policy denies new uses of those that are false. The others are open.
+                maxProperties: 256
+                type: object
               groups:
                 description: Groups are the API groups that the export may ship. Unset,
                   it may ship any but crdpm.dev.
@@ -584,6 +592,54 @@ spec:
                 description: Digest is that of the installed release.
                 maxLength: 256
                 type: string
+              featureGates:
+                description: FeatureGates is set on the experimental channel, where
+                  the spec names any.
+                properties:
+                  gates:
+                    description: Gates are those of the installed release. There are
+                      none where the objects could not be counted.
+                    items:
+                      description: GateStatus is one feature gate, and who uses it.
+                      properties:
+                        count:
+                          description: Count is the number of objects that use it.
+                          type: integer
+                        name:
+                          description: Name is the gate's.
+                          maxLength: 63
+                          type: string
+                        objects:
+                          description: Objects are the first few of them, as "Kind
+                            namespace/name".
+                          items:
+                            maxLength: 384
+                            type: string
+                          maxItems: 5
+                          type: array
+                        open:
+                          description: Open is false where new uses are denied.
+                          type: boolean
+                      required:
+                      - count
+                      - name
+                      - open
+                      type: object
+                    maxItems: 257
+                    type: array
+                  message:
+                    description: Message says that, or what stands in the way.
+                    maxLength: 4096
+                    type: string
+                  standardIsFree:
+                    description: |-
+                      StandardIsFree is true where no object uses a gate, and a plan for the
+                      standard channel of the installed release passes every check.
+                    type: boolean
+                required:
+                - message
+                - standardIsFree
+                type: object
               findings:
                 description: |-
                   Findings are the first of the reasons for which releases were passed over,

@@ -47,6 +47,12 @@ type APIExportSpec struct {
 	// +optional
 	Retracts []Retraction `json:"retracts,omitempty"`
 
+	// FeatureGates name parts of the experimental channel. Whatever else it has
+	// beyond the standard channel falls under the gate Experimental.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	FeatureGates []FeatureGate `json:"featureGates,omitempty"`
+
 	// Conversions say how fields have moved, so that an upgrade can move them in stored objects.
 	// +kubebuilder:validation:MaxItems=64
 	// +optional

@@ -106,6 +106,12 @@ type CrdExtensionSpec struct {
 	// +optional
 	ApplyPolicies bool `json:"applyPolicies,omitempty"`
 
+	// FeatureGates open and close parts of the experimental channel, by name. An
+	// admission policy denies new uses of those that are false. The others are open.
+	// +kubebuilder:validation:MaxProperties=256
+	// +optional
+	FeatureGates map[string]bool `json:"featureGates,omitempty"`
+
 	// Accept lists losses of stored data that need not block a release. The
 	// objects are backed up first.
 	// +kubebuilder:validation:MaxItems=256

@@ -47,6 +47,10 @@ type CrdExtensionStatus struct {
 	// +optional
 	CRDs []CRDStatus `json:"crds,omitempty"`
 
+	// FeatureGates is set on the experimental channel, where the spec names any.
+	// +optional
+	FeatureGates *FeatureGatesStatus `json:"featureGates,omitempty"`
+
 	// Findings are the first of the reasons for which releases were passed over,
 	// and of the warnings about the one being installed.
 	// +kubebuilder:validation:MaxItems=20

@@ -115,6 +115,7 @@ func (c *Connection) Survey(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.CountGates(ctx, c.Stored, status)
 	guard, err := c.Guard(ctx)
 	if err != nil {
 		return nil, err

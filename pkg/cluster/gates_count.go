@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// These are what a CrdExtension's status may hold, whatever an artifact says.
+const (
+	maxGates     = 257
+	maxGateName  = 63
+	maxGateUsers = 5
+)
+
+// countUses reads the objects of each CRD that has a gate, page by page.
+func (e *Engine) countUses(ctx context.Context, export string, r *gate.Record, live view) ([]v1alpha1.GateStatus, error) {
+	if len(r.Gates) > maxGates || slices.ContainsFunc(r.Gates, func(name string) bool { return len(name) > maxGateName }) {
+		return nil, errors.New("the release has more gates, or longer names, than an APIExport may")
+	}
+	gates := make([]v1alpha1.GateStatus, len(r.Gates))
+	for i, name := range r.Gates {
+		gates[i] = v1alpha1.GateStatus{Name: name, Open: !r.Settings.Closes(name)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		// Every version shows the same objects, so the one that shows the most uses counts.
+		most := map[string]v1alpha1.GateStatus{}
+		var searched [][]gate.Site
+		for _, version := range live[name].summary().Served() {
+			sites := only(r.Sites, func(s gate.Site) bool { return s.CRD == name && s.Version == version })
+			if len(sites) == 0 || slices.ContainsFunc(searched, func(other []gate.Site) bool { return slices.EqualFunc(sites, other, sameButVersion) }) {
+				continue
+			}
+			searched = append(searched, sites)
+			objects := e.collection(live[name].definition, version)
+			objects.export = export
+			found, err := objects.usesOf(ctx, sites)
+			if err != nil {
+				return nil, err
+			}
+			for g, uses := range found {
+				if uses.Count > most[g].Count {
+					most[g] = uses
+				}
+			}
+		}
+		for i := range gates {
+			g := &gates[i]
+			g.Count, g.Objects = g.Count+most[g.Name].Count, append(g.Objects, most[g.Name].Objects...)
+			g.Objects = g.Objects[:min(len(g.Objects), maxGateUsers)]
+		}
+	}
+	return gates, nil
+}
+
+func sameButVersion(a, b gate.Site) bool {
+	alike := !a.OfVersion && slices.EqualFunc(a.Unless, b.Unless, sameButVersion)
+	a.Version, a.Unless = b.Version, b.Unless
+	return alike && reflect.DeepEqual(a, b)
+}
+
+// usesOf returns, by gate, the objects that use any of its sites.
+func (c collection) usesOf(ctx context.Context, sites []gate.Site) (map[string]v1alpha1.GateStatus, error) {
+	found := map[string]v1alpha1.GateStatus{}
+	err := c.eachPage(ctx, acceptObjects, func(p *page) error {
+		if p.first {
+			clear(found)
+		}
+		for _, item := range p.Items {
+			var object unstructured.Unstructured
+			if err := json.Unmarshal(item, &object.Object); err != nil {
+				return err
+			}
+			var counted []string
+			for _, s := range sites {
+				if slices.Contains(counted, s.Gate) || !s.UsedBy(object.Object) {
+					continue
+				}
+				uses := found[s.Gate]
+				if uses.Count++; len(uses.Objects) < maxGateUsers {
+					name := object.GetName()
+					if namespace := object.GetNamespace(); namespace != "" {
+						name = namespace + "/" + name
+					}
+					uses.Objects = append(uses.Objects, c.def.Spec.Names.Kind+" "+name)
+				}
+				found[s.Gate], counted = uses, append(counted, s.Gate)
+			}
+		}
+		return nil
+	})
+	return found, err
+}
