@@ -108,7 +108,7 @@ type refinedSites struct {
 	coarse, refined []gate.Site
 }
 
-// gateRecord describes the gates of an experimental candidate, whose CRDs are in the view.
+// gateRecord describes the gates of an experimental candidate, by its CRDs in the view.
 func (p *planner) gateRecord(ctx context.Context, x *export, c *release.Candidate, v view) (*gate.Record, error) {
 	record := &gate.Record{Source: x.source.String(), Gates: gate.Names(c.FeatureGates), Settings: x.spec.FeatureGates}
 	coarse := x.sitesOf(c)
@@ -129,7 +129,7 @@ func (p *planner) gateRecord(ctx context.Context, x *export, c *release.Candidat
 	}
 	for _, crd := range c.CRDs {
 		if v[crd.Name] == nil {
-			return nil, fmt.Errorf("CRD %s %w", crd.Name, ErrStale)
+			continue
 		}
 		sites, err := gate.Refine(coarse, v[crd.Name].definition, standard[crd.Name])
 		if err != nil {
@@ -137,8 +137,8 @@ func (p *planner) gateRecord(ctx context.Context, x *export, c *release.Candidat
 		}
 		record.Sites = append(record.Sites, sites...)
 	}
-	// What is only observed may have drifted, and is no ground for a later policy.
-	if !slices.ContainsFunc(c.CRDs, func(crd release.CRD) bool { return !v[crd.Name].hasSpecOf(&crd) }) {
+	// What is only observed may have drifted or be partly there, and is no ground for a later policy.
+	if !slices.ContainsFunc(c.CRDs, func(crd release.CRD) bool { return v[crd.Name] == nil || !v[crd.Name].hasSpecOf(&crd) }) {
 		p.gateSites.Store(x.Name, refinedSites{c.Digest, coarse, record.Sites})
 	}
 	return record, nil

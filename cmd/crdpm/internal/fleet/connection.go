@@ -109,7 +109,7 @@ type Status struct {
 	Guard cluster.GuardState `json:"guard"`
 }
 
-// Survey reads no registry.
+// Survey needs no registry.
 func (c *Connection) Survey(ctx context.Context) (*Status, error) {
 	status, err := c.Status(ctx, c.Stored)
 	if err != nil {
