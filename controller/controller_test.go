@@ -1,10 +1,8 @@
 package controller_test
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -50,21 +48,8 @@ func newSite(tb testing.TB) *site {
 // start runs the controller in this process, on a new site.
 func start(t *testing.T) *site {
 	s := newSite(t)
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	s.metrics = free.Addr().String()
-	free.Close()
-
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() {
-		done <- controller.Run(ctx, s.account.Config, controller.Options{Drain: new(2 * time.Second), MetricsAddress: s.metrics, LeaderElection: true})
-	}()
-	t.Cleanup(func() {
-		stop()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
-	})
+	s.metrics = freeAddress()
+	s.run(t, controller.Options{MetricsAddress: s.metrics, LeaderElection: true, WebhookURL: "https://127.0.0.1:0"})
 	return s
 }
 
@@ -80,6 +65,14 @@ type world struct {
 var worlds atomic.Int32
 
 func newWorld(t *testing.T, server *site) *world {
+	w := newBareWorld(t, server)
+	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: w.export}}
+	server.Apply(t, append(controller.Deployment{}.RightsFor(w.export, []string{w.group}), namespace)...)
+	return w
+}
+
+// newBareWorld has no namespace and no role, for a server that has only CRDs.
+func newBareWorld(t *testing.T, server *site) *world {
 	w := &world{T: t, server: server, export: fmt.Sprint("api", worlds.Add(1))}
 	w.group = w.export + ".example.com"
 	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.Registry(t)})
@@ -91,8 +84,6 @@ func newWorld(t *testing.T, server *site) *world {
 	}))
 	t.Cleanup(front.Close)
 	w.source = must(registry.ParseReference("oci://" + front.Listener.Addr().String() + "/" + w.export))
-	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: w.export}}
-	server.Apply(t, append(controller.Deployment{}.RightsFor(w.export, []string{w.group}), namespace)...)
 	return w
 }
 
@@ -176,6 +167,8 @@ func TestController(t *testing.T) {
 		"isolates what is malformed":      isolatesMalformed,
 		"protects objects":                protectsObjects,
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
+		"migrates before webhook goes":    migratesBeforeWebhookGoes,
+		"serves a chain of versions":      servesAChainOfVersions,
 		"tells a blocked migration":       tellsBlockedMigration,
 		"solves exports together":         solvesTogether,
 		"observes, then adopts":           observesThenAdopts,

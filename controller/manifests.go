@@ -16,7 +16,7 @@ import (
 	"github.com/crdpm/crdpm/internal/kinds"
 )
 
-// name is that of the controller's Deployment, ServiceAccount, role and Lease.
+// name is that of the controller's Deployment, Service, ServiceAccount, role and Lease.
 const name = "crdpm"
 
 // The defaults of a Deployment.
@@ -83,7 +83,7 @@ func (d Deployment) parts() []runtime.Object {
 	if !d.NoGuard {
 		objects = append(objects, guard.Policy(), guard.Binding())
 	}
-	return append(objects, d.workload(), d.disruptionBudget())
+	return append(objects, d.service(), d.workload(), d.disruptionBudget())
 }
 
 func (d Deployment) namespace() string { return cmp.Or(d.Namespace, DefaultNamespace) }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdpm/crdpm/internal/webhook"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -21,6 +22,7 @@ func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
 	atHome := d.namespacedRole(
 		rule("", []string{"secrets"}, "get", "list", "create"),
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{webhook.SecretName}, Verbs: []string{"update"}},
 		rule(coordinationv1.GroupName, []string{"leases"}, "get", "create", "update"),
 		rule("", []string{"events"}, "create", "patch"), // Leader election uses the older API.
 	)

@@ -33,6 +33,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -63,6 +64,15 @@ type Options struct {
 	CacheDir string
 	// DisableEvents is for API servers that have no Events.
 	DisableEvents bool
+	// WebhookURL is where API servers reach the conversion webhook, as https://HOST:PORT.
+	// Port 0 is any free one. If it is empty, they use the Service of a [Deployment].
+	WebhookURL string
+	// WebhookAddress is where the webhook listens, if not at the URL's host and port.
+	// With neither there is no webhook, and no old version can be kept served.
+	WebhookAddress string
+
+	// overlap is that of the webhook's certificates, which tests shorten.
+	overlap time.Duration
 }
 
 // Run runs the controller on the cluster of cfg until ctx ends.
@@ -82,6 +92,10 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
 	}
+	var hook *converter
+	engineOptions.Webhook = func(ctx context.Context, def *definition) (*apiextensionsv1.WebhookClientConfig, error) {
+		return hook.clientConfig(ctx, def)
+	}
 	engine, err := cluster.New(throttled(cfg), engineOptions)
 	if err != nil {
 		return err
@@ -95,6 +109,15 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	}
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {
 		return err
+	}
+	// It answers before the manager says that it is ready, and for as long as the manager needs it.
+	if hook, err = startConverter(ctx, cfg, opts); err != nil {
+		return err
+	} else if hook != nil {
+		defer hook.stop()
+		if err := mgr.Add(&keeper{converter: hook, mgr: mgr}); err != nil {
+			return err
+		}
 	}
 	if err := indexRequirements(ctx, mgr.GetFieldIndexer()); err != nil {
 		return err
@@ -161,7 +184,10 @@ func newManager(cfg *rest.Config, opts Options) (manager.Manager, error) {
 func slim(cached any) (any, error) {
 	if object, ok := cached.(client.Object); ok {
 		object.SetManagedFields(nil)
-		object.SetAnnotations(nil)
+		_, served := object.GetAnnotations()[convert.ServedAnnotation]
+		if object.SetAnnotations(nil); served {
+			object.SetAnnotations(map[string]string{convert.ServedAnnotation: ""})
+		}
 	}
 	return cached, nil
 }

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/crdpm/crdpm/internal/webhook"
 )
 
 const (
@@ -33,6 +35,16 @@ func (d Deployment) workload() *appsv1.Deployment {
 			Selector: selector(),
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels()}, Spec: d.pod()},
 		},
+	}
+}
+
+// service leads API servers to the conversion webhook of every replica that is ready.
+func (d Deployment) service() *corev1.Service {
+	port := corev1.ServicePort{Name: "webhook", Port: webhook.ServicePort, TargetPort: intstr.FromString("webhook")}
+	return &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: d.meta(),
+		Spec:       corev1.ServiceSpec{Selector: labels(), Ports: []corev1.ServicePort{port}},
 	}
 }
 
@@ -85,10 +97,10 @@ func (d Deployment) container() corev1.Container {
 	return corev1.Container{
 		Name:  "controller",
 		Image: d.image(),
-		Args:  []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081"},
+		Args:  []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081", "--webhook-address=:9443"},
 		// The collector works harder before the limit is reached.
 		Env:            []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
-		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "health", ContainerPort: 8081}},
+		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "health", ContainerPort: 8081}, {Name: "webhook", ContainerPort: 9443}},
 		LivenessProbe:  probe("/healthz"),
 		ReadinessProbe: probe("/readyz"),
 		Resources: corev1.ResourceRequirements{

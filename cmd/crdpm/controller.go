@@ -23,6 +23,8 @@ APIRequirements call for. It opens no listener unless given an address.`,
 	}
 	cmd.Flags().StringVar(&opts.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
 	cmd.Flags().StringVar(&opts.MetricsAddress, "metrics-address", "", "where to serve /metrics")
+	cmd.Flags().StringVar(&opts.WebhookURL, "webhook-url", "", "where the API server reaches the conversion webhook that serveOld needs, as https://HOST:PORT")
+	cmd.Flags().StringVar(&opts.WebhookAddress, "webhook-address", "", "where that webhook listens (default: the URL's host and port); without a URL, it is reached through the Service crdpm")
 	cmd.Flags().BoolVar(&opts.LeaderElection, "leader-elect", false, "work only while holding the Lease in the controller's namespace")
 	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace)")
 	opts.Drain = drainFlag(cmd)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
@@ -122,6 +123,13 @@ func (p *planner) reshape(ctx context.Context, x *export, id release.ID, publish
 	case p.webhook != nil:
 		if config, err = p.webhook(ctx, &def); err != nil {
 			return nil, nil, fmt.Errorf("serving old versions of %s: %w: %w", def.Name, ErrWebhook, err)
+		}
+		if live != nil && servesOld(live.definition) {
+			// The controller rotates the caBundle by itself, which is no step of a plan.
+			rotated := *config
+			if rotated.CABundle = crd.Webhook(&live.Spec).CABundle; equality.Semantic.DeepEqual(&rotated, crd.Webhook(&live.Spec)) {
+				config = &rotated
+			}
 		}
 	case !x.controlled:
 		return nil, about.block(v1alpha1.FindingNotAllowed, "%s keeps an old version served (serveOld), which needs the controller's conversion webhook: "+

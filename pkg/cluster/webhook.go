@@ -20,8 +20,12 @@ func beforeWebhook(s *Step) *liveCRD {
 		return nil
 	}
 	from, to := crd.Version(&s.before.Spec, crd.Storage(&s.before.Spec)), crd.Storage(&s.target.Spec)
-	if proven := crd.Version(&s.before.Spec, to); from.Name == to || crd.Webhook(&s.before.Spec) != nil && proven != nil && proven.Served {
-		return nil // In the latter case, the scan has listed the objects through it.
+	// The scan has listed the objects through a webhook that is in place. The controller's may
+	// still have new rules, or have been put there by a run that ended before its drain did.
+	served := crd.Version(&s.before.Spec, to)
+	proven := crd.Webhook(&s.before.Spec) != nil && served != nil && served.Served && !servesOld(s.target.definition)
+	if from.Name == to || proven {
+		return nil
 	}
 	def := *s.target.definition
 	def.Spec.Versions = slices.Clone(def.Spec.Versions)

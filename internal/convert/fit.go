@@ -1,0 +1,51 @@
+package convert
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/crdpm/crdpm/internal/schema"
+)
+
+// fit removes what a version has no place for.
+func fit(v *schema.Version, content schema.Object) {
+	_ = v.Prune(content) // A malformed embedded resource is for the API server to refuse.
+	dropMistyped(v.Structure, content)
+}
+
+// dropMistyped removes fields whose type is not the schema's, since one of them
+// fails a typed client's whole list. It reports whether the value itself can stay.
+func dropMistyped(node *schema.Node, value any) (stays bool) {
+	if node == nil || value == nil {
+		return true
+	}
+	is := func(types ...string) bool {
+		return node.Type == "" && !node.XIntOrString || slices.Contains(types, node.Type)
+	}
+	switch value := value.(type) {
+	case schema.Object:
+		maps.DeleteFunc(value, func(key string, field any) bool { return !dropMistyped(childOf(node, key), field) })
+		return is("object")
+	case []any:
+		return is("array") && !slices.ContainsFunc(value, func(item any) bool { return !dropMistyped(node.Items, item) })
+	case string:
+		return is("string") || node.XIntOrString
+	case int64:
+		return is("integer", "number") || node.XIntOrString
+	case float64:
+		return is("number") || node.Type == "integer" && value == math.Trunc(value)
+	default:
+		return is("boolean")
+	}
+}
+
+func childOf(node *schema.Node, key string) *schema.Node {
+	if child, named := node.Properties[key]; named {
+		return &child
+	}
+	if node.AdditionalProperties != nil {
+		return node.AdditionalProperties.Structural
+	}
+	return nil
+}
