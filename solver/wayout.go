@@ -152,7 +152,8 @@ func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
 			change.Server = serverFor(c.Candidate.Version, v.options[option].Kubernetes)
 		}
 		if a, _ := v.relax(c, v.alternatives(c), option, 0); a != nil {
-			change.Instead, change.Since = a.Resource, v.span(a.passing.without(v.prereleases.with(option, false))).First.Version
+			serving := a.passing.and(v.shipping(a.Resource)).without(v.prereleases.with(option, false))
+			change.Instead, change.Since = a.Resource, v.span(serving).First.Version
 			if a.price > priceOfNeed {
 				change.Instead = v.withFittingFields(*a.Resource, c, option)
 			}
@@ -160,6 +161,17 @@ func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+// shipping returns the candidates that have a resource themselves, where others would only retain it.
+func (v *variable) shipping(r *release.Resource) set {
+	options := make(set, len(v.all))
+	for _, s := range v.shipments(r.Kind) {
+		if r.Names(s.first) {
+			options.add(s.ships)
+		}
+	}
+	return options
 }
 
 // withFittingFields gives a resource back as many of a cause's fields as an option has.
