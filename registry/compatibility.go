@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
@@ -25,9 +26,12 @@ func (c *Client) breaks(ctx context.Context, draft *Draft, history []*Release) (
 	if ours == nil || draft.Version.Major() == 0 {
 		return nil, nil
 	}
+	id := release.ID{Version: draft.Version, Channel: release.Standard}
+	candidates := append(candidatesOf(history), release.Candidate{ID: id, Terms: draft.Terms[release.Standard]})
+	slices.SortStableFunc(candidates, func(a, b release.Candidate) int { return a.Version.Compare(b.Version) })
 	history = slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Major() != draft.Version.Major() })
 	lower, higher := split(history, draft.Version, release.Standard)
-	return c.compareWith(ctx, slices.Concat(nearest(lower), nearest(higher)), release.ID{Version: draft.Version, Channel: release.Standard}, ours)
+	return c.compareWith(ctx, slices.Concat(nearest(lower), nearest(higher)), id, ours, candidates)
 }
 
 // Breaks returns, for each channel of r, its breaking changes against the
@@ -50,7 +54,7 @@ func (c *Client) Breaks(ctx context.Context, r *Release) ([]Break, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.compareWith(ctx, before[:1], channel.ID, ours)
+		return c.compareWith(ctx, before[:1], channel.ID, ours, candidatesOf(history))
 	})
 	return slices.Concat(found...), err
 }
@@ -79,16 +83,20 @@ func nearest(releases []*Release) []*Release {
 	return releases[:min(len(releases), 1)]
 }
 
-func (c *Client) compareWith(ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle) ([]Break, error) {
+func (c *Client) compareWith(ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle, all []release.Candidate) ([]Break, error) {
+	compare := func(from, to release.Version, old, now *bundle.Bundle) Break {
+		passed := convert.Passed(convert.History(all, from, to), from)
+		return Break{from, to, id.Channel, diff.Only(diff.Breaking, diff.CompareConverted(old.CRDs, now.CRDs, passed))}
+	}
 	found, err := parallel.Map(ctx, requestsAtOnce, others, func(ctx context.Context, other *Release) (Break, error) {
 		theirs, err := c.Pull(ctx, other, id.Channel)
 		if err != nil {
 			return Break{}, err
 		}
 		if other.Version.Compare(id.Version) < 0 {
-			return Break{other.Version, id.Version, id.Channel, diff.Only(diff.Breaking, diff.Compare(theirs.CRDs, ours.CRDs))}, nil
+			return compare(other.Version, id.Version, theirs, ours), nil
 		}
-		return Break{id.Version, other.Version, id.Channel, diff.Only(diff.Breaking, diff.Compare(ours.CRDs, theirs.CRDs))}, nil
+		return compare(id.Version, other.Version, ours, theirs), nil
 	})
 	return slices.DeleteFunc(found, func(b Break) bool { return len(b.Changes) == 0 }), err
 }

@@ -71,6 +71,9 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	if len(history) > 0 && history[0].Export != draft.Export {
 		return nil, fmt.Errorf("the repository holds the export %s: publish %s to a repository of its own", history[0].Export, draft.Export)
 	}
+	if err := c.checkConversions(ctx, draft, history); err != nil {
+		return nil, err
+	}
 	p := &Publication{Release: a.release(ref), Gaps: draft.gaps()}
 	if !opts.AllowBreaking || opts.DryRun {
 		if p.Breaks, err = c.breaks(ctx, draft, history); err != nil {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -19,12 +21,14 @@ func (a *app) diff() *cobra.Command {
 	var (
 		channel = release.Standard
 		all     bool
+		files   []string
 	)
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Compare two sets of CRDs by what they mean",
 		Long: `Compare two sets of CRDs. Each is a reference, a file or folder of manifests, an
-APIExport, or - for stdin. It exits 1 if any change is breaking.
+APIExport, or - for stdin. It exits 1 if any change is breaking. A field that
+a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 
   breaking  an object or a client that worked may stop working
   risky     the effect depends on what is stored, or on who wrote it
@@ -35,11 +39,22 @@ APIExport, or - for stdin. It exits 1 if any change is breaking.
 	}
 	channelFlag(cmd, &channel, "the channel of a reference or an APIExport")
 	cmd.Flags().BoolVar(&all, "all", false, "list the safe changes too, rather than count them")
+	filesFlag(cmd, &files, "a CrdExtension whose conversions apply")
 	output := outputFlag(cmd, formatMarkdown)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if args[0] == "-" && args[1] == "-" {
+		if args[0] == "-" && args[1] == "-" || slices.Contains(args, "-") && slices.Contains(files, "-") {
 			return usageError(cmd, "only one side can come from stdin")
+		}
+		var own []release.Conversion
+		if len(files) > 0 {
+			objects, err := cluster.Load(a.stdin, "default", files...)
+			if err == nil {
+				own, err = ownConversions(objects)
+			}
+			if err != nil {
+				return err
+			}
 		}
 		sides, err := parallel.Map(cmd.Context(), len(args), args, func(ctx context.Context, side string) (*bundle.Bundle, error) {
 			return a.registry.Open(ctx, a.stdin, side, channel)
@@ -48,6 +63,15 @@ APIExport, or - for stdin. It exits 1 if any change is breaking.
 			return err
 		}
 		changes := diff.Compare(sides[0].CRDs, sides[1].CRDs)
+		if len(diff.Only(diff.Safe, changes)) < len(changes) {
+			conversions, err := a.conversionsBetween(cmd.Context(), args[0], args[1], own)
+			if err != nil {
+				return err
+			}
+			if len(conversions) > 0 {
+				changes = diff.CompareConverted(sides[0].CRDs, sides[1].CRDs, conversions)
+			}
+		}
 		tell := tellComparison
 		if *output == formatMarkdown {
 			tell = tellMarkdown

@@ -114,6 +114,9 @@ func remarksOn(status *fleet.Status) (notes, troubles []string) {
 
 // notesOn tells what is under way.
 func notesOn(x cluster.ExportStatus) (notes []string) {
+	for _, name := range x.Converting {
+		notes = append(notes, name+" is in the middle of a conversion, and validates little until that ends. If no run is under way, the next one carries on.")
+	}
 	for _, crd := range x.CRDs {
 		if len(crd.Fenced) > 0 {
 			notes = append(notes, fmt.Sprintf("%s is fenced for an upgrade: %s cannot be newly set. If no run is under way, the next one lifts the fence.",

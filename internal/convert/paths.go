@@ -12,13 +12,19 @@ import (
 func Follow(rules []release.Rule, path fieldpath.Path) (_ fieldpath.Path, exact bool) {
 	exact = true
 	for _, r := range rules {
-		switch {
-		case !r.From.Covers(path):
-		case r.Value != "":
-			path, exact = r.To, false
-		default:
-			path = slices.Concat(r.To, path[len(r.From):])
+		if !r.From.Covers(path) {
+			continue
 		}
+		to := slices.Clone(r.To)
+		for i, step := range to {
+			if step == fieldpath.Values && i < len(path) {
+				to[i] = path[i] // A move within a map's values stays at its key.
+			}
+		}
+		if r.Value == "" {
+			to = append(to, path[len(r.From):]...)
+		}
+		path, exact = to, exact && r.Value == ""
 	}
 	return path, exact
 }

@@ -17,6 +17,14 @@ const stdinName = "stdin"
 // order of name. It passes over names that start with a dot, and files that
 // evidently are something other than Kubernetes objects.
 func Load(stdin io.Reader, paths ...string) ([]Object, error) {
+	found, err := find(stdin, paths)
+	if err != nil {
+		return nil, err
+	}
+	return found.Load()
+}
+
+func find(stdin io.Reader, paths []string) (*Found, error) {
 	found := &Found{tree: machine{}, seen: map[string]bool{}, stdin: stdin}
 	for _, path := range paths {
 		switch {
@@ -30,7 +38,7 @@ func Load(stdin io.Reader, paths ...string) ([]Object, error) {
 			found.sources = append(found.sources, source{name: stdinName, stdin: true})
 		}
 	}
-	return found.Load()
+	return found, nil
 }
 
 // Find returns the files that [Load] would read for a path, in another tree
@@ -68,6 +76,14 @@ func (f *Found) Files() []string {
 // Load returns the objects in the files. It reads them all before it parses
 // any, which is far slower, so that too much input is refused at once.
 func (f *Found) Load() ([]Object, error) {
+	sources, err := f.readAll()
+	if err != nil {
+		return nil, err
+	}
+	return collect(sources, new(Parser).parse)
+}
+
+func (f *Found) readAll() ([]source, error) {
 	sources, total := make([]source, len(f.sources)), 0
 	for i, s := range f.sources {
 		var err error
@@ -82,7 +98,7 @@ func (f *Found) Load() ([]Object, error) {
 		}
 		sources[i] = s
 	}
-	return collect(sources, new(Parser).parse)
+	return sources, nil
 }
 
 // read returns at most one byte more than the limit.

@@ -64,6 +64,9 @@ func (e *Engine) cross(ctx context.Context, s *Step) (backups []string, err erro
 	if err != nil {
 		return nil, err
 	}
+	if err := e.storeDefaults(ctx, live, in); err != nil {
+		return nil, err
+	}
 	for range maxCrossings {
 		if live, err = e.write(ctx, live, bridge); err == nil {
 			// A request from before the bridge would prune the new fields of an object that it met converted.
@@ -95,6 +98,28 @@ func (e *Engine) cross(ctx context.Context, s *Step) (backups []string, err erro
 		}
 	}
 	return backups, fmt.Errorf("objects of %s keep being written in their old form; the next run carries on with their conversion", s.CRD)
+}
+
+// storeDefaults writes every object if a moved field has a default. The bridge
+// cannot have it, so an object stored before it came would lose the value that it reads with.
+func (e *Engine) storeDefaults(ctx context.Context, live *liveCRD, in *inspection) error {
+	m := in.move
+	defaulted := func(source fieldpath.Path) bool {
+		for ; len(source) > 0; source = source[:len(source)-1] {
+			if field := crd.Schema(crd.Version(&live.Spec, m.Through), source); field != nil && field.Default != nil {
+				return true
+			}
+		}
+		return false
+	}
+	if !slices.ContainsFunc(convert.Sources(m.Rules), defaulted) {
+		return nil
+	}
+	r := &rewriter{collection: e.collection(live.definition, m.Through), all: true}
+	if err := r.each(ctx, Convert, acceptMetadata, r.rewrite); err != nil {
+		return err
+	}
+	return in.refused(r)
 }
 
 // holdBack returns once no request can write at the paths, or by an earlier schema.

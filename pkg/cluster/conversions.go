@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/suggest"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -17,36 +20,53 @@ type history struct {
 	since []release.Version
 }
 
-// historyOf returns the owner's conversions of a CRD, or else those of all
-// releases up to a version. A release may repeat what an earlier one declared,
-// and has the last word on how a version is left.
+// historyOf returns the owner's conversions of a CRD, or else those of all releases up to a version.
 func (x *export) historyOf(name string, upTo release.Version) (h history) {
-	if own := only(x.conversions, func(c release.Conversion) bool { return c.CRD == name }); len(own) > 0 {
-		return history{own, make([]release.Version, len(own))}
+	var installed release.Version
+	if x.Installed != nil {
+		installed = x.Installed.Version
 	}
-	for i := range x.Candidates {
-		candidate := &x.Candidates[i]
-		if order := candidate.Version.Compare(upTo); order > 0 || order < 0 && candidate.Version.IsPrerelease() && !x.isInstalled(candidate.Version) {
-			continue
-		}
-		for _, c := range candidate.Conversions {
-			known := slices.IndexFunc(h.conversions, func(k release.Conversion) bool {
-				return k.Equal(c) || c.From != c.To && k.From == c.From && k.From != k.To
-			})
-			switch {
-			case c.CRD != name:
-			case known >= 0:
-				h.conversions[known] = c
-			default:
-				h.conversions, h.since = append(h.conversions, c), append(h.since, candidate.Version)
-			}
+	for _, d := range convert.Overridden(convert.History(x.Candidates, installed, upTo), x.conversions) {
+		if d.CRD == name {
+			h.conversions, h.since = append(h.conversions, d.Conversion), append(h.since, d.Since)
 		}
 	}
 	return h
 }
 
-func (x *export) isInstalled(v release.Version) bool {
-	return x.Installed != nil && x.Installed.Version == v
+// checkConversions refuses one of the owner's that can never be due, since its CRD's name is wrong.
+func (x *export) checkConversions() error {
+	var names []string
+	for i := 0; i < len(x.Candidates) && len(x.conversions) > 0; i++ {
+		for _, published := range x.Candidates[i].CRDs {
+			names = append(names, published.Name)
+		}
+	}
+	for i, c := range x.conversions {
+		if len(names) == 0 || slices.Contains(names, c.CRD) {
+			continue
+		}
+		err := fmt.Errorf("CrdExtension %s is %w: spec.conversions[%d].crd: no release ships %s", x.Name, ErrInvalid, i, c.CRD)
+		if nearest, ok := suggest.Nearest(c.CRD, names); ok {
+			err = fmt.Errorf("%w; did you mean %s?", err, nearest)
+		}
+		return err
+	}
+	return nil
+}
+
+// checkRules checks the owner's rules that are due in a step. A publisher's were checked when they were published.
+func (x *export) checkRules(s *Step, through string) error {
+	if !slices.ContainsFunc(x.conversions, func(c release.Conversion) bool { return c.CRD == s.CRD }) {
+		return nil
+	}
+	live, target := &s.before.Spec, &s.target.Spec
+	old := cmp.Or(crd.Version(live, s.conversions[0].From), crd.Version(live, through))
+	if live.PreserveUnknownFields {
+		old = nil
+	}
+	now := cmp.Or(crd.Version(&s.published.Spec, s.conversions[len(s.conversions)-1].To), crd.Version(target, crd.Storage(target)))
+	return convert.Check(convert.RulesOf(s.conversions), old, now)
 }
 
 // leadsInto returns the chain from a version to one that a published CRD has, or nil.

@@ -39,8 +39,13 @@ func (e *Engine) convertAll(ctx context.Context, bridge *liveCRD, in *inspection
 	if err := c.each(ctx, Convert, acceptObjects, c.convert); err != nil {
 		return err
 	}
-	if complaint := c.complaint(); complaint != "" {
-		return &blockedError{subject{m.Export, bridge.marks.ID, m.CRD}.block(v1alpha1.FindingUnconvertible, "%s", complaint)}
+	return in.refused(c.rewriter)
+}
+
+// refused blocks the target, if the server would not write some objects on the way there.
+func (in *inspection) refused(r *rewriter) error {
+	if complaint := r.complaint(); complaint != "" {
+		return &blockedError{subject{in.target.marks.export, in.target.marks.ID, in.target.Name}.block(v1alpha1.FindingUnconvertible, "%s", complaint)}
 	}
 	return nil
 }

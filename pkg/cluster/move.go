@@ -18,6 +18,8 @@ import (
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -82,10 +84,17 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 		if m.Rules = convert.RulesOf(s.conversions); len(m.Rules) == 0 {
 			return findings, nil
 		}
+		if err := x.checkRules(s, m.Through); err != nil {
+			return s.block(v1alpha1.FindingNotAllowed, "a rule of spec.conversions does not fit %s: %v", s.CRD, err), nil
+		}
+		s.Changes = diff.CompareConverted([]bundle.CRD{{CustomResourceDefinition: s.before.definition}}, []bundle.CRD{{CustomResourceDefinition: s.target.definition}}, s.conversions)
 		if !crd.Version(&s.before.Spec, m.Through).Served {
 			m.Through = losslessVersion(s.before)
 		}
 		m.ID = fmt.Sprint(s.Version, "-", s.target.marks.revision)
+	}
+	if s.before.bridged() {
+		s.Changes = nil // They would be those from the bridge, which nobody published.
 	}
 	if err := m.compile(); err != nil {
 		return s.block(v1alpha1.FindingRefused, "the objects of %s cannot be converted: %v", s.CRD, err), nil

@@ -41,7 +41,9 @@ func (s *sources) open(ctx context.Context, objects Objects, name string) (*expo
 		return nil, err
 	}
 	x.controlled = slices.Contains(objects.controlled, name)
-	err = x.list(ctx, objects.repair)
+	if err = x.list(ctx, objects.repair); err == nil && !objects.repair {
+		err = x.checkConversions()
+	}
 	x.foreseeOldVersions()
 	return x, err
 }

@@ -33,6 +33,8 @@ type ExportStatus struct {
 	Channel release.Channel      `json:"channel,omitempty"`
 	Digest  string               `json:"digest,omitempty"`
 	CRDs    []v1alpha1.CRDStatus `json:"crds"`
+	// Converting names the CRDs that are under a bridge, in the middle of a conversion.
+	Converting []string `json:"converting,omitempty"`
 	// Requires names the exports that any of its releases requires. Only a plan knows them.
 	Requires []string `json:"requires,omitempty"`
 	// Conditions are those of its CrdExtension, if the cluster has one.
@@ -159,6 +161,9 @@ func (x *export) status(live view) ExportStatus {
 	}
 	s.Version, s.Channel, s.Digest = in.Version, in.Channel, in.Digest
 	for _, crd := range in.CRDs {
+		if live[crd.Name].bridged() {
+			s.Converting = append(s.Converting, crd.Name)
+		}
 		s.CRDs = append(s.CRDs, v1alpha1.CRDStatus{
 			Name:           crd.Name,
 			Version:        crd.From.String(),

@@ -18,6 +18,8 @@ type Change struct {
 	Path     string   `json:"path"`
 	Type     Type     `json:"type"`
 	Severity Severity `json:"severity"`
+	// To is where a FieldMoved goes.
+	To string `json:"to,omitempty"`
 	// Message is one line, with all text from the CRDs between backticks.
 	Message string `json:"message"`
 	// Unproved is set where the change may be harmless, but no proof was found.
@@ -84,6 +86,7 @@ const (
 const (
 	FieldAdded              Type = "FieldAdded"
 	FieldRemoved            Type = "FieldRemoved"
+	FieldMoved              Type = "FieldMoved"
 	TypeChanged             Type = "TypeChanged"
 	NullableChanged         Type = "NullableChanged"
 	UnknownFieldsChanged    Type = "UnknownFieldsChanged"
@@ -107,7 +110,7 @@ const (
 // AltersData reports whether a change of this type, unless it is safe, makes
 // stored objects read differently. The others only make writes fail or merge otherwise.
 func (t Type) AltersData() bool {
-	return slices.Contains([]Type{FieldRemoved, TypeChanged, NullableChanged, UnknownFieldsChanged, EmbeddedResourceChanged, DefaultChanged}, t)
+	return slices.Contains([]Type{FieldRemoved, FieldMoved, TypeChanged, NullableChanged, UnknownFieldsChanged, EmbeddedResourceChanged, DefaultChanged}, t)
 }
 
 // changes collects those of one comparison.
@@ -117,6 +120,8 @@ func (c *changes) add(severity Severity, typ Type, format string, args ...any) *
 	*c = append(*c, Change{Type: typ, Severity: severity, Message: fmt.Sprintf(format, args...)})
 	return &(*c)[len(*c)-1]
 }
+
+const fieldIsGone = "the field is gone, so its values are pruned"
 
 // maxQuote bounds the bytes of any one text from a CRD in a message.
 const maxQuote = 240

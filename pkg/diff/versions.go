@@ -106,10 +106,14 @@ func compareAcross(old, now side, storage, v *version, newlyExposed bool) (c cha
 		if !loses {
 			change.Severity = Risky
 		}
-		change.Message = "for objects stored as " + quote(storage.Name) + ", with no conversion: " + change.Message
+		change.Message = acrossPrefix(storage.Name) + change.Message
 		c = append(c, change)
 	}
 	return c
+}
+
+func acrossPrefix(storage string) string {
+	return "for objects stored as " + quote(storage) + ", with no conversion: "
 }
 
 func (c *changes) compareEndpoints(old, now *version, root *place) {

@@ -79,7 +79,7 @@ func (w *walk) compareExistence(p *place) bool {
 	case p.now.props == nil && others:
 		w.at(p.parent, Breaking, UnknownFieldsChanged, "keys that the schema does not name are no longer kept")
 	case p.now.props == nil:
-		w.at(p, Breaking, FieldRemoved, "the field is gone, so its values are pruned")
+		w.at(p, Breaking, FieldRemoved, fieldIsGone)
 	case p.old.isAssumed() && p.now.isAssumed():
 		if p.old.open && !p.now.open {
 			w.at(p, Breaking, UnknownFieldsChanged, "objects here are emptied, since no schema names their fields")

@@ -1,0 +1,175 @@
+package convert
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// Check reports the first rule that does not fit the schemas before and after
+// the rules, as an [*Error]. It moves the old schema as the rules move an object,
+// so that each sees the result of those before it. A nil version is unknown, and fits all.
+func Check(rules []release.Rule, old, now *apiextensionsv1.CustomResourceDefinitionVersion) error {
+	shape := rootOf(old).DeepCopy()
+	for _, r := range rules {
+		moved, depth := descend(shape, r.From)
+		if depth < len(r.From) {
+			return &Error{r, lacks("the old schema, as the rules before leave it,", moved, r.From, depth)}
+		}
+		if r.Value != "" {
+			moved = anything.props
+		}
+		value := moved.DeepCopy()
+		put(shape, r.From, nil)
+		put(shape, r.To, value)
+	}
+	for i, r := range rules {
+		to, _ := Follow(rules[i+1:], r.To)
+		place, depth := descend(rootOf(now), to)
+		moved, reached := descend(shape, to)
+		takenApart := slices.ContainsFunc(rules[i+1:], func(later release.Rule) bool { return len(later.From) > len(to) && to.Covers(later.From) })
+		switch {
+		case reached < len(to), depth < len(to) && takenApart:
+		case depth < len(to):
+			return &Error{r, lacks("the new schema", place, to, depth)}
+		default:
+			if err := clash(to, moved, place); err != nil {
+				return &Error{r, err}
+			}
+		}
+	}
+	return nil
+}
+
+// Keeps reports whether a version has a place for the field at a path.
+func Keeps(v *apiextensionsv1.CustomResourceDefinitionVersion, path fieldpath.Path) bool {
+	_, depth := descend(rootOf(v), path)
+	return depth == len(path)
+}
+
+func rootOf(v *apiextensionsv1.CustomResourceDefinitionVersion) *props {
+	if v == nil || v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+		return anything.props
+	}
+	return v.Schema.OpenAPIV3Schema
+}
+
+// descend follows a path as far as a schema keeps it, and returns how far that is.
+func descend(p *props, path fieldpath.Path) (_ *props, depth int) {
+	for depth, step := range path {
+		child := childOf(p, step)
+		if child == nil {
+			return p, depth
+		}
+		p = child
+	}
+	return p, len(path)
+}
+
+func childOf(p *props, step fieldpath.Step) *props {
+	name, named := step.Name()
+	_, implicit := resourceFields[name]
+	switch property, declared := p.Properties[name]; {
+	case named && p.XEmbeddedResource && implicit:
+		return anything.props
+	case named && declared:
+		return &property
+	case step == fieldpath.Items && p.Items != nil:
+		return p.Items.Schema
+	case step != fieldpath.Items && p.AdditionalProperties != nil && p.AdditionalProperties.Schema != nil:
+		return p.AdditionalProperties.Schema
+	case node{props: p}.open(), step != fieldpath.Items && p.AdditionalProperties != nil && p.AdditionalProperties.Allows:
+		return anything.props
+	}
+	return nil
+}
+
+// put sets the schema of the field at a path. Nil removes it, and the objects that this leaves empty.
+func put(p *props, path fieldpath.Path, value *props) {
+	name, named := path[0].Name()
+	child := childOf(p, path[0])
+	switch {
+	case !named:
+		if child != nil && child != anything.props {
+			put(child, path[1:], value)
+		}
+		return
+	case len(path) == 1:
+		child = value
+	case child == nil:
+		child = &props{Type: "object"}
+		fallthrough
+	default:
+		child = child.DeepCopy()
+		put(child, path[1:], value)
+		if child.Type == "object" && len(child.Properties) == 0 && childOf(child, fieldpath.Values) == nil {
+			child = nil
+		}
+	}
+	if child == nil {
+		delete(p.Properties, name)
+		return
+	}
+	if p.Properties == nil {
+		p.Properties = map[string]props{}
+	}
+	p.Properties[name] = *child
+}
+
+func lacks(schema string, reached *props, path fieldpath.Path, depth int) error {
+	name, _ := path[depth].Name()
+	meant := fieldpath.Path(nil)
+	if nearest, ok := suggest.Nearest(name, slices.Collect(maps.Keys(reached.Properties))); ok {
+		meant = path[:depth].Child(fieldpath.Field(nearest))
+	} else if reached.Items != nil {
+		meant = path[:depth].Child(fieldpath.Items).Child(path[depth])
+	}
+	if meant == nil {
+		return fmt.Errorf("%s has no %s", schema, path[:depth+1])
+	}
+	return fmt.Errorf("%s has no %s; did you mean %s?", schema, path[:depth+1], meant)
+}
+
+// clash finds a value, at a path or below, whose type its new place does not take.
+func clash(at fieldpath.Path, moved, place *props) error {
+	was, wanted := typeOf(moved), typeOf(place)
+	widened := was == "integer" && wanted == "number" || place.XIntOrString && (was == "integer" || was == "string")
+	if was != "" && wanted != "" && was != wanted && !widened {
+		return fmt.Errorf("%s would be of type %s, and the new schema has %s: give the rule a value", at, was, wanted)
+	}
+	for _, step := range Steps(moved) {
+		if below := childOf(place, step); below != nil {
+			if err := clash(at.Child(step), childOf(moved, step), below); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func typeOf(p *props) string {
+	if p.XIntOrString {
+		return "int-or-string"
+	}
+	return p.Type
+}
+
+// Steps returns those that lead to what a schema declares below it, sorted.
+func Steps(p *apiextensionsv1.JSONSchemaProps) (steps []fieldpath.Step) {
+	for _, name := range slices.Sorted(maps.Keys(p.Properties)) {
+		steps = append(steps, fieldpath.Field(name))
+	}
+	if p.Items != nil && p.Items.Schema != nil {
+		steps = append(steps, fieldpath.Items)
+	}
+	if p.AdditionalProperties != nil && p.AdditionalProperties.Schema != nil {
+		steps = append(steps, fieldpath.Values)
+	}
+	return steps
+}

@@ -1,0 +1,63 @@
+package convert
+
+import (
+	"slices"
+
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// A Dated is a conversion, and the first release that declared it. That is zero where nobody knows.
+type Dated struct {
+	release.Conversion
+	Since release.Version
+}
+
+// History returns the conversions of the candidates, given lowest first, up to
+// a version. Of the pre-releases before it, only the installed one counts. A
+// release may repeat what an earlier one declared, and has the last word on how a version is left.
+func History(candidates []release.Candidate, installed, upTo release.Version) (history []Dated) {
+	for i := range candidates {
+		candidate := &candidates[i]
+		if order := candidate.Version.Compare(upTo); order > 0 || order < 0 && candidate.Version.IsPrerelease() && candidate.Version != installed {
+			continue
+		}
+		for _, c := range candidate.Conversions {
+			known := slices.IndexFunc(history, func(k Dated) bool {
+				return k.Equal(c) || k.CRD == c.CRD && c.From != c.To && k.From == c.From && k.From != k.To
+			})
+			if known >= 0 {
+				history[known].Conversion = c
+			} else {
+				history = append(history, Dated{c, candidate.Version})
+			}
+		}
+	}
+	return history
+}
+
+// Overridden returns a history in which the owner's conversions of a CRD stand in for the publisher's.
+func Overridden(history []Dated, own []release.Conversion) []Dated {
+	history = slices.DeleteFunc(slices.Clone(history), func(d Dated) bool {
+		return slices.ContainsFunc(own, func(c release.Conversion) bool { return c.CRD == d.CRD })
+	})
+	for _, c := range own {
+		history = append(history, Dated{Conversion: c})
+	}
+	return history
+}
+
+// Behind reports whether objects of a release are known to have been through the conversion.
+func (d Dated) Behind(from release.Version) bool {
+	return !d.Since.IsZero() && !from.IsZero() && d.Since.Compare(from) <= 0
+}
+
+// Passed returns the conversions that bear on an upgrade from a release: those
+// that it has not been through, and those that keep a version served.
+func Passed(history []Dated, from release.Version) (passed []release.Conversion) {
+	for _, d := range history {
+		if d.ServeOld || !d.Behind(from) {
+			passed = append(passed, d.Conversion)
+		}
+	}
+	return passed
+}

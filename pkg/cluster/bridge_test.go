@@ -1,0 +1,145 @@
+package cluster_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/pkg/cluster"
+)
+
+func TestBridge(t *testing.T) {
+	onOneServer(t, map[string]func(*world){
+		"checks the owner's rules":        checksOwnRules,
+		"carries every kind of value":     carriesEveryValue,
+		"carries a default never stored":  carriesUnstoredDefault,
+		"moves into the status":           func(w *world) { movesBetween(w, "spec", "status") },
+		"moves out of the status":         func(w *world) { movesBetween(w, "status", "spec") },
+		"goes on from a late block":       goesOnFromLateBlock,
+		"adopts and converts several":     adoptsAndConverts,
+		"passes several versions at once": passesSeveralVersions,
+	})
+}
+
+func (w *world) converting(version, rules string) string {
+	return fmt.Sprintf("version: %s, conversions: [{crd: %s, from: v1alpha1, to: v1, rules: [%s]}]", version, w.name("Widget"), rules)
+}
+
+func checksOwnRules(w *world) {
+	upgrade := w.withFieldsToMove()
+	plan := w.apply(strings.Replace(upgrade, "from: .spec.target,", "from: .spec.traget,", 1))
+	w.wantRefused(plan, "[NotAllowed]")
+	w.wantText(plan.Findings[0].Message, "has no .spec.traget; did you mean .spec.target?")
+
+	_, err := w.try(strings.Replace(upgrade, "widgets.", "widget.", 1))
+	want(w, "a wrong name is invalid", errors.Is(err, cluster.ErrInvalid), "true")
+	w.wantText(fmt.Sprint(err), "did you mean "+w.name("Widget"))
+}
+
+func carriesEveryValue(w *world) {
+	const spec = `{type: object, properties: {%s: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true},
+		%s: {x-kubernetes-int-or-string: true}, %s: {type: string, nullable: true},
+		by: {type: object, additionalProperties: {type: object, properties: {%s: {type: integer}}}}}}`
+	w.publish("v1.0.0", w.crd("Widget", testcrd.WithSpec("v1alpha1", fmt.Sprintf(spec, "a", "b", "c", "d"))))
+	w.publish("v2.0.0", w.crd("Widget", testcrd.WithSpec("v1", fmt.Sprintf(spec, "e", "f", "g", "h"))))
+	w.apply("version: v1.0.0")
+	w.create("v1alpha1", "a", "spec: {a: {apiVersion: v1, kind: Pod, metadata: {name: p}, odd: 1}, b: 50%, c: null, by: {k: {d: 9007199254740993}}}")
+	w.create("v1alpha1", "going", "spec: {b: 5}")
+	must(w.widgets("v1alpha1").Patch(w.Context(), "going", types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/keep"]}}`), metav1.PatchOptions{}))
+	must(0, w.widgets("v1alpha1").Delete(w.Context(), "going", metav1.DeleteOptions{}))
+	w.apply(w.converting("v2.0.0", "{from: .spec.a, to: .spec.e}, {from: .spec.b, to: .spec.f}, {from: .spec.c, to: .spec.g}, {from: .spec.by.*.d, to: .spec.by.*.h}"))
+	want(w, "etcd", w.stored(), `[a v1 {"by":{"k":{"h":9007199254740993}},"e":{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p"},"odd":1},"f":"50%","g":null} v1 going v1 {"f":5} v1]`)
+}
+
+func carriesUnstoredDefault(w *world) {
+	w.publish("v1.0.0", w.crd("Widget", testcrd.Version("v1alpha1", "a")))
+	w.publish("v1.1.0", w.crd("Widget", testcrd.WithSpec("v1alpha1", "{type: object, properties: {a: {type: string, default: old}}}")))
+	w.publish("v2.0.0", w.crd("Widget", testcrd.WithSpec("v1", "{type: object, properties: {b: {type: string, default: new}}}")))
+	w.apply("version: v1.0.0")
+	w.create("v1alpha1", "a", "spec: {}")
+	w.apply("version: v1.1.0")
+	w.apply(w.converting("v2.0.0", "{from: .spec.a, to: .spec.b}"))
+	w.wantText(w.stored()[0], `a v1 {"b":"old"}`)
+}
+
+func movesBetween(w *world, from, to string) {
+	version := func(name string, fields map[string]string) apiextensionsv1.CustomResourceDefinitionVersion {
+		const part = "{type: object, properties: {stays: {type: string}, %s: {type: string}}}"
+		v := testcrd.WithRoot(name, fmt.Sprintf("{type: object, properties: {spec: "+part+", status: "+part+"}}", fields["spec"], fields["status"]))
+		v.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
+		return v
+	}
+	w.publish("v1.0.0", w.crd("Widget", version("v1alpha1", map[string]string{from: "a", to: "other"})))
+	w.publish("v2.0.0", w.crd("Widget", version("v1", map[string]string{from: "other", to: "b"})))
+	w.apply("version: v1.0.0")
+	w.create("v1alpha1", "a", "spec: {}")
+	for _, subresource := range []string{"", "status"} {
+		must(w.widgets("v1alpha1").Patch(w.Context(), "a", types.MergePatchType, []byte(`{"`+from+`":{"a":"x"}}`), metav1.PatchOptions{}, strings.Fields(subresource)...))
+	}
+	w.apply(w.converting("v2.0.0", fmt.Sprintf("{from: .%s.a, to: .%s.b}", from, to)))
+	stored := w.server.Stored(w, w.group, "widgets")["a"].Object
+	want(w, "etcd", string(must(json.Marshal([]any{stored[from], stored[to]}))), `[null,{"b":"x"}]`)
+}
+
+func goesOnFromLateBlock(w *world) {
+	upgrade := strings.Replace(w.withFieldsToMove(), `"[self]"`, `"[{'name': self.name}]"`, 1)
+	w.create("v1alpha1", "a", "spec: {target: {name: x}}")
+	var once sync.Once
+	w.intercept = func(r *http.Request) error {
+		if strings.HasSuffix(r.URL.Path, "/widgets/a") {
+			once.Do(func() { w.create("v1alpha1", "late", "spec: {targets: [{name: z}], ports: [{port: 1}], target: {}}") })
+		}
+		return nil
+	}
+	plan, err := w.try(upgrade)
+	w.intercept = nil
+	if err != nil {
+		w.Fatal(err)
+	}
+	for _, plan := range []*cluster.Plan{plan, w.apply(upgrade)} {
+		want(w, "findings", fmt.Sprint(findingsOf(plan), plan.OK()), "[Unconvertible .spec.target] false")
+		w.wantText(plan.Findings[0].Message, "default/late")
+	}
+	status := must(w.engine().Status(w.Context(), w.objects(upgrade)))
+	want(w, "converting", status.Exports[0].Converting, "["+w.name("Widget")+"]")
+	want(w, "going back", w.apply("version: v1.0.0").OK(), "false")
+
+	must(w.widgets("v1alpha1").Patch(w.Context(), "late", types.MergePatchType, []byte(`{"spec":{"target":null}}`), metav1.PatchOptions{}))
+	want(w, "once it is edited", w.apply(upgrade).OK(), "true")
+	want(w, "etcd", w.stored(), `[a v1 {"targets":[{"name":"x"}]} v1 late v1 {"ports":[{"port":1}],"targets":[{"name":"z"}]} v1]`)
+}
+
+func adoptsAndConverts(w *world) {
+	crds := func(version, field string) []*testcrd.CRD {
+		return []*testcrd.CRD{w.crd("Widget", testcrd.Version(version, field)), w.crd("Gadget", testcrd.Version(version, field))}
+	}
+	w.publish("v1.0.0", crds("v1alpha1", "a")...)
+	w.publish("v2.0.0", crds("v1", "b")...)
+	w.byHand(crds("v1alpha1", "a")...)
+	w.create("v1alpha1", "a", "spec: {a: x}")
+	w.kubectl("{apiVersion: "+w.group+"/v1alpha1, kind: Gadget, metadata: {name: g}, spec: {a: z}}", "create", "-f-")
+	const conversion = "{crd: %s, from: v1alpha1, to: v1, rules: [{from: .spec.a, to: .spec.b}]}"
+	plan := w.apply(fmt.Sprintf("version: v2.0.0, adopt: true, conversions: ["+conversion+", "+conversion+"]", w.name("Widget"), w.name("Gadget")))
+	want(w, "the plan", fmt.Sprint(plan.OK(), len(plan.Backups)), "true 2")
+	want(w, "etcd", fmt.Sprint(w.stored(), w.server.Stored(w, w.group, "gadgets")["g"].Object["spec"]), `[a v1 {"b":"x"} v1] map[b:z]`)
+}
+
+func passesSeveralVersions(w *world) {
+	w.publish("v1.0.0", w.crd("Widget", testcrd.Version("v1alpha1", "a")))
+	w.publish("v2.0.0", w.crd("Widget", testcrd.Version("v1beta1", "b")))
+	w.publish("v3.0.0", w.crd("Widget", testcrd.Version("v1", "c")))
+	w.apply("version: v1.0.0")
+	w.create("v1alpha1", "a", "spec: {a: x}")
+	const conversion = "{crd: %s, from: %s, to: %s, rules: [{from: .spec.%s, to: .spec.%s, value: self + '!'}]}"
+	w.apply(fmt.Sprintf("version: v3.0.0, conversions: ["+conversion+", "+conversion+"]", w.name("Widget"), "v1alpha1", "v1beta1", "a", "b", w.name("Widget"), "v1beta1", "v1", "b", "c"))
+	want(w, "etcd", w.stored(), `[a v1 {"c":"x!!"} v1]`)
+}
