@@ -139,16 +139,21 @@ func TestBackendTLSPolicyArrivesAfterAnyKill(t *testing.T) {
 
 func TestExampleCapsule(t *testing.T) {
 	t.Parallel()
-	source, server := corpusSource(t, "capsule"), testenv.KubeAPIServer(t)
+	source, server := "oci://"+testenv.Registry(t)+"/apis/capsule", testenv.KubeAPIServer(t)
+	for _, version := range []string{"v0.0.5", "v0.1.0"} {
+		crdpm(t, exitYes, "", "publish", source, "--version", version, "--standard", testenv.Shared(t, "corpus/capsule", version, "standard"))
+	}
 	tenant := filepath.Join(examples, "capsule/tenant.yaml")
 	upgrade := strings.Replace(string(must(os.ReadFile(filepath.Join(examples, "capsule/extension.yaml")))), "oci://127.0.0.1:5001/apis/capsule", source, 1)
-	apply := []string{"apply", "-f-", "--drain=0s", "--backup-dir", t.TempDir(), "--kubeconfig", server.Kubeconfig}
-	crdpm(t, exitYes, extension("capsule", source, "version: v0.0.5"), apply...)
+	startController(t, server)
+	server.MustKubectl(t, extension("capsule", source, "version: v0.0.5"), "apply", "-f-")
+	server.Await(t, "v0.0.5 True", "get", "crdextension/capsule", readyAt)
 	server.MustKubectl(t, "", "create", "-f", tenant)
 	server.MustKubectl(t, "", "patch", "tenant/bakery", "--subresource=status", "--type=merge", `-p={"status":{"size":1}}`)
 	before := server.Stored(t, "capsule.clastix.io", "tenants")["bakery"]
 
-	crdpm(t, exitYes, upgrade, apply...)
+	server.MustKubectl(t, upgrade, "apply", "-f-")
+	server.Await(t, "v0.1.0 True", "get", "crdextension/capsule", readyAt)
 	after := server.Stored(t, "capsule.clastix.io", "tenants")["bakery"]
 	equal(t, "the tenant", fmt.Sprint(after.GetAPIVersion(), after.GetUID(), after.Object["status"]), fmt.Sprint("capsule.clastix.io/v1beta1", before.GetUID(), "map[size:1 state:Active]"))
 

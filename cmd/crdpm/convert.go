@@ -29,7 +29,7 @@ import (
 func (a *app) convert() *cobra.Command {
 	var (
 		files          []string
-		c              = converter{routes: map[[2]string]*convert.Route{}}
+		c              = converter{routes: map[[2]string]*convert.Route{}, note: a.note}
 		inPlace, check bool
 	)
 	cmd := &cobra.Command{
@@ -91,6 +91,7 @@ type converter struct {
 	channel  release.Channel
 	crds     []bundle.CRD
 	history  []convert.Dated
+	note     func(format string, args ...any)
 	// routes are by apiVersion and kind.
 	routes map[[2]string]*convert.Route
 }
@@ -177,10 +178,18 @@ func (c *converter) route(o manifest.Object) (_ *convert.Route, err error) {
 	key := [2]string{o.APIVersion, o.Kind}
 	group, version, _ := strings.Cut(o.APIVersion, "/")
 	i := slices.IndexFunc(c.crds, func(def bundle.CRD) bool { return def.Spec.Group == group && def.Spec.Names.Kind == o.Kind })
-	if i >= 0 && c.routes[key] == nil {
-		c.routes[key], err = convert.NewRoute(c.history, c.from, version, c.crds[i].CustomResourceDefinition)
+	route, known := c.routes[key]
+	switch {
+	case known:
+	case i >= 0:
+		if route, err = convert.NewRoute(c.history, c.from, version, c.crds[i].CustomResourceDefinition); err != nil {
+			return nil, err
+		}
+	case slices.ContainsFunc(c.crds, func(def bundle.CRD) bool { return def.Spec.Group == group }):
+		c.note("%v", o.Errorf("the release has no such kind, so objects of it stay as they are"))
 	}
-	return c.routes[key], err
+	c.routes[key] = route
+	return route, nil
 }
 
 // printFiles prints one file as it is, and several as one stream of documents.

@@ -91,12 +91,16 @@ func movesBetween(w *world, from, to string) {
 }
 
 func goesOnFromLateBlock(w *world) {
-	upgrade := strings.Replace(w.withFieldsToMove(), `"[self]"`, `"[{'name': self.name}]"`, 1)
+	upgrade := w.withFieldsToMove()
 	w.create("v1alpha1", "a", "spec: {target: {name: x}}")
+	w.create("v1alpha1", "late", "spec: {target: {name: x}}")
+	patch := func(spec string) {
+		must(w.widgets("v1alpha1").Patch(w.Context(), "late", types.MergePatchType, []byte(`{"spec":`+spec+`}`), metav1.PatchOptions{}))
+	}
 	var once sync.Once
 	w.intercept = func(r *http.Request) error {
-		if strings.HasSuffix(r.URL.Path, "/widgets/a") {
-			once.Do(func() { w.create("v1alpha1", "late", "spec: {targets: [{name: z}], ports: [{port: 1}], target: {}}") })
+		if strings.HasSuffix(r.URL.Path, "/widgets/late") {
+			once.Do(func() { patch(`{"targets":[{"name":"z"}]}`) })
 		}
 		return nil
 	}
@@ -107,15 +111,15 @@ func goesOnFromLateBlock(w *world) {
 	}
 	for _, plan := range []*cluster.Plan{plan, w.apply(upgrade)} {
 		want(w, "findings", fmt.Sprint(findingsOf(plan), plan.OK()), "[Unconvertible .spec.target] false")
-		w.wantText(plan.Findings[0].Message, "default/late")
+		w.wantText(fmt.Sprint(plan.Findings), "default/late")
 	}
-	status := must(w.engine().Status(w.Context(), w.objects(upgrade)))
+	status := must(w.engine().Status(w.Context(), w.objects(upgrade), w.export))
 	want(w, "converting", status.Exports[0].Converting, "["+w.name("Widget")+"]")
 	want(w, "going back", w.apply("version: v1.0.0").OK(), "false")
 
-	must(w.widgets("v1alpha1").Patch(w.Context(), "late", types.MergePatchType, []byte(`{"spec":{"target":null}}`), metav1.PatchOptions{}))
+	patch(`{"target":null}`)
 	want(w, "once it is edited", w.apply(upgrade).OK(), "true")
-	want(w, "etcd", w.stored(), `[a v1 {"targets":[{"name":"x"}]} v1 late v1 {"ports":[{"port":1}],"targets":[{"name":"z"}]} v1]`)
+	want(w, "etcd", w.stored(), `[a v1 {"targets":[{"name":"x"}]} v1 late v1 {"targets":[{"name":"z"}]} v1]`)
 }
 
 func adoptsAndConverts(w *world) {

@@ -68,6 +68,8 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 		}
 		f.Message += ": " + text.ListOf(f.Objects, f.Count) + ". "
 		switch {
+		case f.Type == v1alpha1.FindingUnconvertible && in.live.bridged():
+			f.Message += "Edit them: the conversion has begun, and ends by the rules that it began with."
 		case f.Type == v1alpha1.FindingUnconvertible:
 			f.Message += "Edit them, or change the rule."
 		case f.Accepted:
