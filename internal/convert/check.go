@@ -63,7 +63,7 @@ func rootOf(v *apiextensionsv1.CustomResourceDefinitionVersion) *props {
 // descend follows a path as far as a schema keeps it, and returns how far that is.
 func descend(p *props, path fieldpath.Path) (_ *props, depth int) {
 	for depth, step := range path {
-		child := childOf(p, step)
+		child := placeOf(p, step)
 		if child == nil {
 			return p, depth
 		}
@@ -72,7 +72,8 @@ func descend(p *props, path fieldpath.Path) (_ *props, depth int) {
 	return p, len(path)
 }
 
-func childOf(p *props, step fieldpath.Step) *props {
+// placeOf returns the schema by which a step's value is kept, or nil if it is pruned.
+func placeOf(p *props, step fieldpath.Step) *props {
 	name, named := step.Name()
 	_, implicit := resourceFields[name]
 	switch property, declared := p.Properties[name]; {
@@ -93,7 +94,7 @@ func childOf(p *props, step fieldpath.Step) *props {
 // put sets the schema of the field at a path. Nil removes it, and the objects that this leaves empty.
 func put(p *props, path fieldpath.Path, value *props) {
 	name, named := path[0].Name()
-	child := childOf(p, path[0])
+	child := placeOf(p, path[0])
 	switch {
 	case !named:
 		if child != nil && child != anything.props {
@@ -108,7 +109,7 @@ func put(p *props, path fieldpath.Path, value *props) {
 	default:
 		child = child.DeepCopy()
 		put(child, path[1:], value)
-		if child.Type == "object" && len(child.Properties) == 0 && childOf(child, fieldpath.Values) == nil {
+		if child.Type == "object" && len(child.Properties) == 0 && placeOf(child, fieldpath.Values) == nil {
 			child = nil
 		}
 	}
@@ -144,8 +145,8 @@ func clash(at fieldpath.Path, moved, place *props) error {
 		return fmt.Errorf("%s would be of type %s, and the new schema has %s: give the rule a value", at, was, wanted)
 	}
 	for _, step := range Steps(moved) {
-		if below := childOf(place, step); below != nil {
-			if err := clash(at.Child(step), childOf(moved, step), below); err != nil {
+		if below := placeOf(place, step); below != nil {
+			if err := clash(at.Child(step), placeOf(moved, step), below); err != nil {
 				return err
 			}
 		}

@@ -113,7 +113,8 @@ func goesOnFromLateBlock(w *world) {
 		want(w, "findings", fmt.Sprint(findingsOf(plan), plan.OK()), "[Unconvertible .spec.target] false")
 		w.wantText(fmt.Sprint(plan.Findings), "default/late")
 	}
-	status := must(w.engine().Status(w.Context(), w.objects(upgrade), w.export))
+	status := must(w.engine().Status(w.Context(), w.objects(upgrade, "minVersion: v1.0.0", "minVersion: v2.0.0"), w.export))
+	want(w, "the old and the new release's needs", fmt.Sprint(status.Requirements[0].Satisfied, status.Requirements[1].Satisfied), "true false")
 	want(w, "converting", status.Exports[0].Converting, "["+w.name("Widget")+"]")
 	want(w, "going back", w.apply("version: v1.0.0").OK(), "false")
 

@@ -21,6 +21,7 @@ import (
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
 )
 
 const (
@@ -50,6 +51,8 @@ type move struct {
 	Format int `json:"format"`
 	// ID tells it from earlier moves of the same objects.
 	ID string `json:"id"`
+	// From is the release that the objects are from, if that is known.
+	From release.Version `json:"from,omitzero"`
 	// Through is the API version in which objects are read and written.
 	Through string         `json:"through"`
 	Rules   []release.Rule `json:"rules"`
@@ -61,6 +64,22 @@ type move struct {
 }
 
 func (l *liveCRD) bridged() bool { return l.Annotations[bridgeAnnotation] != "" }
+
+// usable returns what clients can count on. A bridge has the marks of its
+// target, but until it is down the export is at the release that it leads from.
+func (v view) usable(in *solver.Installed) *solver.Installed {
+	if in == nil {
+		return nil
+	}
+	usable := *in
+	for _, installed := range in.CRDs {
+		var m move
+		if live := v[installed.Name]; live != nil && live.bridged() && json.Unmarshal([]byte(live.Annotations[bridgeAnnotation]), &m) == nil && !m.From.IsZero() {
+			usable.Version = m.From
+		}
+	}
+	return &usable
+}
 
 // planMove gives an Update the move that it needs, if any.
 func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
@@ -91,7 +110,7 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 		if !crd.Version(&s.before.Spec, m.Through).Served {
 			m.Through = losslessVersion(s.before)
 		}
-		m.ID = fmt.Sprint(s.Version, "-", s.target.marks.revision)
+		m.From, m.ID = s.From.Version, fmt.Sprint(s.Version, "-", s.target.marks.revision)
 	}
 	if s.before.bridged() {
 		s.Changes = nil // They would be those from the bridge, which nobody published.

@@ -141,7 +141,7 @@ func statusOf(objects Objects, exports []*export, live view, steering steering) 
 		if extension := objects.Extension(x.Name); extension != nil {
 			s.Conditions = extension.Status.Conditions
 		}
-		status.Exports, installed[x.Name] = append(status.Exports, s), x.Installed
+		status.Exports, installed[x.Name] = append(status.Exports, s), live.usable(x.Installed)
 	}
 	for i := range objects.Requirements {
 		r := &objects.Requirements[i]
