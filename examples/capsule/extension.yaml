@@ -13,10 +13,12 @@ spec:
       rules:
         - {from: .spec.owner, to: .spec.owners, value: "[self]"}
         - {from: .spec.namespaceQuota, to: .spec.namespaceOptions.quota}
-        - {from: .spec.namespacesMetadata.additionalLabels, to: .spec.namespaceOptions.additionalMetadata.labels}
-        - {from: .spec.namespacesMetadata.additionalAnnotations, to: .spec.namespaceOptions.additionalMetadata.annotations}
-        - {from: .spec.servicesMetadata.additionalLabels, to: .spec.serviceOptions.additionalMetadata.labels}
-        - {from: .spec.servicesMetadata.additionalAnnotations, to: .spec.serviceOptions.additionalMetadata.annotations}
+        - {from: .spec.namespacesMetadata, to: .spec.namespaceOptions.additionalMetadata}
+        - {from: .spec.namespaceOptions.additionalMetadata.additionalLabels, to: .spec.namespaceOptions.additionalMetadata.labels}
+        - {from: .spec.namespaceOptions.additionalMetadata.additionalAnnotations, to: .spec.namespaceOptions.additionalMetadata.annotations}
+        - {from: .spec.servicesMetadata, to: .spec.serviceOptions.additionalMetadata}
+        - {from: .spec.serviceOptions.additionalMetadata.additionalLabels, to: .spec.serviceOptions.additionalMetadata.labels}
+        - {from: .spec.serviceOptions.additionalMetadata.additionalAnnotations, to: .spec.serviceOptions.additionalMetadata.annotations}
         - {from: .spec.externalServiceIPs, to: .spec.serviceOptions.externalIPs}
         - {from: .spec.ingressClasses, to: .spec.ingressOptions.allowedClasses}
         - {from: .spec.ingressHostnames, to: .spec.ingressOptions.allowedHostnames}

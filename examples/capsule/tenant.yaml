@@ -12,9 +12,7 @@ spec:
   namespacesMetadata:
     additionalLabels: {cost-centre: "7"}
     additionalAnnotations: {contact: maria}
-  servicesMetadata:
-    additionalLabels: {exposed: "no"}
-    additionalAnnotations: {contact: ops}
+  servicesMetadata: {}
   externalServiceIPs:
     allowed: [192.0.2.0/24]
   ingressClasses:

@@ -58,6 +58,8 @@ func TestRewriteKeepsTheText(t *testing.T) {
 		"within a list":    {".l[].a .l[].b.c", old + "l:\n# One.\n- a: 1 # Two.\n  z: 2\n- z:  3\n", now + "l:\n# One.\n- b:\n    c: 1 # Two.\n  z: 2\n- z:  3\n"},
 		"within a map":     {".m.*.a .m.*.b", old + "m:\n  k:\n    a: 1 # K.\n  j:\n    a: 2 # J.\n", now + "m:\n  k:\n    b: 1 # K.\n  j:\n    b: 2 # J.\n"},
 		"out of a parent":  {".p.a .a", old + "# One.\np: # Two.\n  a: 1\n", now + "# One.\n# Two.\na: 1\n"},
+		"out of one item":  {".l[].p.a .l[].a", old + "l:\n- z: 1\n  # One.\n  p:\n    a: 1\n- p: {b: 1}\n", now + "l:\n- z: 1\n  # One.\n  a: 1\n- p: {b: 1}\n"},
+		"a merge":          {".s.a .s.b", old + "d: &d {k: 1}\ns:\n  <<: *d\n  a: 2 # One.\n", now + "d: &d {k: 1}\ns:\n  b: 2 # One.\n  k: 1\n"},
 		"below itself":     {".l .l.items", old + "# One.\nl:\n- x # Two.\n", now + "# One.\nl:\n  items:\n  - x # Two.\n"},
 		"flow":             {".s.a .s.b", old + "s: {z: 'x', a: \"y\"} # One.\n", now + "s: {z: 'x', b: \"y\"} # One.\n"},
 		"an anchor stays":  {".s.a .s.b", old + "k: &k 1\ns:\n  a: *k\n", now + "k: &k 1\ns:\n  b: *k\n"},

@@ -81,6 +81,23 @@ type matcher struct {
 
 func place(path fieldpath.Path, indices []int) string { return fmt.Sprint(path, indices) }
 
+// has reports whether there is a value at one place.
+func has(value any, path fieldpath.Path, indices []int) bool {
+	for _, step := range path {
+		items, _ := value.([]any)
+		fields, _ := value.(schema.Object)
+		name, named := step.Name()
+		if field, ok := fields[name]; named && ok {
+			value = field
+		} else if !named && len(indices) > 0 && indices[0] < len(items) {
+			value, indices = items[indices[0]], indices[1:]
+		} else {
+			return false
+		}
+	}
+	return true
+}
+
 func (m *matcher) index(e *entry, content any, path fieldpath.Path, indices []int) {
 	m.seen++
 	e.content, e.order = content, m.seen
@@ -89,7 +106,7 @@ func (m *matcher) index(e *entry, content any, path fieldpath.Path, indices []in
 		if known := m.origins[place(to, indices)]; known == nil || exact && !slices.Equal(to, path) {
 			m.origins[place(to, indices)] = e
 		}
-		if exact && len(e.children) > 0 && len(schema.At(to, m.After)) == 0 {
+		if exact && len(e.children) > 0 && !has(m.After, to, indices) {
 			e.leaveComments()
 		}
 	}
