@@ -21,11 +21,11 @@ help: ## List the targets
 demo: build ## Publish, install and upgrade an example API in a sandbox; needs only Go
 	go run ./examples/demo
 
-# Tests mostly wait for servers, hence -parallel.
+# Tests mostly wait for servers, hence -parallel. GOGC reaches those too, and trades their memory for time.
 # -count=1, because Go's test cache does not see the servers and binaries that tests run.
 test: ## Run all tests, on real servers; narrow with PACKAGES=./solver TESTFLAGS='-run X'
 	@assets=$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION)) && set -x && \
-		KUBEBUILDER_ASSETS="$$assets" go test -count=1 -parallel=6 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+		GOGC=300 KUBEBUILDER_ASSETS="$$assets" go test -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 # A KUBEBUILDER_ASSETS from outside would make every version the same one.
 test-oldest: ## Run the main end-to-end tests on the oldest supported Kubernetes

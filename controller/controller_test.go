@@ -42,13 +42,17 @@ type site struct {
 func newSite(tb testing.TB) *site {
 	server := testenv.KubeAPIServer(tb)
 	server.Apply(tb, controller.Deployment{}.Manifests()...)
-	return &site{Cluster: server, account: server.As(tb, controller.DefaultNamespace, "crdpm")}
+	s := &site{Cluster: server, account: server.As(tb, controller.DefaultNamespace, "crdpm")}
+	// Roles and CRDs take a moment to have effect, and a controller without them ends.
+	s.account.Await(tb, "yes", "auth", "can-i", "create", "leases", "-n", controller.DefaultNamespace)
+	s.account.Await(tb, "No resources found", "get", "crdextensions,apirequirements")
+	return s
 }
 
 // start runs the controller in this process, on a new site.
 func start(t *testing.T) *site {
 	s := newSite(t)
-	s.metrics = freeAddress()
+	s.metrics = testenv.FreeAddress(t)
 	s.run(t, controller.Options{MetricsAddress: s.metrics, LeaderElection: true, WebhookURL: "https://127.0.0.1:0"})
 	return s
 }
@@ -138,7 +142,7 @@ func (w *world) awaitRequirement(namespace, want string) string {
 func (w *world) awaitMetric(format string) {
 	w.Helper()
 	want := fmt.Sprintf(format, w.export)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); ; time.Sleep(100 * time.Millisecond) {
 		reply, err := http.Get("http://" + w.server.metrics + "/metrics")
 		if err != nil {
 			w.Fatal(err)

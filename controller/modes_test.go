@@ -124,7 +124,7 @@ func passesStuckExports(w *world) {
 	}
 	w.kubectl(extensions, "create", "-f-")
 	// Each is asked once as a newcomer, and once by its own run.
-	for deadline := time.Now().Add(time.Minute); waiting.Load() < 2*stuck; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); waiting.Load() < 2*stuck; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.Fatalf("only %d requests are under way", waiting.Load())
 		}

@@ -3,7 +3,6 @@ package controller_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -24,23 +23,20 @@ const (
 	stored    = migrated + " {.status.crds[0].storedVersions}"
 )
 
-func freeAddress() string {
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer free.Close()
-	return free.Addr().String()
-}
-
 // run runs a controller in this process until stop is called, or the test ends.
 func (s *site) run(t *testing.T, opts controller.Options) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error)
+	done := make(chan struct{})
 	opts.Drain = new(2 * time.Second)
-	go func() { done <- controller.Run(ctx, s.account.Config, opts.WithOverlap(4*time.Second)) }()
+	go func() {
+		defer close(done)
+		if err := controller.Run(ctx, s.account.Config, opts.WithOverlap(4*time.Second)); err != nil {
+			t.Errorf("the controller has ended: %v", err)
+		}
+	}()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
+		<-done
 	})
 	t.Cleanup(stop)
 	return stop
@@ -73,7 +69,7 @@ func (w *world) ofCRD(path string) string {
 func TestServeOld(t *testing.T) {
 	t.Parallel()
 	server := newSite(t)
-	w, url := newWorld(t, server), "https://"+freeAddress()
+	w, url := newWorld(t, server), "https://"+testenv.FreeAddress(t)
 	upgrade := w.evolve()
 
 	t.Log("Without a webhook, or with one that does not answer, nothing changes.")
@@ -108,7 +104,7 @@ func TestServeOld(t *testing.T) {
 	const caBundle = "{.spec.conversion.webhook.clientConfig.caBundle}"
 	first := w.ofCRD(caBundle)
 	w.kubectl("", "delete", "secret", "-n", controller.DefaultNamespace, "crdpm-webhook")
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); ; time.Sleep(500 * time.Millisecond) {
 		if now := w.ofCRD(caBundle); now != first && len(now) < len(first)*3/2 {
 			break
 		} else if time.Now().After(deadline) {

@@ -31,15 +31,19 @@ func (c *Cluster) Apply(tb testing.TB, objects ...runtime.Object) {
 	c.MustKubectl(tb, stream.String(), "apply", "--server-side", "--force-conflicts", "-f", "-")
 }
 
+// Patience is how long a test waits for something, on a machine that is busy with other tests.
+const Patience = 3 * time.Minute
+
 // Await runs kubectl until its output holds want, and returns that output.
 func (c *Cluster) Await(tb testing.TB, want string, args ...string) string {
 	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(150 * time.Millisecond) {
+	// Each run of kubectl takes CPU from whatever is awaited, so the pauses grow.
+	for start := time.Now(); ; time.Sleep(min(150*time.Millisecond+time.Since(start)/4, 2*time.Second)) {
 		out, _ := c.Kubectl(tb, "", args...)
 		if strings.Contains(out, want) {
 			return out
 		}
-		if time.Now().After(deadline) {
+		if time.Since(start) > Patience {
 			tb.Fatalf("waited in vain for %q from kubectl %s; it says:\n%s", want, strings.Join(args, " "), out)
 		}
 	}

@@ -24,7 +24,10 @@ import (
 	"github.com/crdpm/crdpm/registry"
 )
 
+var suite testenv.Suite
+
 func TestMain(m *testing.M) {
+	defer suite.Close()
 	klog.SetLogger(logr.Discard())
 	m.Run()
 }
@@ -55,10 +58,10 @@ type world struct {
 
 var worlds atomic.Int32
 
-// onOneServer runs the tests side by side on a kube-apiserver.
+// onOneServer runs the tests side by side on the package's kube-apiserver.
 func onOneServer(t *testing.T, tests map[string]func(*world)) {
 	t.Parallel()
-	server := testenv.KubeAPIServer(t)
+	server := suite.KubeAPIServer(t)
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
