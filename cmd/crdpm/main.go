@@ -102,6 +102,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	}
 	group("Releases:", a.publish(), a.importTags(), a.versions(), a.show(), a.pull(), a.mirror(), a.diff(), a.convert())
 	group("Registries:", a.login(), a.logout(), a.cache())
+	group("Schemas:", a.validate())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
 	return root

@@ -63,6 +63,8 @@ type Object struct {
 	// JSON is the whole object, compact and with sorted keys, so that equal
 	// objects have equal bytes however they were written.
 	JSON []byte
+
+	place *place
 }
 
 // Errorf returns an error that reads "file:line: Kind namespace/name: ...".

@@ -22,7 +22,7 @@ func (d document) holding(content any) (value, error) {
 	if n.err != nil {
 		return value{}, d.origin.errorf("%w", n.err)
 	}
-	return value{d, content, d.budget() - n.budget - len(d.text)}, nil
+	return value{document: d, content: content, expansion: d.budget() - n.budget - len(d.text)}, nil
 }
 
 // A normalizer gives parsed YAML and parsed JSON one form, within the limits.

@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 )
@@ -60,7 +62,7 @@ func (p *Parser) parse(s source) ([]Object, error) {
 // objects returns the object that v is, or the objects that it lists.
 func (v value) objects() ([]Object, error) {
 	fields, _ := v.content.(map[string]any)
-	o := Object{Origin: v.origin, APIVersion: stringAt(fields, "apiVersion"), Kind: stringAt(fields, "kind")}
+	o := Object{Origin: v.origin, APIVersion: stringAt(fields, "apiVersion"), Kind: stringAt(fields, "kind"), place: cmp.Or(v.item, &place{document: v.document})}
 	if o.APIVersion == "" || o.Kind == "" {
 		return nil, v.damage()
 	}
@@ -91,7 +93,8 @@ func (v value) flatten(list Object, items []any) ([]Object, error) {
 		if fields, ok := item.(map[string]any); ok && list.Kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
 			fields["apiVersion"], fields["kind"] = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
 		}
-		values[i] = value{document: document{origin: v.origin}, content: item}
+		values[i] = value{document: document{origin: v.origin}, content: item,
+			item: &place{list.place.document, slices.Concat(list.place.keys, []string{"items", strconv.Itoa(i)})}}
 		if len(origins) == len(items) {
 			values[i].origin = origins[i]
 		}

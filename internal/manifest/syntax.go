@@ -17,6 +17,8 @@ type value struct {
 	content any
 	// expansion is about how many bytes its aliases add.
 	expansion int
+	// item is set for one of a list, whose own document has no text.
+	item *place
 }
 
 // values parses d, which holds one YAML value or a stream of JSON ones.

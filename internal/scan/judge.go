@@ -58,12 +58,12 @@ func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratch
 	}
 	note := func(typ v1alpha1.FindingType, errs field.ErrorList) {
 		for _, err := range errs {
-			if strings.HasPrefix(err.Detail, "some validation rules were not checked") {
+			if schema.IsConsequence(err) {
 				continue
 			}
 			hit := Hit{Type: typ, Detail: reasonOf(err)}
-			path, node, value := locate(v.Structure, written, fieldOf(err))
-			if hit.Path = path; err.Type == field.ErrorTypeTypeInvalid && node != nil && !fits(node, value) {
+			at := schema.Locate(v.Structure, written, schema.FieldOf(err))
+			if hit.Path = at.Path; err.Type == field.ErrorTypeTypeInvalid && at.Node != nil && !fits(at.Node, at.Value) {
 				hit.Type = v1alpha1.FindingMistyped
 			}
 			hits = append(hits, hit)

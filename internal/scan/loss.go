@@ -37,8 +37,7 @@ func (v *View) sift(s sieve, obj schema.Object) (hits []Hit) {
 	}
 	after := contentOf(obj)
 	if err := s.now.Prune(after); err != nil {
-		path, _, _ := locate(s.now.Structure, obj, err.Field)
-		hits = append(hits, Hit{v1alpha1.FindingUnwritable, path, err.Detail})
+		hits = append(hits, Hit{v1alpha1.FindingUnwritable, schema.Locate(s.now.Structure, obj, err.Field).Path, err.Detail})
 	}
 	delete(after, "metadata")
 	for key, value := range obj {

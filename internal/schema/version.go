@@ -18,9 +18,9 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
 )
 
 // An Object is the content of a custom object.
@@ -40,8 +40,8 @@ type Version struct {
 var errNoSchema = errors.New("it has no schema")
 
 type strategy interface {
-	Validate(ctx context.Context, obj runtime.Object) field.ErrorList
-	ValidateUpdate(ctx context.Context, obj, old runtime.Object) field.ErrorList
+	rest.RESTCreateStrategy
+	rest.RESTUpdateStrategy
 }
 
 // Compile compiles the named version of a CRD.

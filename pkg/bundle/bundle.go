@@ -50,7 +50,8 @@ func (c CRD) object() manifest.Object {
 
 // Load reads a bundle from files and folders; the path "-" stands for stdin.
 // It passes over other kinds, strips what a server or an installer added, and
-// converts apiextensions.k8s.io/v1beta1 to v1. It is an error if there is no
+// converts apiextensions.k8s.io/v1beta1 and kcp's APIResourceSchemas to v1 CRDs.
+// It is an error if there is no
 // CRD, if one is evidently cut off, or if two objects of one name differ.
 func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 	objects, err := manifest.Load(stdin, paths...)
@@ -66,6 +67,10 @@ func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 
 // Among is [Load] for objects that crdpm's loader has read. It returns nil if none is a CRD.
 func Among(objects []manifest.Object) (*Bundle, error) {
+	objects, err := mapEach(objects, fromKCP)
+	if err != nil {
+		return nil, err
+	}
 	b, err := assemble(slices.DeleteFunc(objects, func(o manifest.Object) bool { return !belongs(o) }))
 	if err != nil || len(b.CRDs) == 0 {
 		return nil, err
