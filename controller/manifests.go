@@ -38,6 +38,8 @@ type Deployment struct {
 	PolicyRole bool
 	// NoGuard leaves the guard out, for a server that has no admission policies.
 	NoGuard bool
+	// NoOpenAPI keeps the controller from serving the schemas of what is installed.
+	NoOpenAPI bool
 }
 
 // Validate reports a setting that an API server would refuse halfway through the manifests.

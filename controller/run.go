@@ -71,6 +71,9 @@ type Options struct {
 	// With neither there is no webhook, and no old version can be kept served.
 	WebhookAddress string
 
+	// OpenAPIAddress is where the schemas of what is installed are served. Without a host, that is on loopback.
+	OpenAPIAddress string
+
 	// overlap is that of the webhook's certificates, which tests shorten.
 	overlap time.Duration
 }
@@ -116,6 +119,11 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	} else if hook != nil {
 		defer hook.stop()
 		if err := mgr.Add(&keeper{converter: hook, mgr: mgr}); err != nil {
+			return err
+		}
+	}
+	if opts.OpenAPIAddress != "" {
+		if err := addShowcase(ctx, mgr, opts.OpenAPIAddress); err != nil {
 			return err
 		}
 	}

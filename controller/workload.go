@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"strconv"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -97,7 +99,9 @@ func (d Deployment) container() corev1.Container {
 	return corev1.Container{
 		Name:  "controller",
 		Image: d.image(),
-		Args:  []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081", "--webhook-address=:9443"},
+		Args: []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081", "--webhook-address=:9443",
+			// On loopback, it takes the right to forward a port.
+			"--openapi-address=127.0.0.1:8484", "--openapi=" + strconv.FormatBool(!d.NoOpenAPI)},
 		// The collector works harder before the limit is reached.
 		Env:            []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
 		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "health", ContainerPort: 8081}, {Name: "webhook", ContainerPort: 9443}},

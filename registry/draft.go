@@ -168,20 +168,28 @@ func (c *Client) Open(ctx context.Context, stdin io.Reader, pathOrReference stri
 		}
 		return c.Pull(ctx, r, channel)
 	}
-	b, err := bundle.Load(stdin, pathOrReference)
-	if err == nil || pathOrReference == "-" {
-		return b, err
-	}
-	// An APIExport holds no CRD, and its folder holds each once per channel.
-	if _, noExport := findExport(nil, []string{pathOrReference}); noExport != nil {
-		return nil, err
-	}
-	draft, err := LoadDraft(ctx, stdin, pathOrReference)
+	draft, err := OpenDraft(ctx, stdin, pathOrReference)
 	if err != nil {
 		return nil, err
+	}
+	if draft.Export == "" {
+		return draft.Channels[release.Standard], nil
 	}
 	if draft.Channels[channel] == nil {
 		return nil, fmt.Errorf("%s: the APIExport has no %s channel", pathOrReference, channel)
 	}
 	return draft.Channels[channel], nil
+}
+
+// OpenDraft reads an APIExport, or else manifests, which make a standard channel with no name and no version.
+func OpenDraft(ctx context.Context, stdin io.Reader, path string) (*Draft, error) {
+	b, err := bundle.Load(stdin, path)
+	if err == nil {
+		return &Draft{Channels: map[release.Channel]*bundle.Bundle{release.Standard: b}}, nil
+	}
+	// An APIExport holds no CRD, and its folder holds each once per channel.
+	if _, noExport := findExport(nil, []string{path}); noExport != nil {
+		return nil, err
+	}
+	return LoadDraft(ctx, stdin, path)
 }

@@ -25,6 +25,8 @@ APIRequirements call for. It opens no listener unless given an address.`,
 	cmd.Flags().StringVar(&opts.MetricsAddress, "metrics-address", "", "where to serve /metrics")
 	cmd.Flags().StringVar(&opts.WebhookURL, "webhook-url", "", "where the API server reaches the conversion webhook that serveOld needs, as https://HOST:PORT")
 	cmd.Flags().StringVar(&opts.WebhookAddress, "webhook-address", "", "where that webhook listens (default: the URL's host and port); without a URL, it is reached through the Service crdpm")
+	cmd.Flags().StringVar(&opts.OpenAPIAddress, "openapi-address", "", "where to serve the schemas of what is installed, as crdpm serve does; without a host, on loopback")
+	openAPI := cmd.Flags().Bool("openapi", true, "serve them, given an address")
 	cmd.Flags().BoolVar(&opts.LeaderElection, "leader-elect", false, "work only while holding the Lease in the controller's namespace")
 	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace)")
 	opts.Drain = drainFlag(cmd)
@@ -34,6 +36,9 @@ APIRequirements call for. It opens no listener unless given an address.`,
 		config, _, err := kube.load()
 		if err != nil {
 			return err
+		}
+		if !*openAPI {
+			opts.OpenAPIAddress = ""
 		}
 		opts.Namespace = kube.overrides.Context.Namespace
 		opts.Access, opts.Offline, opts.CacheDir = a.registry.Access, a.registry.Offline, a.registry.CacheDir

@@ -27,11 +27,13 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 	cmd.Flags().Int32Var(&deployment.Replicas, "replicas", controller.DefaultReplicas, "how many pods to run, of which one leads")
 	cmd.Flags().StringVar(&deployment.BackupClaim, "backup-claim", "", "a PersistentVolumeClaim for backups, ReadWriteMany unless there is one replica (default: Secrets)")
 	cmd.Flags().BoolVar(&deployment.PolicyRole, "policy-role", false, "let the controller write admission policies, as applyPolicies needs")
+	openAPI := cmd.Flags().Bool("openapi", true, "have the controller serve the schemas of what is installed, on port 8484 of its pod's loopback")
 	cmd.Flags().BoolVar(&deployment.NoGuard, "no-guard", false, "leave the guard out, as a server without admission policies needs of --export")
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
 	showNamespaceFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		deployment.NoOpenAPI = !*openAPI
 		deployment.Namespace = kube.overrides.Context.Namespace
 		switch err := deployment.Validate(); {
 		case err != nil:

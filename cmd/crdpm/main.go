@@ -102,7 +102,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	}
 	group("Releases:", a.publish(), a.importTags(), a.versions(), a.show(), a.pull(), a.mirror(), a.diff(), a.convert())
 	group("Registries:", a.login(), a.logout(), a.cache())
-	group("Schemas:", a.validate())
+	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
 	return root
@@ -123,4 +123,9 @@ func arguments(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// oneOrMore demands at least one positional argument.
+func oneOrMore(name string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error { return arguments(name)(cmd, args[:min(len(args), 1)]) }
 }

@@ -40,7 +40,8 @@ func TestGatewayAPI(t *testing.T) {
 
 	t.Run("by the controller", func(t *testing.T) {
 		server := testenv.KubeAPIServer(t)
-		startController(t, server)
+		openAPI := freeAddress(t)
+		startController(t, server, "--openapi-address="+openAPI)
 		server.MustKubectl(t, added+first, "apply", "-f-")
 		server.Await(t, "v1.0.0/standard True", "get", "crdextension", gatewayAPI, installed)
 		server.MustKubectl(t, route, "create", "-f-")
@@ -48,6 +49,9 @@ func TestGatewayAPI(t *testing.T) {
 		server.MustKubectl(t, second+third, "apply", "-f-")
 		server.Await(t, "first=True second=True third=False", "get", "apirequirements", ready)
 		server.Await(t, "v1.2.0/standard True", "get", "crdextension", gatewayAPI, installed)
+		wantExplained(t, "http://"+openAPI)
+		wantExplained(t, "http://"+openAPI+"/exports/gateway-api/v1.2.0/standard")
+		wantSameSchemas(t, server, "http://"+openAPI)
 		if status := crdpm(t, exitNo, "", "status", "--kubeconfig", server.Kubeconfig); !strings.Contains(status,
 			"default/third needs gateway-api v14.0.0 or later, but there is no such release (the newest is v1.6.1)") {
 			t.Errorf("status says:\n%s", status)
@@ -77,6 +81,10 @@ func TestGatewayAPI(t *testing.T) {
 			t.Errorf("apply says:\n%s", out)
 		}
 
+		served := serve(t, source+":v1.2.0")
+		wantExplained(t, served)
+		wantSameSchemas(t, server, served)
+
 		before := server.MustKubectl(t, "", "get", "crds", "-l=crdpm.dev/export", crds)
 		startController(t, server)
 		server.MustKubectl(t, added+first, "apply", "-f-")
@@ -91,12 +99,12 @@ func TestGatewayAPI(t *testing.T) {
 }
 
 // startController installs the controller's manifests, and runs it with nothing but KUBECONFIG.
-func startController(t *testing.T, server *testenv.Cluster) {
+func startController(t *testing.T, server *testenv.Cluster, flags ...string) {
 	server.MustKubectl(t, crdpm(t, exitYes, "", "install", "--export"), "apply", "--server-side", "-f", "-")
 	server.MustKubectl(t, "", "wait", "--for=condition=Established", "crds", "--all")
 
 	var log strings.Builder
-	cmd := exec.Command(testenv.Tether(t, must(exec.LookPath("crdpm"))), "controller", "--drain=0s")
+	cmd := exec.Command(testenv.Tether(t, must(exec.LookPath("crdpm"))), append([]string{"controller", "--drain=0s"}, flags...)...)
 	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + server.Kubeconfig, "PATH=" + os.Getenv("PATH")}, &log
 	must(0, cmd.Start())
 	t.Cleanup(func() {

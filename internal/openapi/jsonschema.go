@@ -1,0 +1,96 @@
+package openapi
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
+)
+
+type props = apiextensionsv1.JSONSchemaProps
+
+// A jsonSchema is one of draft 4, from which OpenAPI's stem. Its fields hide
+// those of the embedded schema that have to differ.
+type jsonSchema struct {
+	props
+	Type                 []string               `json:"type,omitempty"`
+	Properties           map[string]*jsonSchema `json:"properties,omitempty"`
+	Items                *jsonSchema            `json:"items,omitempty"`
+	AdditionalProperties json.RawMessage        `json:"additionalProperties,omitempty"`
+}
+
+// JSONSchema returns a schema for the manifests of one version of a CRD. As
+// kubectl does, it refuses unknown fields. It cannot run CEL or fill in
+// defaults, and is lenient wherever that matters.
+func JSONSchema(def *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1.CustomResourceDefinitionVersion) ([]byte, error) {
+	root := *version.Schema.OpenAPIV3Schema
+	root.XEmbeddedResource = true
+	s, err := translate(root, false)
+	if err != nil {
+		return nil, err
+	}
+	s.Schema = "http://json-schema.org/draft-04/schema#"
+	for name, value := range map[string]string{"apiVersion": def.Spec.Group + "/" + version.Name, "kind": def.Spec.Names.Kind} {
+		s.Properties[name].Enum = []apiextensionsv1.JSON{{Raw: []byte(strconv.Quote(value))}}
+	}
+	return json.MarshalIndent(s, "", "  ")
+}
+
+// translate takes a null for the absence of an optional value, as the API server does.
+func translate(p props, optional bool) (s *jsonSchema, err error) {
+	s = &jsonSchema{props: p, Properties: map[string]*jsonSchema{}}
+	s.Nullable, s.XValidations, s.XEmbeddedResource = false, nil, false
+	if p.XIntOrString {
+		s.Type, s.AnyOf = []string{"integer", "string"}, slices.DeleteFunc(slices.Clone(p.AnyOf), func(p props) bool { return p.Type != "" })
+	} else if p.Type != "" {
+		s.Type = []string{p.Type}
+	}
+	if (optional || p.Nullable) && s.Type != nil {
+		if s.Type = append(s.Type, "null"); p.Enum != nil && !slices.ContainsFunc(p.Enum, func(v apiextensionsv1.JSON) bool { return v.Raw == nil }) {
+			s.Enum = append(slices.Clone(p.Enum), apiextensionsv1.JSON{})
+		}
+	}
+	if p.Format == "duration" {
+		s.Format = "" // To JSON Schema that is ISO 8601, and to Kubernetes Go's.
+	}
+
+	s.Required = slices.DeleteFunc(slices.Clone(p.Required), func(name string) bool { return p.Properties[name].Default != nil })
+	for name, property := range p.Properties {
+		if s.Properties[name], err = translate(property, !slices.Contains(s.Required, name)); err != nil {
+			return nil, err
+		}
+		// Without its default, a field that tells the branches apart fits several.
+		if property.Default != nil && s.OneOf != nil {
+			s.AllOf, s.OneOf = append(slices.Clone(s.AllOf), props{AnyOf: s.OneOf}), nil
+		}
+	}
+	if p.XEmbeddedResource {
+		for name, typ := range map[string]string{"apiVersion": "string", "kind": "string", "metadata": "object"} {
+			s.Properties[name] = &jsonSchema{props: props{Description: p.Properties[name].Description}, Type: []string{typ}}
+		}
+	}
+	if p.Items != nil && p.Items.Schema != nil {
+		items := *p.Items.Schema
+		if ptr.Deref(p.XPreserveUnknownFields, false) {
+			items.XPreserveUnknownFields = new(true)
+		}
+		if s.Items, err = translate(items, false); err != nil {
+			return nil, err
+		}
+	}
+
+	switch values := p.AdditionalProperties; {
+	case values != nil && values.Schema != nil:
+		translated, err := translate(*values.Schema, true)
+		if err != nil {
+			return nil, err
+		}
+		s.AdditionalProperties, err = json.Marshal(translated)
+		return s, err
+	case p.Type == "object" && !ptr.Deref(p.XPreserveUnknownFields, false) && (values == nil || !values.Allows):
+		s.AdditionalProperties = []byte("false")
+	}
+	return s, nil
+}

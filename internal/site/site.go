@@ -1,0 +1,176 @@
+// Package site serves a catalog over HTTP: discovery and OpenAPI for kubectl,
+// and pages for people. It only ever reads.
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/crdpm/crdpm/internal/catalog"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/release"
+)
+
+// DefaultMemory bounds what a Site keeps, in bytes, unless it is told otherwise.
+const DefaultMemory = 128 << 20
+
+// Options configure a Site.
+type Options struct {
+	// Catalog returns what to serve. It is asked for each request.
+	Catalog func(context.Context) (catalog.Catalog, error)
+	// Together serves all entries at the root, as is right for what one cluster
+	// has. Otherwise the root serves a catalog's only release.
+	Together bool
+	Memory   int
+	// Warn is told why a request failed. Its client is told only that it did.
+	Warn func(error)
+}
+
+// A Site is an http.Handler.
+type Site struct {
+	Options
+	http.Handler
+	memo *memo
+}
+
+// A scope is what one request is about.
+type scope struct {
+	all catalog.Catalog
+	// entries are those below prefix.
+	entries catalog.Catalog
+	prefix  string
+}
+
+type handler func(http.ResponseWriter, *http.Request, scope) error
+
+// A notFound is an error that a client may read.
+type notFound struct{ error }
+
+func missing(format string, args ...any) error { return notFound{fmt.Errorf(format, args...)} }
+
+// New returns a Site.
+func New(opts Options) *Site {
+	mux := http.NewServeMux()
+	s := &Site{opts, mux, newMemo(cmp.Or(opts.Memory, DefaultMemory))}
+	const entry = "/exports/{export}/{release}/{channel}"
+	for route, h := range map[string]handler{
+		"/api":                               s.core,
+		"/apis":                              s.groups,
+		"/apis/{group}":                      s.group,
+		"/apis/{group}/{version}":            s.resources,
+		"/openapi/v3":                        s.documents,
+		"/openapi/v3/apis/{group}/{version}": s.document,
+	} {
+		mux.Handle("GET "+route, s.handle(h))
+		mux.Handle("GET "+entry+route, s.handle(h))
+	}
+	mux.Handle("GET /{$}", s.handle(s.index))
+	mux.Handle("GET "+entry, s.handle(s.kind))
+	mux.Handle("GET "+entry+"/{$}", s.handle(s.kind))
+	mux.Handle("GET /exports/{export}/diff", s.handle(s.diff))
+	mux.HandleFunc("GET /style.css", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "page/style.css") })
+	return s
+}
+
+func (s *Site) handle(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		in, err := s.scopeOf(r)
+		if err == nil {
+			err = h(w, r, in)
+		}
+		if absent, ok := errors.AsType[notFound](err); ok {
+			http.Error(w, absent.Error(), http.StatusNotFound)
+		} else if err != nil && r.Context().Err() == nil {
+			s.Warn(fmt.Errorf("serving %s: %w", r.URL.EscapedPath(), err))
+			http.Error(w, "that could not be read or built; crdpm's log says why", http.StatusInternalServerError)
+		}
+	})
+}
+
+func (s *Site) scopeOf(r *http.Request) (in scope, err error) {
+	if in.all, err = s.Catalog(r.Context()); err != nil {
+		return in, err
+	}
+	switch export := r.PathValue("export"); {
+	case r.PathValue("release") != "":
+		e, err := find(in.all, export, r.PathValue("release")+"/"+r.PathValue("channel"))
+		if err != nil {
+			return in, err
+		}
+		in.entries, in.prefix = catalog.Catalog{e}, e.Path()
+	case s.Together:
+		in.entries = in.all
+	case len(in.all) > 0 && in.all[0].Export == in.all[len(in.all)-1].Export && in.all[0].Version == in.all[len(in.all)-1].Version:
+		in.entries = in.all[:1]
+	}
+	return in, nil
+}
+
+func find(c catalog.Catalog, export, candidate string) (*catalog.Entry, error) {
+	if id, err := release.ParseID(candidate); err == nil && c.Find(export, id) != nil {
+		return c.Find(export, id), nil
+	}
+	return nil, missing("%q of %q is not served here: / lists what is", candidate, export)
+}
+
+// load returns the CRDs of entries, from memory if it can.
+func (s *Site) load(ctx context.Context, entries ...*catalog.Entry) (all []bundle.CRD, _ error) {
+	for _, e := range entries {
+		crds, err := remember(ctx, s.memo, "crds "+hashOf(catalog.Catalog{e}, func(*release.CRD) bool { return true }), func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
+			crds, err = e.Load(ctx)
+			for _, c := range crds {
+				size += len(c.JSON) + 3*c.Size() // Decoded, a schema takes a multiple of its encoding.
+			}
+			return crds, size, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, crds...)
+	}
+	return all, nil
+}
+
+// hashOf is the same for entries whose wanted CRDs have the same specs.
+func hashOf(entries catalog.Catalog, wanted func(*release.CRD) bool) string {
+	var hashes strings.Builder
+	for _, e := range entries {
+		for i := range e.CRDs {
+			if wanted(&e.CRDs[i]) {
+				hashes.WriteString(e.CRDs[i].SpecHash)
+			}
+		}
+	}
+	return digest.FromString(hashes.String()).Encoded()
+}
+
+// Serve answers on a listener until ctx ends.
+func (s *Site) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{Handler: s, ReadTimeout: 10 * time.Second, WriteTimeout: buildTimeout + time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// Listen takes an address without a host for one on loopback.
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	if strings.HasPrefix(address, ":") {
+		address = "127.0.0.1" + address
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", address)
+}
