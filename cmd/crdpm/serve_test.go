@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -38,12 +37,6 @@ func serve(t *testing.T, args ...string) string {
 		t.Fatalf("serve prints %q", url)
 	}
 	return strings.TrimSpace(url)
-}
-
-func freeAddress(t *testing.T) string {
-	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // wantExplained checks that a URL serves Gateway API to a kubectl that has no kubeconfig.

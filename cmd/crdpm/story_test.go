@@ -40,7 +40,7 @@ func TestGatewayAPI(t *testing.T) {
 
 	t.Run("by the controller", func(t *testing.T) {
 		server := testenv.KubeAPIServer(t)
-		openAPI := freeAddress(t)
+		openAPI := testenv.FreeAddress(t)
 		startController(t, server, "--openapi-address="+openAPI)
 		server.MustKubectl(t, added+first, "apply", "-f-")
 		server.Await(t, "v1.0.0/standard True", "get", "crdextension", gatewayAPI, installed)
