@@ -20,7 +20,7 @@ const (
 	// Pages start small, since one object may have a megabyte, and then aim at pageBytes.
 	firstPageItems = 50
 	maxPageItems   = 2000
-	pageBytes      = 2 << 20
+	pageBytes      = 1 << 20
 
 	// busyTimeout is how long one request is retried while the server says that it is busy.
 	busyTimeout = 2 * time.Minute
