@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/crdpm/crdpm/internal/cache"
 )
 
 // DefaultCacheDir returns $CRDPM_CACHE_DIR, or else a folder in the user's cache.
@@ -49,6 +51,9 @@ func (c *Client) CacheUsage() (*CacheUsage, error) {
 	}
 	usage := &CacheUsage{Path: disk.Path(), Repositories: []RepositoryUsage{}}
 	disk.Each(func(repository, key string, size int) {
+		if repository == cache.LiveCRDs {
+			return
+		}
 		if n := len(usage.Repositories); n == 0 || usage.Repositories[n-1].Reference != repository {
 			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: repository})
 		}

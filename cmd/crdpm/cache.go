@@ -28,8 +28,9 @@ func (a *app) prune() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune [REF]...",
 		Short: "Free the cache's space, or forget repositories",
-		Long: `Remove all summaries and layers, but remember the digest that each tag was first
-seen with. Given repositories, or --all, forget everything about them.`,
+		Long: `Remove all summaries, layers and copies of live CRDs, but remember the digest that
+each tag was first seen with. Given repositories, or --all, forget everything
+about them.`,
 		Example: "  crdpm cache prune oci://registry.example/apis/widgets",
 	}
 	all, output := cmd.Flags().Bool("all", false, "forget every repository"), outputFlag(cmd)

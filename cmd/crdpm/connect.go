@@ -18,7 +18,7 @@ func (a *app) connect(ctx context.Context, kube *kubeFlags, files []string, opts
 	if configErr != nil {
 		return nil, configErr
 	}
-	opts.Registry = a.registry
+	opts.Registry, opts.CacheDir = a.registry, a.registry.CacheDir
 	return fleet.Connect(ctx, config, given, opts)
 }
 
@@ -32,7 +32,7 @@ func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fle
 	if err != nil {
 		return nil, err
 	}
-	opts.Registry = a.registry
+	opts.Registry, opts.CacheDir = a.registry, a.registry.CacheDir
 	return &fleet.Fleet{Contexts: contexts, Load: kube.loadContext, Given: given, Options: opts}, nil
 }
 

@@ -1,4 +1,4 @@
-// Package cache keeps what was read from registries in one bbolt file.
+// Package cache keeps what was read from registries and clusters in one bbolt file.
 //
 // The file is opened for each transaction, since bbolt locks it, so any number
 // of processes can share it. A cache never fails a run: what cannot be read is
@@ -27,6 +27,9 @@ const (
 	// lockTimeout is far more than a transaction takes.
 	lockTimeout = 5 * time.Second
 )
+
+// LiveCRDs stands in for a repository, and holds what was read from clusters.
+const LiveCRDs = "live-crds"
 
 // A Cache holds values by repository and key. The nil Cache is always empty.
 type Cache struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -82,6 +83,7 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 			}
 		}
 	}
+	e.remember(slices.Collect(maps.Values(written)))
 	return e.writePolicies(ctx, plan.Policies)
 }
 

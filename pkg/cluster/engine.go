@@ -27,6 +27,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/backup"
+	"github.com/crdpm/crdpm/internal/cache"
 	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -58,6 +59,9 @@ type Options struct {
 	// Backups go into Secrets of BackupNamespace if that is set, and else into
 	// BackupDir, which is DefaultBackupDir if it is empty.
 	BackupNamespace, BackupDir string
+	// CacheDir keeps the CRDs that were read, so that a later Engine reads only
+	// those that have changed. It may be that of Registry. Empty, nothing is kept.
+	CacheDir string
 }
 
 const (
@@ -77,6 +81,7 @@ type Engine struct {
 	backups   backup.Store
 	webhook   Webhook
 	drainTime time.Duration
+	cache     *cache.Cache
 
 	// seen holds CRDs by name as they were last read, since they are large.
 	seen sync.Map
@@ -114,6 +119,9 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 			return nil, err
 		}
 		e.sources.secrets = core.Secrets(opts.SecretNamespace)
+	}
+	if opts.CacheDir != "" {
+		e.cache = cache.New(opts.CacheDir, e.sources.base.Warn)
 	}
 	if e.metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
 		return nil, err

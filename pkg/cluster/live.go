@@ -30,6 +30,8 @@ type liveCRD struct {
 	stored *definition
 	fenced []string
 	marks  marks
+	// recalled is set where the spec and the status came from the cache.
+	recalled bool
 
 	summary func() *release.CRD
 	// hashes holds the spec's hash for each subset of its versions that was asked about.

@@ -41,8 +41,12 @@ func (e *Engine) observe(ctx context.Context, wanted func(name, export string) b
 		if live, ok := seen.(*liveCRD); ok && live.ResourceVersion == meta.ResourceVersion && live.established() {
 			return live, nil
 		}
+		if def := e.recall(meta); def != nil {
+			return e.see(def, true)
+		}
 		return e.readSettled(ctx, meta.Name)
 	})
+	e.remember(crds)
 	v := view{}
 	for _, live := range crds {
 		if live != nil {
@@ -74,11 +78,16 @@ func (e *Engine) read(ctx context.Context, name string) (*liveCRD, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading CRD %s: %w", name, err)
 	}
+	return e.see(def, false)
+}
+
+func (e *Engine) see(def *definition, recalled bool) (*liveCRD, error) {
 	m, err := readMarks(&def.ObjectMeta)
 	if err != nil {
 		return nil, err
 	}
 	live := newLiveCRD(def, m)
-	e.seen.Store(name, live)
+	live.recalled = recalled
+	e.seen.Store(def.Name, live)
 	return live, nil
 }

@@ -49,6 +49,7 @@ type world struct {
 	terms         release.Terms
 	drain         time.Duration
 	backups       string
+	cacheDir      string
 	// intercept, if set, sees each request of the engine that would write, and may fail it.
 	intercept func(*http.Request) error
 	// answer, if set, may reply to any request in the server's place.
@@ -139,7 +140,7 @@ func (w *world) engine() *cluster.Engine {
 			return next.RoundTrip(r)
 		})
 	})
-	return must(cluster.New(config, cluster.Options{Drain: &w.drain, BackupDir: w.backups}))
+	return must(cluster.New(config, cluster.Options{Drain: &w.drain, BackupDir: w.backups, CacheDir: w.cacheDir}))
 }
 
 func (w *world) try(spec string, requirements ...string) (*cluster.Plan, error) {
