@@ -29,11 +29,11 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	return syncDir(dir)
+	return SyncDir(dir)
 }
 
-// syncDir makes a rename durable. Windows can neither do it nor needs it.
-func syncDir(path string) error {
+// SyncDir makes a folder's entries durable. Windows can neither do it nor needs it.
+func SyncDir(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}

@@ -8,7 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/crdpm/crdpm/internal/atomicfile"
 )
 
 // Dir returns a Store that keeps each backup as a file in a folder, which it
@@ -47,7 +48,7 @@ func (d *fileDraft) commit() (string, error) {
 	if err := os.Rename(d.temp.Name(), d.path); err != nil {
 		return "", err
 	}
-	return d.path, syncFolder(filepath.Dir(d.path))
+	return d.path, atomicfile.SyncDir(filepath.Dir(d.path))
 }
 
 func (d *fileDraft) discard() {
@@ -67,17 +68,5 @@ func makeFolder(path string) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
-}
-
-// syncFolder makes a folder's entries durable. Windows can neither do it nor needs it.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return atomicfile.SyncDir(parent)
 }

@@ -97,7 +97,7 @@ func (c *checker) checkStruct(path string, fields map[string]any, t reflect.Type
 }
 
 func (c *checker) checkLeaf(path string, v any, t reflect.Type) {
-	text, err := encode(v)
+	text, err := Encode(v)
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(text, reflect.New(t).Interface())
 	}

@@ -42,7 +42,7 @@ func FuzzParse(f *testing.F) {
 			}
 			again, err := Parse("f", o.JSON)
 			if err != nil || len(again) != 1 || !bytes.Equal(again[0].JSON, o.JSON) || again[0].Name != o.Name {
-				t.Fatalf("%s reads back as %q, %v", o.JSON, again, err)
+				t.Fatalf("%s reads back as %v, %v", o.JSON, again, err)
 			}
 		}
 	})

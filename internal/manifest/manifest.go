@@ -6,15 +6,13 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/crdpm/crdpm/internal/parallel"
 )
 
 // Input past these limits is refused.
@@ -98,20 +96,8 @@ func excerpt(s string) string {
 	return s
 }
 
-// collect runs read on every input side by side. The results, and the choice
-// among several errors, follow the order of the inputs.
+// collect reads every input side by side, and joins the results in order.
 func collect[In, Out any](inputs []In, read func(In) ([]Out, error)) ([]Out, error) {
-	results, errs := make([][]Out, len(inputs)), make([]error, len(inputs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, input := range inputs {
-		group.Go(func() error {
-			results[i], errs[i] = read(input)
-			return errs[i]
-		})
-	}
-	if group.Wait() != nil {
-		return nil, cmp.Or(errs...)
-	}
-	return slices.Concat(results...), nil
+	results, err := parallel.Compute(inputs, read)
+	return slices.Concat(results...), err
 }

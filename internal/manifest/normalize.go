@@ -109,8 +109,8 @@ func (n *normalizer) float(f float64) any {
 	return f
 }
 
-// encode returns v as compact JSON with sorted keys.
-func encode(v any) ([]byte, error) {
+// Encode returns v in the form of [Object.JSON]: compact, with sorted keys.
+func Encode(v any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

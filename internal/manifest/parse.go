@@ -79,7 +79,7 @@ func (v value) objects() ([]Object, error) {
 	}
 	o.Namespace, o.Name = stringAt(fields, "metadata", "namespace"), stringAt(fields, "metadata", "name")
 	var err error
-	if o.JSON, err = encode(fields); err != nil {
+	if o.JSON, err = Encode(fields); err != nil {
 		return nil, o.Errorf("%w", err)
 	}
 	return []Object{o}, nil

@@ -50,7 +50,7 @@ func TestWaysToSaveOneObject(t *testing.T) {
 	} {
 		objects, err := Parse("f", []byte(text))
 		if err != nil || len(objects) != 1 || string(objects[0].JSON) != thingJSON {
-			t.Errorf("%s: got %q, %v", name, objects, err)
+			t.Errorf("%s: got %v, %v", name, objects, err)
 		}
 	}
 }
@@ -73,7 +73,7 @@ func TestYAMLMeansWhatItMeansToKubectl(t *testing.T) {
 	}
 	objects, err := Parse("f", []byte(text))
 	if err != nil || string(objects[0].JSON) != string(want) {
-		t.Errorf("got %s, %v\nwant %s", objects, err, want)
+		t.Errorf("got %v, %v\nwant %s", objects, err, want)
 	}
 }
 

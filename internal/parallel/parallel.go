@@ -2,7 +2,9 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,4 +36,22 @@ func Each[In any](ctx context.Context, limit int, items []In, f func(context.Con
 		return struct{}{}, f(ctx, item)
 	})
 	return err
+}
+
+// Compute is Map for work that keeps a core busy. It goes through every item,
+// so that of several errors the one that it returns is always the first in order.
+func Compute[In, Out any](items []In, f func(In) (Out, error)) ([]Out, error) {
+	results, errs := make([]Out, len(items)), make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, item := range items {
+		group.Go(func() error {
+			results[i], errs[i] = f(item)
+			return errs[i]
+		})
+	}
+	if group.Wait() != nil {
+		return nil, cmp.Or(errs...)
+	}
+	return results, nil
 }

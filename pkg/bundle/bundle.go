@@ -10,14 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/parallel"
 )
 
 const (
@@ -67,7 +66,7 @@ func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 
 // Among is [Load] for objects that crdpm's loader has read. It returns nil if none is a CRD.
 func Among(objects []manifest.Object) (*Bundle, error) {
-	objects, err := mapEach(objects, fromKCP)
+	objects, err := parallel.Compute(objects, fromKCP)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +94,7 @@ func noCRDError(paths []string) error {
 // refuses anything that a bundle may not hold.
 func Parse(files []File) (*Bundle, error) {
 	var parser manifest.Parser
-	parsed, err := mapEach(files, func(file File) ([]manifest.Object, error) { return parseFile(&parser, file) })
+	parsed, err := parallel.Compute(files, func(file File) ([]manifest.Object, error) { return parseFile(&parser, file) })
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +141,7 @@ func (b *Bundle) PolicyManifests() [][]byte {
 
 // assemble makes a bundle of objects that belong in one.
 func assemble(objects []manifest.Object) (*Bundle, error) {
-	objects, err := mapEach(objects, canonical)
+	objects, err := parallel.Compute(objects, canonical)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +162,7 @@ func assemble(objects []manifest.Object) (*Bundle, error) {
 			b.policies = append(b.policies, o)
 		}
 	}
-	if b.CRDs, err = mapEach(crds, decodeCRD); err != nil {
+	if b.CRDs, err = parallel.Compute(crds, decodeCRD); err != nil {
 		return nil, err
 	}
 	return &b, nil
@@ -214,22 +213,4 @@ func missingPart(spec *apiextensionsv1.CustomResourceDefinitionSpec) string {
 		return "spec.scope"
 	}
 	return ""
-}
-
-// mapEach applies f to every input side by side. The results, and the choice
-// among several errors, follow the order of the inputs.
-func mapEach[In, Out any](inputs []In, f func(In) (Out, error)) ([]Out, error) {
-	results, errs := make([]Out, len(inputs)), make([]error, len(inputs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, input := range inputs {
-		group.Go(func() error {
-			results[i], errs[i] = f(input)
-			return errs[i]
-		})
-	}
-	if group.Wait() != nil {
-		return nil, cmp.Or(errs...)
-	}
-	return results, nil
 }

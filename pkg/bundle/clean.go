@@ -108,10 +108,10 @@ func clean(o manifest.Object) (manifest.Object, error) {
 	}
 	cleanMetadata(metadata)
 	delete(fields, "status")
-	if fields["metadata"], err = encodeJSON(metadata); err != nil {
+	if fields["metadata"], err = manifest.Encode(metadata); err != nil {
 		return o, o.Errorf("metadata: %w", err)
 	}
-	if o.JSON, err = encodeJSON(fields); err != nil {
+	if o.JSON, err = manifest.Encode(fields); err != nil {
 		return o, o.Errorf("%w", err)
 	}
 	return o, nil
@@ -140,15 +140,4 @@ func decodeExactly(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return decoder.Decode(into)
-}
-
-// encodeJSON writes v in the form of [manifest.Object.JSON].
-func encodeJSON(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/parallel"
 )
 
 // A File is one object of a bundle, as YAML.
@@ -25,7 +26,7 @@ func (b *Bundle) Files() ([]File, error) {
 	for _, crd := range b.CRDs {
 		objects = append(objects, crd.object())
 	}
-	files, err := mapEach(objects, func(o manifest.Object) (File, error) {
+	files, err := parallel.Compute(objects, func(o manifest.Object) (File, error) {
 		if err := checkName(o); err != nil {
 			return File{}, err
 		}

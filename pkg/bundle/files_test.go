@@ -78,7 +78,7 @@ func anyValue(depth int) *rapid.Generator[any] {
 func TestAnyContentReadsBack(t *testing.T) {
 	content := rapid.SliceOfN(anyValue(3), 1, 4)
 	for seed := range 2000 {
-		data, err := encodeJSON(map[string]any{"apiVersion": "v1", "kind": "Thing", "spec": content.Example(seed)})
+		data, err := manifest.Encode(map[string]any{"apiVersion": "v1", "kind": "Thing", "spec": content.Example(seed)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -91,7 +91,7 @@ func TestAnyContentReadsBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got, err := manifest.Parse("f", text); err != nil || !reflect.DeepEqual(got, want) {
-			t.Fatalf("seed %d: %s\nis written as\n%s\nand read as %s, %v", seed, data, text, got, err)
+			t.Fatalf("seed %d: %s\nis written as\n%s\nand read as %v, %v", seed, data, text, got, err)
 		}
 		var fromJSON, byKubectl any
 		if err := yaml.Unmarshal(text, &byKubectl); err != nil {

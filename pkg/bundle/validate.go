@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/parallel"
 )
 
 // An error of Validate stays readable within these bounds.
@@ -31,7 +32,7 @@ const (
 // clash within a group. It applies the rules of the Kubernetes release that it
 // was built with; an older cluster may refuse more.
 func (b *Bundle) Validate(ctx context.Context) error {
-	perCRD, err := mapEach(b.CRDs, func(crd CRD) ([]error, error) {
+	perCRD, err := parallel.Compute(b.CRDs, func(crd CRD) ([]error, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

@@ -7,12 +7,12 @@ package diff
 
 import (
 	"cmp"
-	"runtime"
+	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/bundle"
 )
 
@@ -30,26 +30,14 @@ func Compare(before, after []bundle.CRD) []Change {
 		}
 	}
 
-	results := make(chan changes, len(pairs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for name, pair := range pairs {
-		group.Go(func() error {
-			found := compareCRD(pair[0], pair[1])
-			for i := range found {
-				found[i].CRD = name
-			}
-			results <- found
-			return nil
-		})
-	}
-	_ = group.Wait() // None fails.
-	close(results)
-
-	all := []Change{}
-	for found := range results {
-		all = append(all, found...)
-	}
+	results, _ := parallel.Compute(slices.Collect(maps.Keys(pairs)), func(name string) (changes, error) {
+		found := compareCRD(pairs[name][0], pairs[name][1])
+		for i := range found {
+			found[i].CRD = name
+		}
+		return found, nil
+	})
+	all := append([]Change{}, slices.Concat(results...)...)
 	slices.SortFunc(all, order)
 	return slices.Compact(all)
 }
