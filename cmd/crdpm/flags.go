@@ -76,9 +76,21 @@ func newKubeFlags(cmd *cobra.Command) *kubeFlags {
 	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	clientcmd.BindOverrideFlags(&k.overrides, flags, names)
 	flags.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != clientcmd.FlagContext })
-	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig file (default $KUBECONFIG, or ~/.kube/config)")
+	flags.Var(kubeconfigValue{k}, clientcmd.RecommendedConfigPathFlag, "the kubeconfig file (default $KUBECONFIG, or ~/.kube/config)")
 	cmd.Flags().AddFlagSet(flags)
 	return k
+}
+
+// A kubeconfigValue is the flag --kubeconfig, through which completion finds the others.
+type kubeconfigValue struct{ *kubeFlags }
+
+func (v kubeconfigValue) String() string { return v.rules.ExplicitPath }
+
+func (kubeconfigValue) Type() string { return "string" }
+
+func (v kubeconfigValue) Set(path string) error {
+	v.rules.ExplicitPath = path
+	return nil
 }
 
 // load returns the cluster, and the namespace of objects that name none.

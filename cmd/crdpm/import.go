@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -62,8 +61,7 @@ failed, where running it again may help.`,
 		if err != nil {
 			return err
 		}
-		stdin, _ := a.stdin.(io.Writer)
-		opts.MayPrompt = isTerminal(stdin) && isTerminal(a.stderr)
+		opts.MayPrompt = isTerminal(a.stdin) && isTerminal(a.stderr)
 		opts.Progress = func(done, total int, tag *registry.ImportedTag) { a.noteImport(done, total, tag, opts.DryRun) }
 		tags, err := a.registry.Import(cmd.Context(), ref, opts)
 		if len(tags) == 0 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,10 +41,10 @@ only by you. On a terminal it asks for the password.`,
 			return usageError(cmd, "--username is missing")
 		}
 		var password []byte
-		if file, ok := a.stdin.(*os.File); fromStdin {
+		if terminal, ok := a.stdin.(file); fromStdin {
 			password, err = io.ReadAll(io.LimitReader(a.stdin, maxPassword))
-		} else if ok && isTerminal(file) {
-			password, err = a.askPassword(cmd.Context(), int(file.Fd()))
+		} else if ok && isTerminal(terminal) {
+			password, err = a.askPassword(cmd.Context(), int(terminal.Fd()))
 		} else {
 			return usageError(cmd, "there is no terminal to ask for the password: pass it with --password-stdin")
 		}

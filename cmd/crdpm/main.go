@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -45,14 +47,23 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	registry       *registry.Client
+	// plugin is set where kubectl runs the program.
+	plugin bool
 }
 
 func main() {
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{CacheDir: registry.DefaultCacheDir()}}
-	os.Exit(a.run(ctx, os.Args[1:]))
+	a := &app{stdin: interruptible{ctx, os.Stdin}, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{CacheDir: registry.DefaultCacheDir()}}
+	args := os.Args[1:]
+	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
+	case "kubectl-crdpm":
+		a.plugin = true
+	case "kubectl_complete-crdpm": // kubectl runs this to complete the plugin's arguments.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	os.Exit(a.run(ctx, args))
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -83,8 +94,12 @@ registries, implementations say what they need, and crdpm installs the lowest
 release that suits all of them. It never downgrades and never uninstalls.
 
 Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`,
+		Version:       currentBuild().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if a.plugin {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl crdpm"}
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -105,6 +120,8 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
+	root.AddCommand(a.version())
+	a.complete(root)
 	return root
 }
 

@@ -31,7 +31,7 @@ func (s suite) Run() int {
 }
 
 func TestMain(m *testing.M) {
-	testscript.Main(suite{m}, map[string]func(){"crdpm": main})
+	testscript.Main(suite{m}, map[string]func(){"crdpm": main, "kubectl-crdpm": main, "kubectl_complete-crdpm": main})
 }
 
 // TestScripts runs the CLI as testdata/script shows. $EXAMPLES is the Teapot
@@ -88,6 +88,12 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// write makes a file, and the folders above it.
+func write(path, content string) {
+	must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(0, os.WriteFile(path, []byte(content), 0o644))
 }
 
 // crdpm runs the CLI in this process. It fails the test unless it exits with code, and returns stdout.

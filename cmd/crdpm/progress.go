@@ -34,8 +34,8 @@ type task struct {
 
 func newMeter(w io.Writer) *meter {
 	m := &meter{w: w, now: time.Now, started: map[task]time.Time{}}
-	if file, ok := w.(*os.File); ok && isTerminal(w) && os.Getenv("TERM") != "dumb" {
-		m.width, _, _ = term.GetSize(int(file.Fd()))
+	if terminal, ok := w.(file); ok && isTerminal(w) && os.Getenv("TERM") != "dumb" {
+		m.width, _, _ = term.GetSize(int(terminal.Fd()))
 	}
 	return m
 }

@@ -164,7 +164,12 @@ func tellGrid(p *page, a *solver.Account, candidates []release.ID) {
 		})
 	}
 	if slices.Contains(candidates, a.Selected) {
-		row("", func(id release.ID) string { return map[bool]string{true: "^"}[id == a.Selected] })
+		row("", func(id release.ID) string {
+			if id == a.Selected {
+				return "^"
+			}
+			return ""
+		})
 	}
 }
 
