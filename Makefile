@@ -1,10 +1,24 @@
-# No target passes build flags of its own: each further set of flags costs a
+# Every target builds as a release does, since each further set of flags costs a
 # cold build of the Kubernetes libraries.
+export CGO_ENABLED ?= 0
+export GOFLAGS := $(sort -trimpath $(shell go env GOFLAGS))
+
+# VERSION reaches commands through the environment, where a tag's name stays text.
+export VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST ?= dist
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+# IMAGE is a repository to push to. BASE_IMAGE must hold CA roots, as ko's own default does.
+IMAGE ?=
+BASE_IMAGE ?=
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+KO_VERSION ?= 0.18.1
+KO ?= $$(bash .ci/tool ko $(KO_VERSION))/ko
 
 KUBERNETES_VERSION ?= 1.34.3
 GOLANGCI_LINT_VERSION ?= 2.12.2
 PACKAGES ?= ./...
 TESTFLAGS ?=
+BENCHFLAGS ?=
 
 # The servers that crdpm supports, oldest first, and the packages that test against one.
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
@@ -13,7 +27,7 @@ END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/backup ./interna
 OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|Migration)$$$$
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-oldest test-matrix build lint generate
+.PHONY: help demo test test-all test-oldest test-matrix test-race bench build dist image lint generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,9 +37,13 @@ demo: build ## Publish, install and upgrade an example API in a sandbox; needs o
 
 # Tests mostly wait for servers, hence -parallel. GOGC reaches those too, and trades their memory for time.
 # -count=1, because Go's test cache does not see the servers and binaries that tests run.
+# -vet=off, because `make lint` runs vet.
 test: ## Run all tests, on real servers; narrow with PACKAGES=./solver TESTFLAGS='-run X'
 	@assets=$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION)) && set -x && \
-		GOGC=300 KUBEBUILDER_ASSETS="$$assets" go test -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+		GOGC=300 KUBEBUILDER_ASSETS="$$assets" go test -vet=off -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+
+test-all: ## Run the tests on every release and case of the corpus, of which `make test` takes a sample
+	@CRDPM_TEST_ALL=1 $(MAKE) --no-print-directory test TESTFLAGS='-timeout=90m $(TESTFLAGS)'
 
 # A KUBEBUILDER_ASSETS from outside would make every version the same one.
 test-oldest: ## Run the main end-to-end tests on the oldest supported Kubernetes
@@ -39,12 +57,32 @@ test-matrix: ## Run all end-to-end tests on each supported Kubernetes; narrow wi
 	done; \
 	if [ -n "$$failed" ]; then echo "Failed on Kubernetes$$failed." >&2; exit 1; fi
 
+test-race: ## Run all tests under the race detector; needs a C compiler, and a cold build
+	@CGO_ENABLED=1 $(MAKE) --no-print-directory test TESTFLAGS='-race -timeout=120m $(TESTFLAGS)'
+
+# One package at a time, so that none disturbs another.
+bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs CRDPM_SHARED
+	@export KUBEBUILDER_ASSETS="$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION))" && \
+	bench() { go test -vet=off -p=1 -run='^$$' -timeout=60m "$$@"; } && \
+	bench ./cmd/crdpm -bench='Peers|Start' -benchtime=7x $(BENCHFLAGS) && \
+	bench ./solver ./pkg/diff ./internal/webhook ./internal/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
+	bench ./cmd/crdpm ./pkg/cluster -bench='Validate|Solve|Scan|Migrate' -benchtime=3x && \
+	bench ./controller -bench=LargeCluster -benchtime=50x
+
 build: ## Build crdpm and crdpm-sandbox into bin/; the first build takes minutes
 	go build -o bin/ ./cmd/...
+
+dist: ## Build archives and checksums into dist/; each of PLATFORMS is a cold build
+	go run ./internal/dist '$(DIST)' "$$VERSION" $(PLATFORMS)
+
+image: ## Build the controller's image into the OCI folder dist/image, or push it to IMAGE
+	KO_DOCKER_REPO='$(or $(IMAGE),crdpm)' $(if $(BASE_IMAGE),KO_DEFAULTBASEIMAGE='$(BASE_IMAGE)') "$(KO)" build ./cmd/crdpm \
+		--bare --tags "$$VERSION" --platform '$(IMAGE_PLATFORMS)' --image-user 65532:65532 --sbom none \
+		$(if $(IMAGE),,--push=false --oci-layout-path '$(DIST)/image')
 
 lint: ## Run golangci-lint on all code, tests included
 	@dir=$$(bash .ci/tool golangci-lint $(GOLANGCI_LINT_VERSION)) && set -x && \
 		"$$dir/golangci-lint" run $(PACKAGES)
 
-generate: ## Regenerate CRDs, deep copies and the example's releases
+generate: ## Regenerate CRDs, deep copies, the example's releases and the reference
 	go generate ./...
