@@ -49,7 +49,7 @@ func newSite(tb testing.TB) *site {
 	return s
 }
 
-// start runs the controller in this process, on a new site.
+// start runs the controller on a new site, with the metrics that only one in a process can have.
 func start(t *testing.T) *site {
 	s := newSite(t)
 	s.metrics = testenv.FreeAddress(t)

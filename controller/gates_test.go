@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/testcrd"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -15,7 +16,8 @@ import (
 // It has a server of its own, since the role for policies is granted for every export at once.
 func TestGates(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, start(t))
+	w := newWorld(t, newSite(t))
+	w.server.run(t, controller.Options{})
 	channels := map[release.Channel]*bundle.Bundle{release.Standard: testcrd.Bundle(w, w.widgets()), release.Experimental: testcrd.Bundle(w, w.widgets("retry"))}
 	must(new(registry.Client).Publish(w.Context(), w.source, &registry.Draft{Export: w.export, Version: release.NewVersion(1, 0, 0), Channels: channels}, registry.PublishOptions{}))
 	widget := func(name, retry string) string {

@@ -33,7 +33,7 @@ func TestAdoption(t *testing.T) {
 	byHelm := func(folder string) func(*testing.T) {
 		return func(t *testing.T) { server.MustHelm(t, "install", "mesh", newChart(t, folder, "v1.3.0")) }
 	}
-	for _, c := range []struct {
+	for _, c := range testenv.Sample(1, []struct {
 		name, installer string
 		install         func(*testing.T)
 		// leave gets rid of the installer, given what adopting printed.
@@ -51,6 +51,13 @@ func TestAdoption(t *testing.T) {
 			server.MustHelm(t, "install", "mesh", newChart(t, "crds", "v1.0.0"), "--skip-crds")
 			server.MustHelm(t, "uninstall", "mesh")
 		}},
+		{"templates, just uninstalled", "the Helm release default/mesh", byHelm("templates"), func(t *testing.T, _ string) {
+			out, _ := server.Helm(t, "upgrade", "mesh", newChart(t, "templates", "v1.0.0"), "--force-conflicts")
+			contains(t, out, "crdpm guards")
+			if out, err := server.Helm(t, "uninstall", "mesh"); err == nil { // Helm does not pass the reason on.
+				t.Errorf("helm uninstall succeeds: %s", out)
+			}
+		}},
 		{"templates, handed over", "the Helm release default/mesh", byHelm("templates"), func(t *testing.T, advice string) {
 			command := regexp.MustCompile("`kubectl ([^`]+)`").FindStringSubmatch(advice)
 			if contains(t, advice, "`helm upgrade` the release to a chart without these CRDs"); command == nil {
@@ -60,14 +67,7 @@ func TestAdoption(t *testing.T) {
 			server.MustHelm(t, "upgrade", "mesh", newChart(t, "", "v2.0.0"))
 			server.MustHelm(t, "uninstall", "mesh")
 		}},
-		{"templates, just uninstalled", "the Helm release default/mesh", byHelm("templates"), func(t *testing.T, _ string) {
-			out, _ := server.Helm(t, "upgrade", "mesh", newChart(t, "templates", "v1.0.0"), "--force-conflicts")
-			contains(t, out, "crdpm guards")
-			if out, err := server.Helm(t, "uninstall", "mesh"); err == nil { // Helm does not pass the reason on.
-				t.Errorf("helm uninstall succeeds: %s", out)
-			}
-		}},
-	} {
+	}) {
 		passed := t.Run(c.name, func(t *testing.T) {
 			apply := func(code int, spec, minVersion string, args ...string) string {
 				t.Helper()

@@ -154,7 +154,8 @@ func TestExampleCapsule(t *testing.T) {
 
 	server.MustKubectl(t, upgrade, "apply", "-f-")
 	server.Await(t, "v0.1.0 True", "get", "crdextension/capsule", readyAt)
-	after := server.Stored(t, "capsule.clastix.io", "tenants")["bakery"]
+	equal(t, "the stored version", server.Stored(t, "capsule.clastix.io", "tenants")["bakery"].GetAPIVersion(), "capsule.clastix.io/v1beta1")
+	after := decode[*unstructured.Unstructured](t, server.MustKubectl(t, "", "get", "tenant/bakery", "-ojson"))
 	equal(t, "the tenant", fmt.Sprint(after.GetAPIVersion(), after.GetUID(), after.Object["status"]), fmt.Sprint("capsule.clastix.io/v1beta1", before.GetUID(), "map[size:1 state:Active]"))
 
 	converted := crdpm(t, exitYes, upgrade, "convert", "-", "-f", tenant)

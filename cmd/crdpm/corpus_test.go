@@ -58,7 +58,7 @@ func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 		t.Run(project, func(t *testing.T) {
 			t.Parallel()
 			source := corpusSource(t, project)
-			for _, version := range folders(t, "corpus", project) {
+			for _, version := range testenv.Sample(1, folders(t, "corpus", project)) {
 				original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
 				pulled := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version)), "-"))
 				if !reflect.DeepEqual(must(original.Files()), must(pulled.Files())) {

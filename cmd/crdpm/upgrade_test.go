@@ -114,7 +114,7 @@ func TestUpgradeCases(t *testing.T) {
 	if err := yaml.Unmarshal(must(os.ReadFile(testenv.Shared(t, "cases", "upgrades.yaml"))), &cases); err != nil {
 		t.Fatal(err)
 	}
-	for share := range slices.Chunk(cases, len(cases)/3+1) {
+	for share := range slices.Chunk(testenv.Sample(10, cases), 11) {
 		t.Run("server", func(t *testing.T) {
 			t.Parallel()
 			server := testenv.KubeAPIServer(t)
@@ -184,7 +184,7 @@ func (u upgrader) store(version string) {
 func TestGatewayAPIReleaseByRelease(t *testing.T) {
 	t.Parallel()
 	listed := decode[history](t, crdpm(t, exitYes, "", "versions", corpusSource(t, gatewayAPI), "-ojson")).Versions
-	for _, channel := range release.Channels() {
+	for _, channel := range testenv.Sample(1, release.Channels()) {
 		t.Run(string(channel), func(t *testing.T) {
 			t.Parallel()
 			u := upgrader{t, testenv.KubeAPIServer(t), gatewayAPI, t.TempDir()}

@@ -42,7 +42,7 @@ func marksAndLeavesAlone(w *world) {
 	plan := w.apply("", "minVersion: v1.0.0")
 
 	live := w.live("Widget")
-	want(w, "labels", live.Labels, "map[crdpm.dev/export:"+w.export+" team:a]")
+	want(w, "labels", live.Labels, "map[crdpm.dev/export:"+w.export+" crdpm.dev/guard:true team:a]")
 	want(w, "annotations", live.Annotations, "map[crdpm.dev/channel:standard crdpm.dev/digest:"+plan.Selected[0].Digest+
 		" crdpm.dev/format:1 crdpm.dev/revision:1 crdpm.dev/version:v1.0.0 docs:b]")
 	want(w, "owners and finalizers", len(live.OwnerReferences)+len(live.Finalizers), "0")
