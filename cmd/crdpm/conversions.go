@@ -58,7 +58,7 @@ func holds(path, kind string) bool {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return false
 	}
-	objects, _ := manifest.Load(nil, path) // Whoever needs them tells what is wrong.
+	objects, _ := manifest.LoadMentioning(kind, path) // Whoever needs them tells what is wrong.
 	return slices.ContainsFunc(objects, func(o manifest.Object) bool { of, _ := kinds.Of(o); return of == kind })
 }
 

@@ -52,6 +52,7 @@ type app struct {
 }
 
 func main() {
+	paceCollector()
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,23 @@ func Load(stdin io.Reader, paths ...string) ([]Object, error) {
 		return nil, err
 	}
 	return found.Load()
+}
+
+// LoadMentioning is Load for those files alone in which a word occurs, which is
+// far quicker where a few small ones are wanted among CRDs.
+func LoadMentioning(word, path string) ([]Object, error) {
+	found, err := find(nil, []string{path})
+	if err != nil {
+		return nil, err
+	}
+	sources, err := found.readAll()
+	if err != nil {
+		return nil, err
+	}
+	return collect(slices.DeleteFunc(sources, func(s source) bool {
+		text, _ := toText(s.name, s.data)
+		return !strings.Contains(text, word)
+	}), new(Parser).parse)
 }
 
 func find(stdin io.Reader, paths []string) (*Found, error) {

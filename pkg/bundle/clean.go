@@ -107,10 +107,14 @@ func clean(o manifest.Object) (manifest.Object, error) {
 		return o, o.Errorf("metadata: %w", err)
 	}
 	cleanMetadata(metadata)
-	delete(fields, "status")
+	written := fields["metadata"]
 	if fields["metadata"], err = manifest.Encode(metadata); err != nil {
 		return o, o.Errorf("metadata: %w", err)
 	}
+	if fields["status"] == nil && bytes.Equal(fields["metadata"], written) {
+		return o, nil
+	}
+	delete(fields, "status")
 	if o.JSON, err = manifest.Encode(fields); err != nil {
 		return o, o.Errorf("%w", err)
 	}

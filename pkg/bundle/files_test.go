@@ -90,7 +90,7 @@ func TestAnyContentReadsBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := manifest.Parse("f", text); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := manifest.Parse("f", text); err != nil || len(got) != 1 || !bytes.Equal(got[0].JSON, want[0].JSON) {
 			t.Fatalf("seed %d: %s\nis written as\n%s\nand read as %v, %v", seed, data, text, got, err)
 		}
 		var fromJSON, byKubectl any

@@ -117,9 +117,9 @@ func (e *Engine) areListed(ctx context.Context, crds []*liveCRD) (bool, error) {
 		return true, nil // This server has none.
 	}
 	for _, live := range crds {
-		for _, version := range live.summary().Served() {
-			list := resources[schema.GroupVersion{Group: live.Spec.Group, Version: version}]
-			if list == nil || !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == live.Spec.Names.Plural }) {
+		for _, v := range live.Spec.Versions {
+			list := cmp.Or(resources[schema.GroupVersion{Group: live.Spec.Group, Version: v.Name}], &metav1.APIResourceList{})
+			if v.Served && !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == live.Spec.Names.Plural }) {
 				return false, nil
 			}
 		}

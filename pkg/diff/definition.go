@@ -25,7 +25,7 @@ func compareCRD(before, after *bundle.CRD) (c changes) {
 		c.add(Breaking, CRDRemoved, "the CRD is gone")
 	case after == nil:
 		c.add(Risky, CRDRemoved, "the CRD is gone; it served no version, but may hold objects")
-	case before.JSON == nil || !bytes.Equal(before.JSON, after.JSON):
+	case before.JSON == nil || !bytes.Equal(fromSpec(before.JSON), fromSpec(after.JSON)):
 		old, now := defaulted(before.Spec), defaulted(after.Spec)
 		c.compareNames(old, now)
 		c.compareConversion(old.Conversion, now.Conversion)
@@ -33,6 +33,11 @@ func compareCRD(before, after *bundle.CRD) (c changes) {
 		c.compareUnknown(before.JSON, after.JSON)
 	}
 	return c
+}
+
+// fromSpec drops what comes before the spec, since many publishers note the release there.
+func fromSpec(manifest []byte) []byte {
+	return manifest[max(bytes.Index(manifest, []byte(`"spec"`)), 0):]
 }
 
 func defaulted(s spec) *spec {
