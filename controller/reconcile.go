@@ -98,7 +98,7 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	failure := r.converge(ctx, r.introduced(ctx, objects), objects, &o)
 	switch {
 	case errors.Is(failure, errSuperseded) || ctx.Err() != nil:
-		return reconcile.Result{RequeueAfter: whileBusy}, nil
+		return reconcile.Result{RequeueAfter: whileBusy}, nil //nolint:nilerr // The run was called off, and has not failed.
 	case failure == nil:
 		if objects.Requirements, err = objects.RequirementsOf(ctx, o.plan.Exports()...); err != nil {
 			return reconcile.Result{}, err

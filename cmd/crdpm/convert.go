@@ -139,7 +139,7 @@ func (c *converter) readExtension(stdin io.Reader, path string) (source string, 
 		return "", nil, fmt.Errorf("%s holds %s: name a file with one", path, text.Count(len(objects.Extensions), "CrdExtension"))
 	}
 	spec := objects.Extensions[0].Spec
-	if channel, err := release.ParseChannel(string(spec.Channel)); err == nil {
+	if channel, err := release.ParseChannel(spec.Channel); err == nil {
 		c.channel = cmp.Or(c.channel, channel)
 	}
 	if pinned, err := release.ParseVersion(spec.Version); err == nil {

@@ -21,7 +21,7 @@ func (a *app) surveyFleet(ctx context.Context, f *fleet.Fleet, output format) er
 	}
 	var v verdict
 	for _, c := range results {
-		v.add(c.Err(), func() bool { return c.OK() })
+		v.add(c.Err(), func() bool { return c.OK() }) //nolint:gocritic // Beside an error, there is no result to take a method of.
 	}
 	return v.err()
 }

@@ -32,7 +32,7 @@ func (t timings) time(b *testing.B, contender string, env []string, commands ...
 	start := time.Now()
 	for _, command := range commands {
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Env = append(env, "PATH="+os.Getenv("PATH"))
+		cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 		if out, err := cmd.CombinedOutput(); err != nil && (command[1] != "diff" || cmd.ProcessState.ExitCode() != exitNo) {
 			b.Fatalf("%s: %v\n%s", command, err, out)
 		}

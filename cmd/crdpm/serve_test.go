@@ -54,7 +54,8 @@ func wantSameSchemas(t *testing.T, server *testenv.Cluster, url string) {
 	type document struct {
 		Components struct{ Schemas map[string]any }
 	}
-	reply := must(http.Get(url + path))
+	reply, err := http.Get(url + path)
+	must(0, err)
 	defer reply.Body.Close()
 	var ours document
 	must(0, json.NewDecoder(reply.Body).Decode(&ours))

@@ -175,7 +175,7 @@ func tellGrid(p *page, a *solver.Account, candidates []release.ID) {
 
 // wrap breaks a line between words.
 func wrap(line string, width int) (lines []string) {
-	for _, word := range strings.Fields(line) {
+	for word := range strings.FieldsSeq(line) {
 		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
 			lines[last] += " " + word
 		} else {

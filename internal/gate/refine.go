@@ -76,7 +76,7 @@ func (s *survey) compareEnums(path fieldpath.Path, node, standard *schema.Node) 
 		site.Unless = filter(s.namedBelow(path[:len(path)-1]), func(n Site) bool { return len(n.Path) == len(path) })
 		values := enumOf(node)
 		if len(values) == 0 {
-			site.Harmless = append(known, encode(nil))
+			site.Harmless = append(slices.Clone(known), encode(nil))
 			s.others = append(s.others, site)
 		}
 		for _, site.Value = range values {

@@ -199,11 +199,12 @@ func (l *layout) block(p *part, isItem bool, column int) []string {
 func (l *layout) inline(p *part) string {
 	n := *l.node(p)
 	n.HeadComment, n.LineComment, n.FootComment = "", "", ""
-	if n.Kind != yaml.ScalarNode {
+	switch {
+	case n.Kind != yaml.ScalarNode:
 		n.Style = yaml.FlowStyle
-	} else if strings.Contains(n.Value, "\n") || n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+	case strings.Contains(n.Value, "\n") || n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		n.Style = yaml.DoubleQuotedStyle
-	} else if n.Tag == "!!null" {
+	case n.Tag == "!!null":
 		n.Value = "null"
 	}
 	text, err := yaml.Marshal(&n)
@@ -223,11 +224,12 @@ func (l *layout) node(p *part) *yaml.Node {
 		}
 	}
 	for _, child := range p.children {
-		if p.isList() {
+		switch {
+		case p.isList():
 			n.Kind = yaml.SequenceNode
-		} else if child.from != nil && child.from.key != nil && child.from.name == child.name {
+		case child.from != nil && child.from.key != nil && child.from.name == child.name:
 			n.Content = append(n.Content, child.from.key)
-		} else {
+		default:
 			n.Content = append(n.Content, l.node(&part{content: child.name}))
 		}
 		n.Content = append(n.Content, l.node(child))

@@ -51,10 +51,10 @@ type scope struct {
 
 type handler func(http.ResponseWriter, *http.Request, scope) error
 
-// A notFound is an error that a client may read.
-type notFound struct{ error }
+// A notFoundError is an error that a client may read.
+type notFoundError struct{ error }
 
-func missing(format string, args ...any) error { return notFound{fmt.Errorf(format, args...)} }
+func missing(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
 
 // New returns a Site.
 func New(opts Options) *Site {
@@ -88,7 +88,7 @@ func (s *Site) handle(h handler) http.Handler {
 		if err == nil {
 			err = h(w, r, in)
 		}
-		if absent, ok := errors.AsType[notFound](err); ok {
+		if absent, ok := errors.AsType[notFoundError](err); ok {
 			http.Error(w, absent.Error(), http.StatusNotFound)
 		} else if err != nil && r.Context().Err() == nil {
 			s.Warn(fmt.Errorf("serving %s: %w", r.URL.EscapedPath(), err))

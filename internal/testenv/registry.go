@@ -59,7 +59,7 @@ func distribution(tb testing.TB, settings ...string) string {
 	ctx, kill := context.WithCancel(context.Background())
 	tb.Cleanup(kill)
 	cmd := exec.CommandContext(ctx, Tether(tb, program), "serve", config)
-	cmd.Env = append(settings, "PATH="+os.Getenv("PATH")) // and none of the user's REGISTRY_* variables
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, settings...) // and none of the user's REGISTRY_* variables
 	cmd.Stdout, cmd.Stderr = output.File, output.File
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)

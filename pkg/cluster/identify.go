@@ -17,13 +17,12 @@ type identity struct {
 	doubt    doubt
 }
 
-// A doubt is how little a CRD says about the channel of its whole export.
+// A doubt is how little a CRD says about the channel of its whole export. Zero is none.
 type doubt int
 
 const (
-	noDoubt doubt = iota
 	// oneChannelOnly is for a CRD that the standard channel lacks, and that people install beside that channel.
-	oneChannelOnly
+	oneChannelOnly doubt = iota + 1
 	// eitherChannel is for a CRD that is the same in both.
 	eitherChannel
 )

@@ -173,11 +173,12 @@ func hashOfStatus(obj schema.Object) string {
 func (m *move) union(live, target *liveCRD) *apiextensionsv1.JSONSchemaProps {
 	schemas := func(l *liveCRD, first string) (all []*apiextensionsv1.JSONSchemaProps) {
 		for _, v := range l.Spec.Versions {
-			if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+			switch {
+			case v.Schema == nil || v.Schema.OpenAPIV3Schema == nil:
 				all = append(all, &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)})
-			} else if v.Name == first {
+			case v.Name == first:
 				all = slices.Insert(all, 0, v.Schema.OpenAPIV3Schema)
-			} else if v.Served || v.Storage || l == live && slices.Contains(l.Status.StoredVersions, v.Name) {
+			case v.Served || v.Storage || l == live && slices.Contains(l.Status.StoredVersions, v.Name):
 				all = append(all, v.Schema.OpenAPIV3Schema)
 			}
 		}
