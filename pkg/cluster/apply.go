@@ -93,11 +93,15 @@ func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
 	if err != nil {
 		return nil, err
 	}
-	crds, err := parallel.Map(ctx, crdsAtOnce, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
+	crds, err := largestFirst(ctx, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
 		if step.asIs {
 			return e.mark(ctx, step.before, step.target.marks)
 		}
-		return e.write(ctx, step.before, cmp.Or(beforeWebhook(&step), step.target))
+		written, err := e.write(ctx, step.before, cmp.Or(beforeWebhook(&step), step.target))
+		if err == nil {
+			e.awaitLifted(ctx, step.before)
+		}
+		return written, err
 	})
 	release()
 	if err == nil {
@@ -109,6 +113,24 @@ func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
 		}
 	}
 	return crds, err
+}
+
+// largestFirst returns f of each step, in their order. It starts with the
+// largest CRDs, for which the others would otherwise end up waiting.
+func largestFirst[T any](ctx context.Context, steps []Step, f func(context.Context, Step) (T, error)) ([]T, error) {
+	order, sizes, results := make([]int, len(steps)), make([]int, len(steps)), make([]T, len(steps))
+	for i := range steps {
+		order[i], sizes[i] = i, steps[i].target.Spec.Size()
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return sizes[j] - sizes[i] })
+	err := parallel.Each(ctx, crdsAtOnce, order, func(ctx context.Context, i int) (err error) {
+		results[i], err = f(ctx, steps[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
 }
 
 // protect makes sure that the steps lose nothing unnoticed, whatever is written

@@ -18,19 +18,30 @@ import (
 	"github.com/crdpm/crdpm/internal/parallel"
 )
 
-const servedTimeout = time.Minute
+const (
+	servedTimeout = time.Minute
+	// rereadAfter is how soon another writer is noticed, while a CRD is not served yet.
+	rereadAfter = 2 * time.Second
+)
 
 var errWaitedInVain = errors.New("waited in vain")
 
 // awaitServed waits until clients can use the CRDs as they were written, and returns them as they then are.
 func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) ([]*liveCRD, error) {
 	served, err := parallel.Map(ctx, crdsAtOnce, crds, func(ctx context.Context, written *liveCRD) (*liveCRD, error) {
-		var live *liveCRD
-		err := await(ctx, servedTimeout, func() (_ bool, err error) {
-			if live, err = e.read(ctx, written.Name); err != nil {
+		live, lastRead := written, time.Now()
+		err := await(ctx, servedTimeout, func() (bool, error) {
+			// Reading a CRD slows the server down in the very work that is awaited, and discovery does not.
+			discovered, err := e.isDiscovered(ctx, written.definition)
+			if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
 				return false, err
 			}
-			return e.isServed(ctx, live, written)
+			if live, err = e.read(ctx, written.Name); err == nil && !unchanged(written, live) {
+				err = fmt.Errorf("CRD %s %w", written.Name, ErrStale)
+			}
+			lastRead = time.Now()
+			// Even refused names may pass: another CRD of this hop may be about to give them up.
+			return err == nil && discovered && live.trouble() == nil, err
 		})
 		if errors.Is(err, errWaitedInVain) {
 			return nil, cmp.Or(live.trouble(), fmt.Errorf("%w for the API server to serve CRD %s", err, written.Name))
@@ -48,15 +59,14 @@ func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) ([]*liveCRD, 
 
 // await polls, quickly at first.
 func await(ctx context.Context, timeout time.Duration, done func() (bool, error)) error {
-	deadline := time.Now().Add(timeout)
-	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+	for start := time.Now(); ; {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if time.Now().After(deadline) {
+		if time.Since(start) > timeout {
 			return errWaitedInVain
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep(ctx, min(10*time.Millisecond+time.Since(start)/8, time.Second)); err != nil {
 			return err
 		}
 	}
@@ -71,25 +81,18 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-func (e *Engine) isServed(ctx context.Context, live, written *liveCRD) (bool, error) {
-	if !unchanged(written, live) {
-		return false, fmt.Errorf("CRD %s %w", written.Name, ErrStale)
-	}
-	// Even refused names may pass: another CRD of this hop may be about to give them up.
-	if settled := live.trouble() == nil; !settled {
-		return false, nil
-	}
-	for _, v := range live.Spec.Versions {
-		if ok, err := e.isDiscovered(ctx, live.definition, &v); !ok {
+func (e *Engine) isDiscovered(ctx context.Context, def *definition) (bool, error) {
+	for _, v := range def.Spec.Versions {
+		if ok, err := e.isVersionDiscovered(ctx, def, &v); !ok {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-// isDiscovered reports whether discovery agrees with the CRD on one version.
+// isVersionDiscovered reports whether discovery agrees with the CRD on one version.
 // Its hash of the storage version tells that writes have moved there too.
-func (e *Engine) isDiscovered(ctx context.Context, def *definition, v *apiextensionsv1.CustomResourceDefinitionVersion) (bool, error) {
+func (e *Engine) isVersionDiscovered(ctx context.Context, def *definition, v *apiextensionsv1.CustomResourceDefinitionVersion) (bool, error) {
 	var list metav1.APIResourceList
 	err := e.discovery.RESTClient().Get().AbsPath("/apis", def.Spec.Group, v.Name).Do(ctx).Into(&list)
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -50,7 +49,7 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 		return nil, findings, nil
 	}
 
-	verdicts, err := parallel.Map(ctx, crdsAtOnce, steps, func(ctx context.Context, step Step) (verdict, error) {
+	verdicts, err := largestFirst(ctx, steps, func(ctx context.Context, step Step) (verdict, error) {
 		if known, ok := p.verdicts[step.key()]; ok {
 			return known, nil
 		}

@@ -19,6 +19,8 @@ import (
 const (
 	// liftTimeout is how long a run that is ending still tries to lift its fences.
 	liftTimeout = 20 * time.Second
+	// liftedTimeout is how long it then waits to see that they are gone.
+	liftedTimeout = 5 * time.Second
 
 	acceptTable = "application/json;as=Table;g=meta.k8s.io;v=v1"
 )
@@ -35,8 +37,16 @@ func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpat
 			return nil, fmt.Errorf("raising a fence: %w", err)
 		}
 	}
-	v := &versions[slices.IndexFunc(versions, func(v apiVersion) bool { return v.Served })]
-	err = await(ctx, servedTimeout, func() (bool, error) { return e.showsSeal(ctx, live, v) })
+	err = await(ctx, servedTimeout, func() (bool, error) {
+		if shown, err := e.showsSeal(ctx, live); shown || err != nil {
+			return shown, err
+		}
+		now, err := e.read(ctx, live.Name)
+		if err == nil && !unchanged(live, now) {
+			err = fmt.Errorf("CRD %s %w", live.Name, ErrStale)
+		}
+		return false, err
+	})
 	if errors.Is(err, errWaitedInVain) {
 		return nil, fmt.Errorf("%w for the fence on CRD %s to take effect", err, live.Name)
 	}
@@ -44,7 +54,9 @@ func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpat
 }
 
 // showsSeal reports whether the API server handles objects by the fenced schema.
-func (e *Engine) showsSeal(ctx context.Context, live *liveCRD, v *apiVersion) (bool, error) {
+func (e *Engine) showsSeal(ctx context.Context, live *liveCRD) (bool, error) {
+	versions := live.stored.Spec.Versions
+	v := &versions[max(slices.IndexFunc(versions, func(v apiVersion) bool { return v.Served }), 0)]
 	c := e.collection(live.definition, v.Name)
 	data, err := patiently(ctx, c.at(c.Get()).SetHeader("Accept", acceptTable).Param("limit", "1").Param("includeObject", "None"))
 	var table metav1.Table
@@ -54,14 +66,21 @@ func (e *Engine) showsSeal(ctx context.Context, live *liveCRD, v *apiVersion) (b
 	if err != nil {
 		return false, c.blame("listing", err)
 	}
-	if slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Description == fence.Seal(v) }) {
-		return true, nil
+	return slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Description == fence.Seal(v) }), nil
+}
+
+// awaitLifted gives the API server a moment to stop enforcing a fence that has
+// been written over, so that a write which follows the run is not refused.
+func (e *Engine) awaitLifted(ctx context.Context, was *liveCRD) {
+	if was == nil || was.fenced == nil {
+		return
 	}
-	now, err := e.read(ctx, live.Name)
-	if err == nil && !unchanged(live, now) {
-		err = fmt.Errorf("CRD %s %w", live.Name, ErrStale)
-	}
-	return false, err
+	ctx, cancel := context.WithTimeout(ctx, liftedTimeout)
+	defer cancel()
+	_ = await(ctx, liftedTimeout, func() (bool, error) { // It stops by itself, whether or not that is seen.
+		shown, err := e.showsSeal(ctx, was)
+		return !shown, err
+	})
 }
 
 // liftFences takes any fence off the named CRDs, as they are now.
@@ -70,7 +89,9 @@ func (e *Engine) liftFences(ctx context.Context, names []string) error {
 		for range maxConflicts {
 			live, err := e.read(ctx, name)
 			if err == nil && live != nil && live.fenced != nil {
-				_, err = e.patch(ctx, live, set("/spec/versions", live.Spec.Versions))
+				if _, err = e.patch(ctx, live, set("/spec/versions", live.Spec.Versions)); err == nil {
+					e.awaitLifted(ctx, live)
+				}
 			}
 			if failure = err; !errors.Is(err, ErrStale) {
 				break
