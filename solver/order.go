@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/crdpm/crdpm/internal/parallel"
 )
 
 // A member is an export with what is known of it whatever is installed.
@@ -16,10 +18,7 @@ type member struct {
 // and so can be solved apart. Within each, dependents come before what any of
 // their candidates requires; ties and cycles go by name.
 func components(exports []Export) (all [][]member) {
-	members := make([]member, len(exports))
-	for i := range exports {
-		members[i] = member{&exports[i], newCatalog(&exports[i])}
-	}
+	members, _ := parallel.Compute(exports, func(x Export) (member, error) { return member{&x, newCatalog(&x)}, nil })
 	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.export.Name, b.export.Name) })
 
 	// From here on an export is its rank by name.

@@ -3,20 +3,34 @@ package solver
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
+	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
 // Solve selects a candidate for each export. A requirement that cannot be met
 // is left out and explained; it never blocks the others. The only error is [ErrBudget].
 func Solve(problem Problem) (*Result, error) {
-	work := budget(Budget)
-	all, orphans := split(&problem, &work)
-	result := &Result{}
-	for _, c := range all {
-		if c.solve().addTo(result); work < 0 {
-			return nil, ErrBudget
+	all, orphans := split(&problem)
+	// Components share nothing but the budget. Whether they exceed it together does not depend on their order.
+	var spent atomic.Int64
+	parts, err := parallel.Compute(all, func(c *component) (found Result, _ error) {
+		if spent.Load() <= Budget {
+			c.solve().addTo(&found)
 		}
+		if spent.Add(Budget-int64(*c.budget)) > Budget {
+			return found, ErrBudget
+		}
+		return found, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{}
+	for _, p := range parts {
+		result.Selected, result.Hops, result.Idle = append(result.Selected, p.Selected...), append(result.Hops, p.Hops...), append(result.Idle, p.Idle...)
+		result.Held, result.Unsatisfied = append(result.Held, p.Held...), append(result.Unsatisfied, p.Unsatisfied...)
 	}
 	for _, r := range orphans {
 		result.Unsatisfied = append(result.Unsatisfied, missingExport(r))
@@ -40,10 +54,10 @@ type component struct {
 }
 
 // split also returns the requirements whose export the owner has not added.
-func split(problem *Problem, work *budget) (all []*component, orphans []*Requirement) {
+func split(problem *Problem) (all []*component, orphans []*Requirement) {
 	of := map[string]*component{}
 	for _, members := range components(problem.Exports) {
-		all = append(all, &component{members: members, server: problem.Kubernetes, budget: work})
+		all = append(all, &component{members: members, server: problem.Kubernetes, budget: new(budget(Budget))})
 		for _, m := range members {
 			of[m.export.Name] = all[len(all)-1]
 		}

@@ -45,11 +45,10 @@ type Reason struct {
 
 // Why accounts for the selection of one export. It returns nil if the problem has no such export.
 func Why(problem Problem, export string) (*Account, error) {
-	work := budget(Budget)
-	all, _ := split(&problem, &work)
+	all, _ := split(&problem)
 	for _, c := range all {
 		if i := slices.IndexFunc(c.members, func(m member) bool { return m.export.Name == export }); i >= 0 {
-			if account := c.solve().account(i); work >= 0 {
+			if account := c.solve().account(i); *c.budget >= 0 {
 				return account, nil
 			}
 			return nil, ErrBudget
