@@ -75,10 +75,12 @@ build: ## Build crdpm and crdpm-sandbox into bin/; the first build takes minutes
 dist: ## Build archives and checksums into dist/; each of PLATFORMS is a cold build
 	go run ./internal/dist '$(DIST)' "$$VERSION" $(PLATFORMS)
 
+# ko fails on a folder whose path would not do as an image's name, hence bin/image.
 image: ## Build the controller's image into the OCI folder dist/image, or push it to IMAGE
 	KO_DOCKER_REPO='$(or $(IMAGE),crdpm)' $(if $(BASE_IMAGE),KO_DEFAULTBASEIMAGE='$(BASE_IMAGE)') "$(KO)" build ./cmd/crdpm \
 		--bare --tags "$$VERSION" --platform '$(IMAGE_PLATFORMS)' --image-user 65532:65532 --sbom none \
-		$(if $(IMAGE),,--push=false --oci-layout-path '$(DIST)/image')
+		$(if $(IMAGE),,--push=false --oci-layout-path bin/image)
+	$(if $(IMAGE),,mkdir -p '$(DIST)' && rm -rf '$(DIST)/image' && mv bin/image '$(DIST)/image')
 
 lint: ## Run golangci-lint on all code, tests included
 	@dir=$$(bash .ci/tool golangci-lint $(GOLANGCI_LINT_VERSION)) && set -x && \

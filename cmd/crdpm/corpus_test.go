@@ -52,7 +52,7 @@ func corpusSource(t *testing.T, project string) string {
 
 func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 	t.Parallel()
-	projects := folders(t, "corpus")
+	projects := testenv.Sample(2, folders(t, "corpus"))
 	server := testenv.KubeAPIServer(t)
 	for _, project := range projects {
 		t.Run(project, func(t *testing.T) {

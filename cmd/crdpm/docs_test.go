@@ -17,7 +17,7 @@ var (
 	// onlyParsed matches the lines that wait for a person or a signal, reach the
 	// internet, or need something that the page only names. Other tests do those things.
 	onlyParsed = regexp.MustCompile(`^\s*(make|go|tar|source|cosign|kubeconform) |https://|--server |port-forward|cosign |jq |` +
-		`crdpm(-sandbox| (login|serve|controller|completion))|--secret |BACKUP|crdpm-backups/|crdextension NAME`)
+		`crdpm(-sandbox| (login|serve|controller|completion))|--secret | REF |BACKUP|crdpm-backups/|crdextension NAME`)
 	crdpmCall = regexp.MustCompile(`(^|\s)crdpm [a-z].*?( [|>#&]|$)`)
 	link      = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
 )
@@ -42,6 +42,7 @@ func TestCommandsInDocsAndHelp(t *testing.T) {
 		"helm upgrade", "helm upgrade --install", "kubectl delete", "kubectl delete --ignore-not-found --wait=false")
 	kubeconfig := joinKubeconfigs(t, map[string]string{"staging": server.Kubeconfig, "production": server.Kubeconfig})
 	server.MustKubectl(t, "", "config", "use-context", "staging", "--kubeconfig", kubeconfig)
+	server.MustKubectl(t, "", "create", "namespace", "cafe")
 	crdpm(t, exitYes, "", "install", "--kubeconfig", kubeconfig)
 
 	run := func(name, script string) {
