@@ -37,7 +37,7 @@ func (a *app) complete(cmd *cobra.Command) {
 	}
 	byFlag := map[string]cobra.CompletionFunc{
 		"against": references, "source": references, "context": words(contexts), "installed": words(a.candidates),
-		"min-version": words(a.releases), "version": words(a.releases), "to": words(a.releases),
+		"min-version": words(a.releases), "version": words(a.releases), "from-release": words(a.releases), "to-release": words(a.releases),
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		completion := byFlag[flag.Name]

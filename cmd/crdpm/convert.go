@@ -45,8 +45,8 @@ It exits 1, and writes nothing, if a rule fails or a field has no new place.`,
 	}
 	filesFlag(cmd, &files, "the manifests")
 	channelFlag(cmd, &c.channel, "the channel to convert to (default the CrdExtension's, or standard)")
-	cmd.Flags().TextVar(&c.from, "from", release.Version{}, "the `release` that the manifests are written for; needed where they do not show it")
-	cmd.Flags().TextVar(&c.to, "to", release.Version{}, "the `release` to convert to (default the one that SOURCE names, or a repository's newest)")
+	cmd.Flags().TextVar(&c.from, "from-release", release.Version{}, "the `release` that the manifests are written for; needed where they do not show it")
+	cmd.Flags().TextVar(&c.to, "to-release", release.Version{}, "the `release` to convert to (default the one that SOURCE names, or a repository's newest)")
 	cmd.Flags().BoolVarP(&inPlace, "in-place", "i", false, "rewrite the files: all of them, or none")
 	cmd.Flags().BoolVar(&check, "check", false, "list the objects that would change, and exit 1 if there is any")
 	cmd.MarkFlagsMutuallyExclusive("in-place", "check")
@@ -106,7 +106,7 @@ func (c *converter) open(ctx context.Context, a *app, source string) (err error)
 	if !c.to.IsZero() {
 		ref, err := registry.ParseReference(source)
 		if err != nil {
-			return errors.New("--to needs a reference or a CrdExtension: an APIExport is one release")
+			return errors.New("--to-release needs a reference or a CrdExtension: an APIExport is one release")
 		}
 		source = ref.Repository().At(c.to).String()
 	}
@@ -148,7 +148,7 @@ func (c *converter) readExtension(stdin io.Reader, path string) (source string, 
 	if ref, err := registry.ParseReference(spec.Source); err != nil {
 		return "", nil, fmt.Errorf("%s: spec.source: %w", path, err)
 	} else if c.to.IsZero() && !ref.IsRelease() {
-		return "", nil, fmt.Errorf("%s leaves the release to the cluster: name it with --to", path)
+		return "", nil, fmt.Errorf("%s leaves the release to the cluster: name it with --to-release", path)
 	}
 	own, err = ownConversions(objects)
 	return spec.Source, own, err
@@ -164,7 +164,7 @@ func (c *converter) revise(o manifest.Object) (*manifest.Revision, error) {
 	}
 	switch {
 	case errors.Is(err, convert.ErrUndated):
-		return nil, o.Errorf("%w: name that with --from", err)
+		return nil, o.Errorf("%w: name that with --from-release", err)
 	case err != nil:
 		return nil, refusal{o.Errorf("%w", err)}
 	case content == nil:

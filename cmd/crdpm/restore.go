@@ -40,7 +40,7 @@ It exits 1 if an object cannot be brought back whole.`,
 	}
 	filesFlag(cmd, &files, "backups")
 	cmd.Flags().StringArrayVar(&secrets, "secret", nil, "the name of a backup in Secrets; repeatable")
-	cmd.Flags().StringVar(&dir, "backup-dir", "./crdpm-backups", "the folder whose backups to list")
+	cmd.Flags().StringVar(&dir, "backup-dir", cluster.DefaultBackupDir, "the folder whose backups to list")
 	cmd.Flags().BoolVarP(&opts.Write, "yes", "y", false, "write, rather than preview")
 	cmd.Flags().BoolVar(&opts.Overwrite, "overwrite", false, "also restore objects that were edited since the backup, and lose those edits")
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
