@@ -117,5 +117,9 @@ func (c *Cluster) Kubectl(tb testing.TB, stdin string, args ...string) (string, 
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
 	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.CombinedOutput()
+	// `kubectl wait` gives up on a CRD that is too new to have conditions.
+	if err != nil && strings.Contains(string(out), ".status.conditions accessor error") {
+		return c.Kubectl(tb, stdin, args...)
+	}
 	return string(out), err
 }
