@@ -249,7 +249,7 @@ func replace(name string, data []byte) (err error) {
 	if !info.Mode().IsRegular() {
 		return errors.New("it is no regular file")
 	}
-	if err := atomicfile.Write(path, info.Mode().Perm(), func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil {
+	if err := atomicfile.WriteBytes(path, info.Mode().Perm(), data); err != nil {
 		return err
 	}
 	return os.Chmod(path, info.Mode().Perm()) // The umask has had its say.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,7 +67,7 @@ or a JSON Schema for each kind and version, as GROUP/KIND_VERSION.json.`,
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 				return err
 			}
-			if err := atomicfile.Write(path, 0o644, func(w io.Writer) error { _, err := w.Write(file.Data); return err }); err != nil {
+			if err := atomicfile.WriteBytes(path, 0o644, file.Data); err != nil {
 				return err
 			}
 			result.Files = append(result.Files, path)

@@ -91,29 +91,15 @@ func installers(b *testing.B) map[string][][]string {
 // settle lets an API server finish what it does in the background.
 func settle() { time.Sleep(3 * time.Second) }
 
-// A run is a part of a benchmark, whose servers stop when it ends.
-type run struct {
-	testing.TB
-	cleanups []func()
-}
-
-func (r *run) Cleanup(f func()) { r.cleanups = append(r.cleanups, f) }
-
-func (r *run) end() {
-	for _, cleanup := range slices.Backward(r.cleanups) {
-		cleanup()
-	}
-}
-
 // BenchmarkPeersApply gives each run a new API server, and a home with no cache.
 func BenchmarkPeersApply(b *testing.B) {
 	contenders, took := installers(b), timings{}
 	for b.Loop() {
 		for contender, commands := range contenders {
 			func() {
-				r := &run{TB: b}
-				defer r.end()
-				env := []string{"KUBECONFIG=" + testenv.KubeAPIServer(r).Kubeconfig, "HOME=" + b.TempDir()}
+				var servers testenv.Suite
+				defer servers.Close()
+				env := []string{"KUBECONFIG=" + servers.KubeAPIServer(b).Kubeconfig, "HOME=" + b.TempDir()}
 				settle()
 				took.time(b, contender, env, commands...)
 			}()

@@ -24,11 +24,7 @@ func (a *app) pull() *cobra.Command {
 	channelFlag(cmd, &channel, "the channel to print")
 	cmd.Flags().Var(choice[string]{&form, []string{"crd", "kcp"}}, "format", "CRDs, or kcp's APIResourceSchemas with their APIExport")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := registry.ParseReference(args[0])
-		if err != nil {
-			return err
-		}
-		r, err := a.registry.Release(cmd.Context(), ref)
+		r, err := a.releaseOf(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}

@@ -22,11 +22,7 @@ against the release before. Without a version, show the newest.`,
 	}
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := registry.ParseReference(args[0])
-		if err != nil {
-			return err
-		}
-		r, err := a.registry.Release(cmd.Context(), ref)
+		r, err := a.releaseOf(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}

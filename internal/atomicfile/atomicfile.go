@@ -32,6 +32,14 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	return SyncDir(dir)
 }
 
+// WriteBytes is Write for content that is at hand.
+func WriteBytes(path string, perm fs.FileMode, data []byte) error {
+	return Write(path, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // SyncDir makes a folder's entries durable. Windows can neither do it nor needs it.
 func SyncDir(path string) error {
 	if runtime.GOOS == "windows" {

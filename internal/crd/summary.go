@@ -20,7 +20,7 @@ func Summarize(def *apiextensionsv1.CustomResourceDefinition) release.CRD {
 		SpecHash:    Hash(def.Spec),
 		Labels:      def.Labels,
 		Annotations: def.Annotations,
-		Webhook:     def.Spec.Conversion != nil && def.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
+		Webhook:     ConvertsByWebhook(&def.Spec),
 	}
 	for _, v := range def.Spec.Versions {
 		version := release.APIVersion{Name: v.Name, Served: v.Served, Storage: v.Storage, Deprecated: v.Deprecated}
@@ -62,6 +62,11 @@ func Hash(spec apiextensionsv1.CustomResourceDefinitionSpec) string {
 		panic(err) // A spec that was decoded from JSON can be encoded.
 	}
 	return digest.FromBytes(data).String()
+}
+
+// ConvertsByWebhook reports whether that is the conversion strategy of a spec.
+func ConvertsByWebhook(spec *apiextensionsv1.CustomResourceDefinitionSpec) bool {
+	return spec.Conversion != nil && spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
 }
 
 // Webhook returns how the API server reaches the conversion webhook of a spec,

@@ -7,7 +7,6 @@ package main
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -58,21 +57,14 @@ func dist(folder, version string, platforms []string) error {
 		}
 		archive, err := pack(entries)
 		if err == nil {
-			err = save(filepath.Join(folder, name), archive)
+			err = atomicfile.WriteBytes(filepath.Join(folder, name), 0o644, archive)
 		}
 		if err != nil {
 			return err
 		}
 		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive), name)
 	}
-	return save(filepath.Join(folder, "checksums.txt"), checksums)
-}
-
-func save(path string, data []byte) error {
-	return atomicfile.Write(path, 0o644, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	return atomicfile.WriteBytes(filepath.Join(folder, "checksums.txt"), 0o644, checksums)
 }
 
 // build returns the content of one platform's archive.

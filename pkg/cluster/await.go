@@ -36,9 +36,7 @@ func (e *Engine) awaitServed(ctx context.Context, crds []*liveCRD) ([]*liveCRD, 
 			if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
 				return false, err
 			}
-			if live, err = e.read(ctx, written.Name); err == nil && !unchanged(written, live) {
-				err = fmt.Errorf("CRD %s %w", written.Name, ErrStale)
-			}
+			live, err = e.reread(ctx, written)
 			lastRead = time.Now()
 			// Even refused names may pass: another CRD of this hop may be about to give them up.
 			return err == nil && discovered && live.trouble() == nil, err

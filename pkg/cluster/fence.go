@@ -41,10 +41,7 @@ func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpat
 		if shown, err := e.showsSeal(ctx, live); shown || err != nil {
 			return shown, err
 		}
-		now, err := e.read(ctx, live.Name)
-		if err == nil && !unchanged(live, now) {
-			err = fmt.Errorf("CRD %s %w", live.Name, ErrStale)
-		}
+		_, err := e.reread(ctx, live)
 		return false, err
 	})
 	if errors.Is(err, errWaitedInVain) {

@@ -81,6 +81,15 @@ func (e *Engine) read(ctx context.Context, name string) (*liveCRD, error) {
 	return e.see(def, false)
 }
 
+// reread returns a CRD as it is now. That is ErrStale if somebody else has changed it.
+func (e *Engine) reread(ctx context.Context, known *liveCRD) (*liveCRD, error) {
+	live, err := e.read(ctx, known.Name)
+	if err == nil && !unchanged(known, live) {
+		err = fmt.Errorf("CRD %s %w", known.Name, ErrStale)
+	}
+	return live, err
+}
+
 func (e *Engine) see(def *definition, recalled bool) (*liveCRD, error) {
 	m, err := readMarks(&def.ObjectMeta)
 	if err != nil {

@@ -22,7 +22,7 @@ func CompareConverted(before, after []bundle.CRD, conversions []release.Conversi
 		own := slices.DeleteFunc(slices.Clone(conversions), func(c release.Conversion) bool { return c.CRD != now.Name })
 		was := slices.IndexFunc(before, func(old bundle.CRD) bool { return old.Name == now.Name })
 		// Behind a webhook, that converts.
-		if len(own) > 0 && was >= 0 && !crd.Summarize(now.CustomResourceDefinition).Webhook {
+		if len(own) > 0 && was >= 0 && !crd.ConvertsByWebhook(&now.Spec) {
 			def := *now.CustomResourceDefinition
 			after[i].CustomResourceDefinition = &def
 			movers[now.Name] = &mover{own, &before[was].Spec, &def.Spec}
