@@ -3,12 +3,10 @@ package controller
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +17,7 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/guard"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/webhook"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -78,14 +77,13 @@ func (k *keeper) round(ctx context.Context) error {
 
 // observe reads the CRDs that have changed. One that cannot be compiled is no reason to leave the others.
 func (k *keeper) observe(ctx context.Context) (failures []error, _ error) {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-	if err := k.mgr.GetCache().List(ctx, &list, client.HasLabels{cluster.ExportLabel}, client.UnsafeDisableDeepCopy); err != nil {
+	list, err := cachedCRDs(ctx, k.mgr.GetCache(), client.HasLabels{cluster.ExportLabel})
+	if err != nil {
 		return nil, err
 	}
 	known := map[string]*definition{}
-	for i := range list.Items {
-		cached := &list.Items[i]
+	for i := range list {
+		cached := &list[i]
 		if _, served := cached.Annotations[convert.ServedAnnotation]; !served {
 			continue
 		}
@@ -130,12 +128,10 @@ func (k *keeper) point(ctx context.Context, def *definition) error {
 			return err
 		}
 	}
-	type replacement struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	patch, err := json.Marshal([]replacement{{"replace", "/metadata/resourceVersion", def.ResourceVersion}, {"replace", "/spec/conversion/webhook/clientConfig", wanted}})
+	patch, err := jsonpatch.Marshal(
+		jsonpatch.Set("/metadata/resourceVersion", def.ResourceVersion),
+		jsonpatch.Set("/spec/conversion/webhook/clientConfig", wanted),
+	)
 	if err == nil {
 		_, err = k.crds.Patch(ctx, def.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: guard.FieldManager})
 	}

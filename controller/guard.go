@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -50,7 +50,7 @@ func (s *sentry) look(ctx context.Context) cluster.GuardState {
 
 // setGuardedOn tells an export that counts on the guard where that is known to be off.
 func setGuardedOn(extension *v1alpha1.CrdExtension, guard cluster.GuardState) {
-	if guard.Message == "" || !ptr.Deref(extension.Spec.Guard, true) || extension.Spec.Mode == v1alpha1.ModeObserve {
+	if guard.Message == "" || !kinds.WantsGuard(&extension.Spec) || extension.Spec.Mode == v1alpha1.ModeObserve {
 		meta.RemoveStatusCondition(&extension.Status.Conditions, v1alpha1.ConditionGuarded)
 		return
 	}

@@ -9,11 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdpm/crdpm/internal/policy"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -56,21 +58,20 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	if err := engine.Ping(ctx); err != nil {
 		return nil, err
 	}
-	done := &Installation{Namespace: d.namespace(), Image: d.image(), Objects: []Applied{}}
-	switch hasPolicies, err := engine.HasPolicies(ctx); {
-	case err != nil:
-		return nil, err
-	case !hasPolicies:
-		d.NoGuard, done.GuardMessage = true, "the guard is off: this server has no ValidatingAdmissionPolicies"
-	case d.NoGuard:
-		done.GuardMessage = "the guard is left out, as asked: it is off unless it was installed before"
-	}
-
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.Timeout, cfg.WarningHandler = -1, cmp.Or(cfg.Timeout, time.Minute), rest.NoWarnings{}
 	c, err := client.New(cfg, client.Options{FieldOwner: installManager})
 	if err != nil {
 		return nil, err
+	}
+	done := &Installation{Namespace: d.namespace(), Image: d.image(), Objects: []Applied{}}
+	switch _, err := c.RESTMapper().KindFor(policy.Policy.Resource()); {
+	case meta.IsNoMatchError(err):
+		d.NoGuard, done.GuardMessage = true, "the guard is off: this server has no ValidatingAdmissionPolicies"
+	case err != nil:
+		return nil, fmt.Errorf("reading the cluster's discovery: %w", err)
+	case d.NoGuard:
+		done.GuardMessage = "the guard is left out, as asked: it is off unless it was installed before"
 	}
 	objects, err := d.rehearse(ctx, c)
 	if err != nil {

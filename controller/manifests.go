@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -57,15 +56,10 @@ func (d Deployment) Validate() error {
 	return nil
 }
 
-// CRDs returns the definitions of the two kinds that live in a cluster.
-func CRDs() []*apiextensionsv1.CustomResourceDefinition {
-	return []*apiextensionsv1.CustomResourceDefinition{kinds.Definition(kinds.CrdExtension), kinds.Definition(kinds.APIRequirement)}
-}
-
 // Manifests returns everything that runs the controller, each object after those that it needs.
 func (d Deployment) Manifests() []runtime.Object {
 	objects := []runtime.Object{d.home()}
-	for _, crd := range CRDs() {
+	for _, crd := range kinds.InCluster() {
 		objects = append(objects, crd)
 	}
 	return append(objects, d.parts()...)

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -145,10 +143,8 @@ func pause(extension *v1alpha1.CrdExtension) time.Duration {
 // introduced returns the objects as the engine is to see them.
 func (r *reconciler) introduced(ctx context.Context, objects cluster.Objects) cluster.Objects {
 	objects.Extensions = r.newcomers.introduce(ctx, objects.Extensions, func(export string) bool {
-		var crds metav1.PartialObjectMetadataList
-		crds.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-		err := r.client.List(ctx, &crds, client.MatchingLabels{cluster.ExportLabel: export}, client.UnsafeDisableDeepCopy)
-		return err != nil || len(crds.Items) > 0
+		crds, err := cachedCRDs(ctx, r.client, client.MatchingLabels{cluster.ExportLabel: export})
+		return err != nil || len(crds) > 0
 	})
 	return objects
 }

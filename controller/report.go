@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -32,7 +33,7 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 		var migration verdict
 		switch _, contested := o.contested[extension.Name]; {
 		case o.plan == nil:
-		case contested || isPassive(extension):
+		case contested || kinds.IsPassive(&extension.Spec):
 			r.migrations.stop(extension.Name)
 		case !o.status.Installed(extension.Name).IsZero():
 			migration = r.migrations.pursue(ctx, extension, about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
@@ -48,10 +49,6 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 		return r.tellRequirement(ctx, &requirement, verdicts[client.ObjectKeyFromObject(&requirement).String()]), nil
 	})
 	return errors.Join(append(errs, err, cmp.Or(failures...))...)
-}
-
-func isPassive(extension *v1alpha1.CrdExtension) bool {
-	return extension.Spec.Suspend || extension.Spec.Mode == v1alpha1.ModeObserve
 }
 
 // find returns the first item that is about one export, or nil.
@@ -98,7 +95,7 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	} else if before.Status.ObservedGeneration != extension.Generation {
 		status.Plan = nil // It was for another spec.
 	}
-	if isPassive(extension) {
+	if kinds.IsPassive(&extension.Spec) {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMigrated)
 	} else if migration != (verdict{}) {
 		migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)

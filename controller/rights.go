@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/webhook"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -56,8 +57,8 @@ func (d Deployment) askFor(missing *cluster.RightsError, extension *v1alpha1.Crd
 		// The role replaces any of its name, so it must keep the export's other groups.
 		groups := []string{missing.Group}
 		if extension != nil && extension.Name == missing.Export {
-			for _, crd := range extension.Status.CRDs {
-				groups = append(groups, groupOf(crd.Name))
+			for _, installed := range extension.Status.CRDs {
+				groups = append(groups, crd.Group(installed.Name))
 			}
 		}
 		slices.Sort(groups)

@@ -3,11 +3,11 @@ package controller
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -85,18 +87,18 @@ func (r *reconciler) exportsWithSelector(ctx context.Context, _ client.Object) [
 
 // exportsOfCRD returns the export that manages a CRD, those that a CRD of its
 // group stands in the way of, and those that may have to judge or adopt it.
-func (r *reconciler) exportsOfCRD(ctx context.Context, crd client.Object) []string {
-	group, owner := groupOf(crd.GetName()), crd.GetLabels()[cluster.ExportLabel]
+func (r *reconciler) exportsOfCRD(ctx context.Context, def client.Object) []string {
+	group, owner := crd.Group(def.GetName()), def.GetLabels()[cluster.ExportLabel]
 	exports := r.exportsWhere(ctx, func(e *v1alpha1.CrdExtension) bool {
-		if slices.ContainsFunc(e.Status.Findings, func(f v1alpha1.Finding) bool { return groupOf(f.CRD) == group }) {
+		if slices.ContainsFunc(e.Status.Findings, func(f v1alpha1.Finding) bool { return crd.Group(f.CRD) == group }) {
 			return true
 		}
 		if owner != "" || len(e.Spec.Groups) > 0 && !slices.Contains(e.Spec.Groups, group) {
 			return false
 		}
 		// Until an export has CRDs, its status does not tell its groups.
-		return len(e.Status.CRDs) == 0 || isPassive(e) ||
-			slices.ContainsFunc(e.Status.CRDs, func(s v1alpha1.CRDStatus) bool { return groupOf(s.Name) == group })
+		return len(e.Status.CRDs) == 0 || kinds.IsPassive(&e.Spec) ||
+			slices.ContainsFunc(e.Status.CRDs, func(s v1alpha1.CRDStatus) bool { return crd.Group(s.Name) == group })
 	})
 	if owner != "" {
 		exports = append(exports, owner)
@@ -117,7 +119,10 @@ func (r *reconciler) exportsWhere(ctx context.Context, wanted func(*v1alpha1.Crd
 	return exports
 }
 
-func groupOf(crd string) string {
-	_, group, _ := strings.Cut(crd, ".")
-	return group
+// cachedCRDs returns metadata that shares memory with the cache.
+func cachedCRDs(ctx context.Context, cache client.Reader, labels client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
+	err := cache.List(ctx, &list, labels, client.UnsafeDisableDeepCopy)
+	return list.Items, err
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/testcrd"
 	"github.com/crdpm/crdpm/internal/testenv"
 )
@@ -148,7 +149,7 @@ func TestServeOldFromTheStart(t *testing.T) {
 	t.Parallel()
 	embedded := testenv.Embedded(t)
 	server := &site{Cluster: embedded, account: embedded}
-	for _, crd := range controller.CRDs() {
+	for _, crd := range kinds.InCluster() {
 		server.Apply(t, crd)
 	}
 	opts := controller.Options{WebhookURL: "https://127.0.0.1:0", DisableEvents: true, BackupDir: t.TempDir()}

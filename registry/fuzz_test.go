@@ -60,7 +60,7 @@ func seedArtifact(f *testing.F) *artifact {
 	a, err := (&Draft{
 		Export: "widgets", Version: v1, Channels: map[release.Channel]*bundle.Bundle{release.Standard: widgets},
 		Terms: map[release.Channel]release.Terms{release.Standard: {
-			Kubernetes: release.Pin(v1), Requires: []release.Need{{Export: "gadgets", MinVersion: v1}}, Retracts: []release.Retraction{{Version: v1}},
+			Kubernetes: must(release.ParseConstraint(v1.String())), Requires: []release.Need{{Export: "gadgets", MinVersion: v1}}, Retracts: []release.Retraction{{Version: v1}},
 		}},
 	}).build(f.Context())
 	if err != nil {

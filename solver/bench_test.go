@@ -43,7 +43,7 @@ func BenchmarkSolve(b *testing.B) {
 					b.Fatalf("%d selected and %d left out, want %d and %d", len(result.Selected), len(result.Unsatisfied), fleetExports, impossible)
 				}
 				for _, c := range result.Unsatisfied {
-					if told := c.String(); c.WayOut == nil {
+					if told := c.String(); !c.HasWayOut() {
 						b.Fatal(told)
 					}
 				}

@@ -153,7 +153,7 @@ func (c *catalog) from(reached func(release.Version) bool) set {
 
 func (c *catalog) within(constraint release.Constraint) set {
 	if c.constraints[constraint.String()] == nil {
-		allows, options := constraint.Memoized(), newSet(len(c.options))
+		allows, options := memoized(constraint), newSet(len(c.options))
 		for i := stay + 1; i < len(c.options); i++ {
 			switch {
 			case c.rank[i] < i:

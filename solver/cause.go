@@ -9,57 +9,55 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A Cause is one test that a selection must pass. Everything that narrows the
-// choice is a Cause, so that a conflict is simply a set of them that no
-// selection passes.
-type Cause struct {
-	Kind CauseKind
+// A cause is one test that a selection must pass. Everything that narrows the
+// choice is one, so that a conflict is simply a set of them that no selection passes.
+type cause struct {
+	Kind causeKind
 	// Export is whose candidates it tests.
 	Export string
-	// Requirement is who needs it, for the kinds whose name begins with Needs.
+	// Requirement is who needs it, for the kinds whose name begins with "needs".
 	Requirement *Requirement
-	// Resource is set for NeedsResource and NeedsGate.
+	// Resource is set for needsResource and needsGate.
 	Resource *release.Resource
-	// Candidate is what is installed for Floor and Held, and what is ruled out for
-	// Struck. It holds the retracted version for Retracted, the server's for
-	// Kubernetes, and the allowed channel for SpecChannel.
+	// Candidate is what is installed for belowFloor and isHeld, and what is ruled out
+	// for isStruck. It holds the retracted version for isRetracted, the server's for
+	// unfitForServer, and the allowed channel for specChannel.
 	Candidate release.ID
-	// Constraint is set for SpecVersion.
+	// Constraint is set for specVersion.
 	Constraint release.Constraint
-	// Dependency is the other export, for Requires.
+	// Dependency is the other export, for requiresOther.
 	Dependency string
-	// Obstacle is set for Struck and Frozen, and for Held where the export is Fixed.
-	// It has the reason for Retracted.
+	// Obstacle is set for isStruck and isFrozen, and for isHeld where the export is Fixed.
+	// It has the reason for isRetracted.
 	Obstacle
 }
 
-// A CauseKind tells where a Cause comes from.
-type CauseKind int
+// A causeKind tells where a cause comes from.
+type causeKind int
 
-// The kinds of Cause.
 const (
-	NeedsVersion    CauseKind = iota + 1 // a requirement's MinVersion
-	NeedsConstraint                      // a requirement's Constraint
-	NeedsChannel                         // a requirement's Channel
-	NeedsResource                        // one of a requirement's Resources
-	NeedsExport                          // a requirement needs some release
-	SpecVersion                          // the export's Version
-	SpecChannel                          // the export's Channel
-	Prerelease                           // pre-releases are not invited
-	Floor                                // nothing below what is installed
-	Retracted                            // the publisher has withdrawn a release
-	Kubernetes                           // the server's version
-	Struck                               // the cluster refuses a candidate
-	Frozen                               // the cluster refuses every candidate
-	Held                                 // the export keeps what it has
-	Requires                             // what the export's candidates need of another
-	NoExport                             // the owner has not added the export
-	NeedsGate                            // no closed feature gate denies one of a requirement's Resources
+	needsVersion    causeKind = iota + 1 // a requirement's MinVersion
+	needsConstraint                      // a requirement's Constraint
+	needsChannel                         // a requirement's Channel
+	needsResource                        // one of a requirement's Resources
+	needsExport                          // a requirement needs some release
+	specVersion                          // the export's Version
+	specChannel                          // the export's Channel
+	uninvited                            // pre-releases are not invited
+	belowFloor                           // nothing below what is installed
+	isRetracted                          // the publisher has withdrawn a release
+	unfitForServer                       // the server's version
+	isStruck                             // the cluster refuses a candidate
+	isFrozen                             // the cluster refuses every candidate
+	isHeld                               // the export keeps what it has
+	requiresOther                        // what the export's candidates need of another
+	noExport                             // the owner has not added the export
+	needsGate                            // no closed feature gate denies one of a requirement's Resources
 )
 
-// A cause is a Cause within a round: the options of one variable that pass it, or an edge.
-type cause struct {
-	Cause
+// A clause is a cause within a round: the options of one variable that pass it, or an edge.
+type clause struct {
+	cause
 	on      *variable
 	passing set
 	edge    *edge
@@ -67,19 +65,19 @@ type cause struct {
 
 // A part is the least of a need that can fail by itself.
 type part struct {
-	kind     CauseKind
+	kind     causeKind
 	resource *release.Resource
 }
 
 func (v *variable) partsOf(need *release.Need) iter.Seq[part] {
 	return func(yield func(part) bool) {
-		if !need.MinVersion.IsZero() && !yield(part{kind: NeedsVersion}) ||
-			!need.Constraint.IsZero() && !yield(part{kind: NeedsConstraint}) ||
-			need.Channel == release.Experimental && !yield(part{kind: NeedsChannel}) {
+		if !need.MinVersion.IsZero() && !yield(part{kind: needsVersion}) ||
+			!need.Constraint.IsZero() && !yield(part{kind: needsConstraint}) ||
+			need.Channel == release.Experimental && !yield(part{kind: needsChannel}) {
 			return
 		}
 		for i := range need.Resources {
-			if !yield(part{NeedsResource, &need.Resources[i]}) || v.gated() && !yield(part{NeedsGate, &need.Resources[i]}) {
+			if !yield(part{needsResource, &need.Resources[i]}) || v.gated() && !yield(part{needsGate, &need.Resources[i]}) {
 				return
 			}
 		}
@@ -87,10 +85,10 @@ func (v *variable) partsOf(need *release.Need) iter.Seq[part] {
 }
 
 // needs takes a requirement apart.
-func (v *variable) needs(r *Requirement) (causes []cause) {
-	for _, p := range append(slices.Collect(v.partsOf(&r.Need)), part{kind: NeedsExport}) {
-		c := Cause{Kind: p.kind, Export: r.Export, Requirement: r, Resource: p.resource}
-		causes = append(causes, cause{Cause: c, on: v, passing: v.passing(&r.Need, p)})
+func (v *variable) needs(r *Requirement) (causes []clause) {
+	for _, p := range append(slices.Collect(v.partsOf(&r.Need)), part{kind: needsExport}) {
+		c := cause{Kind: p.kind, Export: r.Export, Requirement: r, Resource: p.resource}
+		causes = append(causes, clause{cause: c, on: v, passing: v.passing(&r.Need, p)})
 	}
 	return causes
 }
@@ -100,40 +98,40 @@ func (v *variable) needs(r *Requirement) (causes []cause) {
 // would only have kept it from being chosen.
 func (v *variable) setTerms(server release.Version) {
 	x := v.export
-	term := func(c Cause, passing set) {
+	term := func(c cause, passing set) {
 		if c.Export = x.Name; !v.all.within(passing.with(stay, true)) {
-			v.terms = append(v.terms, cause{Cause: c, on: v, passing: passing.with(stay, true)})
+			v.terms = append(v.terms, clause{cause: c, on: v, passing: passing.with(stay, true)})
 		}
 	}
 	exempt := func(ruledOut set) set { return v.all.without(ruledOut).with(v.current, true) }
 
 	if x.Frozen != nil {
-		term(Cause{Kind: Frozen, Obstacle: *x.Frozen}, v.all.only(stay))
+		term(cause{Kind: isFrozen, Obstacle: *x.Frozen}, v.all.only(stay))
 	}
 	if in := v.installed; in != nil {
-		term(Cause{Kind: Floor, Candidate: in.ID}, v.from(func(version release.Version) bool { return version.Compare(in.Version) >= 0 }))
+		term(cause{Kind: belowFloor, Candidate: in.ID}, v.from(func(version release.Version) bool { return version.Compare(in.Version) >= 0 }))
 	}
-	term(Cause{Kind: SpecVersion, Constraint: x.Version}, v.within(x.Version))
+	term(cause{Kind: specVersion, Constraint: x.Version}, v.within(x.Version))
 	switch channel := v.allowedChannel(); channel {
 	case release.Standard:
-		term(Cause{Kind: SpecChannel, Candidate: release.ID{Channel: channel}}, v.all.without(v.experimental))
+		term(cause{Kind: specChannel, Candidate: release.ID{Channel: channel}}, v.all.without(v.experimental))
 	case release.Experimental:
-		term(Cause{Kind: SpecChannel, Candidate: release.ID{Channel: channel}}, v.experimental)
+		term(cause{Kind: specChannel, Candidate: release.ID{Channel: channel}}, v.experimental)
 	}
 	if !v.prereleases.empty() {
-		term(Cause{Kind: Prerelease}, exempt(v.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() && !x.Version.Invites(o.Version) })))
+		term(cause{Kind: uninvited}, exempt(v.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() && !x.Version.Invites(o.Version) })))
 	}
 	for _, r := range v.retracts {
 		if !x.Version.Pins(r.Version) {
-			term(Cause{Kind: Retracted, Candidate: release.ID{Version: r.Version}, Obstacle: Obstacle{Reason: r.Reason}},
+			term(cause{Kind: isRetracted, Candidate: release.ID{Version: r.Version}, Obstacle: Obstacle{Reason: r.Reason}},
 				exempt(v.where(func(o *release.Candidate) bool { return o.Version == r.Version })))
 		}
 	}
 	if !server.IsZero() {
-		term(Cause{Kind: Kubernetes, Candidate: release.ID{Version: server}}, exempt(v.unfitFor(server)))
+		term(cause{Kind: unfitForServer, Candidate: release.ID{Version: server}}, exempt(v.unfitFor(server)))
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(x.Struck), func(a, b release.ID) int { return cmp.Compare(v.indexOf(a), v.indexOf(b)) }) {
-		term(Cause{Kind: Struck, Candidate: id, Obstacle: x.Struck[id]}, v.all.with(v.indexOf(id), false))
+		term(cause{Kind: isStruck, Candidate: id, Obstacle: x.Struck[id]}, v.all.with(v.indexOf(id), false))
 	}
 }
 

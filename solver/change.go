@@ -8,20 +8,20 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A WayOut is the cheapest set of changes to what bears on one export, after
+// A wayOut is the cheapest set of changes to what bears on one export, after
 // which a candidate of it suits everyone.
-type WayOut struct {
+type wayOut struct {
 	Export string
 	// Target is that candidate. It is zero for an installed release that is unknown.
 	Target release.ID
 	// Changes has an entry for each cause that Target fails.
-	Changes []Change
+	Changes []change
 }
 
-// A Change relaxes one Cause so that the target passes it.
-type Change struct {
-	Cause
-	// Instead replaces the resource of a NeedsResource. If it is nil, the resource has to go.
+// A change relaxes one cause so that the target passes it.
+type change struct {
+	cause
+	// Instead replaces the resource of a needsResource. If it is nil, the resource has to go.
 	Instead *release.Resource
 	// Since is the first release that has Instead.
 	Since release.Version
@@ -31,24 +31,24 @@ type Change struct {
 	Gates []string
 }
 
-// Apply returns the problem with the changes made. It leaves the given one as it is.
-func (w *WayOut) Apply(problem Problem) Problem {
+// apply returns the problem with the changes made. It leaves the given one as it is.
+func (w *wayOut) apply(problem Problem) Problem {
 	problem.Exports, problem.Requirements = slices.Clone(problem.Exports), slices.Clone(problem.Requirements)
 	x := &problem.Exports[slices.IndexFunc(problem.Exports, func(x Export) bool { return x.Name == w.Export })]
 	for _, c := range w.Changes {
 		switch c.Kind {
-		case SpecVersion, Prerelease, Retracted:
-			x.Version = release.Pin(w.Target.Version)
-		case SpecChannel:
+		case specVersion, uninvited, isRetracted:
+			x.Version = pin(w.Target.Version)
+		case specChannel:
 			x.Channel = w.Target.Channel
-		case Kubernetes:
+		case unfitForServer:
 			problem.Kubernetes = c.Server
-		case Struck:
+		case isStruck:
 			x.Struck = maps.Clone(x.Struck)
 			delete(x.Struck, c.Candidate)
-		case NeedsGate:
+		case needsGate:
 			x.open(c.Gates)
-		case Frozen:
+		case isFrozen:
 			x.Frozen = nil
 		default:
 			i := slices.IndexFunc(problem.Requirements, func(r Requirement) bool { return byNamespaceAndName(&r, c.Requirement) == 0 })
@@ -58,19 +58,19 @@ func (w *WayOut) Apply(problem Problem) Problem {
 	return problem
 }
 
-func (c *Change) applyTo(need *release.Need, target release.ID) {
+func (c *change) applyTo(need *release.Need, target release.ID) {
 	switch c.Kind {
-	case NeedsVersion:
+	case needsVersion:
 		need.MinVersion = target.Version
-	case NeedsConstraint:
+	case needsConstraint:
 		if target.IsZero() {
 			need.Constraint = release.Constraint{}
 		} else {
-			need.Constraint = need.Constraint.Or(target.Version)
+			need.Constraint = widened(need.Constraint, target.Version)
 		}
-	case NeedsChannel:
+	case needsChannel:
 		need.Channel = ""
-	case NeedsResource:
+	case needsResource:
 		i := slices.IndexFunc(need.Resources, c.Resource.Equal)
 		if need.Resources = slices.Delete(slices.Clone(need.Resources), i, i+1); c.Instead != nil {
 			need.Resources = slices.Insert(need.Resources, i, *c.Instead)
@@ -79,7 +79,7 @@ func (c *Change) applyTo(need *release.Need, target release.ID) {
 }
 
 // dropped returns the fields of the resource that its replacement does without.
-func (c *Change) dropped() []fieldpath.Path {
+func (c *change) dropped() []fieldpath.Path {
 	if len(c.Instead.Fields) == len(c.Resource.Fields) {
 		return nil
 	}

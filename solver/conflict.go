@@ -1,6 +1,7 @@
 package solver
 
 import (
+	"iter"
 	"slices"
 	"sort"
 
@@ -12,39 +13,40 @@ type Conflict struct {
 	Export string
 	// Requirement is the one left out. It is nil for a held export.
 	Requirement *Requirement
-	// Causes cannot all hold, and none of them can be dropped from that claim.
-	Causes []Evidence
-	// WayOut resolves the conflict. It is nil where that takes a CrdExtension or a
+
+	// causes cannot all hold, and none of them can be dropped from that claim.
+	causes []evidence
+	// wayOut resolves the conflict. It is nil where that takes a CrdExtension or a
 	// release that is not there, or changes to what bears on several exports.
-	WayOut *WayOut
+	wayOut *wayOut
 }
 
-// Evidence is a Cause, with what there is to tell about it.
-type Evidence struct {
-	Cause
+// An evidence is a cause, with what there is to tell about it.
+type evidence struct {
+	cause
 	// Passing spans the candidates that pass it alone. It is zero if none does.
-	Passing Span
+	Passing span
 	// Newest is the export's highest candidate.
 	Newest release.ID
 	// Nearest is what may have been meant by a resource that no release has.
 	Nearest *release.Resource
-	// Demands are, for Requires and Kubernetes, what the candidates ask that the other causes leave.
-	Demands []Demand
-	// Missing is set for Requires where the owner has not added the dependency.
+	// Demands are, for requiresOther and unfitForServer, what the candidates ask that the other causes leave.
+	Demands []demand
+	// Missing is set for requiresOther where the owner has not added the dependency.
 	Missing bool
-	// Gates are, for NeedsGate, those that deny the resource in what the other causes leave.
+	// Gates are, for needsGate, those that deny the resource in what the other causes leave.
 	Gates []string
 
 	// unknown is set where what the export has installed is of an unknown release.
 	unknown bool
 }
 
-// A Span is the lowest and the highest of some candidates, each in the standard channel if it is there.
-type Span struct{ First, Last release.ID }
+// A span is the lowest and the highest of some candidates, each in the standard channel if it is there.
+type span struct{ First, Last release.ID }
 
-// A Demand is what some candidates need of another export, or of Kubernetes.
-type Demand struct {
-	Span
+// A demand is what some candidates need of another export, or of Kubernetes.
+type demand struct {
+	span
 	Needs      []release.Need
 	Kubernetes release.Constraint
 }
@@ -52,7 +54,7 @@ type Demand struct {
 // With returns the other requirements among the causes.
 func (c *Conflict) With() []*Requirement {
 	var others []*Requirement
-	for _, cause := range c.Causes {
+	for _, cause := range c.causes {
 		if r := cause.Requirement; r != nil && r != c.Requirement && !slices.Contains(others, r) {
 			others = append(others, r)
 		}
@@ -61,8 +63,19 @@ func (c *Conflict) With() []*Requirement {
 	return others
 }
 
+// Struck yields the export and the candidate of each [Export.Struck] among the causes.
+func (c *Conflict) Struck() iter.Seq2[string, release.ID] {
+	return func(yield func(string, release.ID) bool) {
+		for _, e := range c.causes {
+			if e.Kind == isStruck && !yield(e.Export, e.Candidate) {
+				return
+			}
+		}
+	}
+}
+
 func missingExport(r *Requirement) Conflict {
-	return Conflict{Export: r.Export, Requirement: r, Causes: []Evidence{{Cause: Cause{Kind: NoExport, Export: r.Export}}}}
+	return Conflict{Export: r.Export, Requirement: r, causes: []evidence{{cause: cause{Kind: noExport, Export: r.Export}}}}
 }
 
 // An explainer finds the conflicts of one round.
@@ -73,15 +86,15 @@ type explainer struct {
 	prices map[*variable][]price
 	// The rest spares each conflict a pass over all requirements.
 	narrowing []int
-	standings map[*variable][]cause
-	changes   map[target][]Change
+	standings map[*variable][]clause
+	changes   map[target][]change
 	trials    map[string]trial
 }
 
 func newExplainer(c *component, r *round) *explainer {
 	e := &explainer{
 		round: r, component: c, prices: map[*variable][]price{},
-		standings: map[*variable][]cause{}, changes: map[target][]Change{}, trials: map[string]trial{},
+		standings: map[*variable][]clause{}, changes: map[target][]change{}, trials: map[string]trial{},
 	}
 	for i, a := range r.admitted {
 		if a.narrows {
@@ -104,7 +117,7 @@ type dispute struct {
 	on *variable
 	// left is nil for a held export.
 	left  *Requirement
-	needs []cause
+	needs []clause
 	// earlier are the requirements that were admitted before, and ruled something out.
 	earlier []admission
 }
@@ -119,7 +132,7 @@ func (e *explainer) explainHold(v *variable) Conflict {
 }
 
 // standing returns a variable's options before any cause, and the causes that bind it.
-func (d *dispute) standing(v *variable) (set, []cause) {
+func (d *dispute) standing(v *variable) (set, []clause) {
 	if v == d.on && d.left == nil {
 		return v.all.with(stay, false), v.terms
 	}
@@ -150,39 +163,39 @@ func (e *explainer) conflict(d dispute) Conflict {
 	for _, a := range rivals {
 		causes = append(causes, a.on.needs(a.Requirement)...)
 	}
-	impossible := func(causes []cause) bool {
+	impossible := func(causes []clause) bool {
 		s, open := e.under(&d, causes)
 		return s.any(open) == nil
 	}
-	if near := append(filter(causes, func(c cause) bool { return c.on == d.on }), bounds...); impossible(near) {
+	if near := append(filter(causes, func(c clause) bool { return c.on == d.on }), bounds...); impossible(near) {
 		causes = near
 	} else {
 		causes = append(causes, e.everyBound(&d)...)
 	}
 	causes = minimal(causes, impossible)
 
-	conflict := Conflict{Export: d.on.export.Name, Requirement: d.left, WayOut: e.wayOut(&d, causes)}
+	conflict := Conflict{Export: d.on.export.Name, Requirement: d.left, wayOut: e.wayOut(&d, causes)}
 	for i := range causes {
-		conflict.Causes = append(conflict.Causes, e.evidence(&d, causes, i))
+		conflict.causes = append(conflict.causes, e.evidence(&d, causes, i))
 	}
 	return conflict
 }
 
 // everyBound returns the causes that no requirement is behind.
-func (e *explainer) everyBound(d *dispute) (causes []cause) {
+func (e *explainer) everyBound(d *dispute) (causes []clause) {
 	for _, v := range e.variables {
 		_, bounds := d.standing(v)
 		causes = append(causes, bounds...)
 	}
 	for _, edge := range e.edges {
-		c := Cause{Kind: Requires, Export: edge.from.export.Name, Dependency: edge.links[0].needs[0].Export}
-		causes = append(causes, cause{Cause: c, on: edge.from, edge: edge})
+		c := cause{Kind: requiresOther, Export: edge.from.export.Name, Dependency: edge.links[0].needs[0].Export}
+		causes = append(causes, clause{cause: c, on: edge.from, edge: edge})
 	}
 	return causes
 }
 
 // under returns the search that only the causes restrict.
-func (e *explainer) under(d *dispute, causes []cause) (search, domains) {
+func (e *explainer) under(d *dispute, causes []clause) (search, domains) {
 	s, open := search{variables: e.variables, budget: e.budget}, make(domains, len(e.variables))
 	for i, v := range e.variables {
 		open[i], _ = d.standing(v)
@@ -210,21 +223,21 @@ func minimal[T any](items []T, impossible func([]T) bool) (kept []T) {
 	return kept
 }
 
-func (e *explainer) evidence(d *dispute, causes []cause, i int) Evidence {
+func (e *explainer) evidence(d *dispute, causes []clause, i int) evidence {
 	c, v := causes[i], causes[i].on
-	evidence := Evidence{Cause: c.Cause, Newest: v.span(v.all).Last, unknown: v.installed != nil && v.installed.IsZero()}
+	evidence := evidence{cause: c.cause, Newest: v.span(v.all).Last, unknown: v.installed != nil && v.installed.IsZero()}
 	if c.edge == nil {
 		evidence.Passing = v.span(c.passing)
 	}
 	switch c.Kind {
-	case NeedsResource:
+	case needsResource:
 		evidence.Nearest = v.nearest(c.Resource)
-	case NeedsGate:
+	case needsGate:
 		_, open := e.under(d, slices.Delete(slices.Clone(causes), i, i+1))
 		for option := range open[v.index].members() {
 			evidence.Gates = distinct(append(evidence.Gates, v.gatesAgainst(c.Resource, option)...))
 		}
-	case Requires, Kubernetes:
+	case requiresOther, unfitForServer:
 		s, open := e.under(d, slices.Delete(slices.Clone(causes), i, i+1))
 		if open = s.propagate(open, nil); open != nil {
 			evidence.Demands = demands(c, open[v.index])
@@ -234,12 +247,12 @@ func (e *explainer) evidence(d *dispute, causes []cause, i int) Evidence {
 	return evidence
 }
 
-// demands returns what the remaining options ask, by a cause of kind Requires or Kubernetes.
-func demands(c cause, remaining set) (all []Demand) {
+// demands returns what the remaining options ask, by a cause of kind requiresOther or unfitForServer.
+func demands(c clause, remaining set) (all []demand) {
 	if c.edge != nil {
 		for _, l := range c.edge.links {
 			if l.when.meets(remaining) {
-				all = append(all, Demand{Span: c.on.span(l.when.and(remaining)), Needs: l.needs})
+				all = append(all, demand{span: c.on.span(l.when.and(remaining)), Needs: l.needs})
 			}
 		}
 		return all
@@ -247,14 +260,14 @@ func demands(c cause, remaining set) (all []Demand) {
 	for option := range remaining.without(c.passing).members() {
 		o := c.on.options[option]
 		if len(all) == 0 || all[len(all)-1].Kubernetes.String() != o.Kubernetes.String() {
-			all = append(all, Demand{Span: Span{First: o.ID}, Kubernetes: o.Kubernetes})
+			all = append(all, demand{span: span{First: o.ID}, Kubernetes: o.Kubernetes})
 		}
 		all[len(all)-1].Last = o.ID
 	}
 	return all
 }
 
-func (v *variable) span(options set) (s Span) {
+func (v *variable) span(options set) (s span) {
 	for option := range options.members() {
 		id := v.id(option)
 		if option == stay && !options.within(options.only(stay)) {

@@ -158,12 +158,12 @@ func TestEveryConflictIsRealAndMinimal(t *testing.T) {
 			if slices.Contains(first.outcome(), subject(&c)) {
 				judge = first
 			}
-			if judge.possible(&c, c.Causes) || judge.possibleWith(&c, c.With()) {
+			if judge.possible(&c, c.Causes()) || judge.possibleWith(&c, c.With()) {
 				t.Fatalf("%s: the conflict is not real", subject(&c))
 			}
-			for i, cause := range c.Causes {
-				if !judge.possible(&c, slices.Delete(slices.Clone(c.Causes), i, i+1)) {
-					t.Fatalf("%s: the conflict stands without %+v", subject(&c), cause.Cause)
+			for i, cause := range c.Causes() {
+				if !judge.possible(&c, slices.Delete(slices.Clone(c.Causes()), i, i+1)) {
+					t.Fatalf("%s: the conflict stands without %+v", subject(&c), cause.Cause())
 				}
 			}
 			for i, r := range c.With() {
@@ -178,14 +178,14 @@ func TestEveryConflictIsRealAndMinimal(t *testing.T) {
 func TestEveryWayOutWorks(t *testing.T) {
 	forAll(t, func(t *rapid.T, p solver.Problem, result *solver.Result) {
 		for _, c := range slices.Concat(result.Held, result.Unsatisfied) {
-			if c.WayOut != nil {
-				if _, last := oracle(c.WayOut.Apply(p)); slices.Contains(last.outcome(), subject(&c)) {
+			if c.HasWayOut() {
+				if _, last := oracle(c.TakeWayOut(p)); slices.Contains(last.outcome(), subject(&c)) {
 					t.Fatalf("%s: the way out gives %q", subject(&c), last.outcome())
 				}
 			}
 			// Where the export has a release, asking for that one is always a way.
 			selected := slices.ContainsFunc(result.Selected, func(s solver.Selection) bool { return s.Export == c.Export })
-			if c.WayOut == nil && c.Requirement != nil && selected && !strings.Contains(c.String(), "kind: CrdExtension") {
+			if !c.HasWayOut() && c.Requirement != nil && selected && !strings.Contains(c.String(), "kind: CrdExtension") {
 				t.Fatalf("%s has no way out", subject(&c))
 			}
 		}

@@ -20,7 +20,7 @@ func (t *turn) standing(conflict *solver.Conflict, x *solver.Export, c choice) b
 // possible reports whether an assignment passes some causes of a conflict, whatever else it fails.
 func (t *turn) possible(conflict *solver.Conflict, causes []solver.Evidence) bool {
 	return nil != t.assignments(func(x *solver.Export, c choice) bool {
-		return t.standing(conflict, x, c) && every(causes, func(e solver.Evidence) bool { return e.Export != x.Name || t.passesCause(x, c, e.Cause) })
+		return t.standing(conflict, x, c) && every(causes, func(e solver.Evidence) bool { return e.Export != x.Name || t.passesCause(x, c, e.Cause()) })
 	}, func(from, to string) bool {
 		return slices.ContainsFunc(causes, func(e solver.Evidence) bool {
 			return e.Kind == solver.Requires && e.Export == from && e.Dependency == to

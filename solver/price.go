@@ -19,7 +19,7 @@ const (
 )
 
 // pricesOf returns, for each option, what it takes to relax the causes that it fails.
-func (v *variable) pricesOf(causes []cause, surcharge price) []price {
+func (v *variable) pricesOf(causes []clause, surcharge price) []price {
 	prices := make([]price, len(v.options))
 	for i := range causes {
 		c := &causes[i]
@@ -44,8 +44,8 @@ type alternative struct {
 }
 
 // alternatives come cheapest first. The last asks for no field, and stands for doing without some.
-func (v *variable) alternatives(c *cause) (all []alternative) {
-	if c.Kind != NeedsResource {
+func (v *variable) alternatives(c *clause) (all []alternative) {
+	if c.Kind != needsResource {
 		return nil
 	}
 	add := func(r release.Resource, p price) {
@@ -73,9 +73,9 @@ func (v *variable) alternatives(c *cause) (all []alternative) {
 }
 
 // relax returns the alternative, if any, and the price by which an option comes to pass a cause.
-func (v *variable) relax(c *cause, alternatives []alternative, option int, surcharge price) (*alternative, price) {
+func (v *variable) relax(c *clause, alternatives []alternative, option int, surcharge price) (*alternative, price) {
 	switch c.Kind {
-	case NeedsResource:
+	case needsResource:
 		for i, a := range alternatives {
 			if a.passing.has(option) && a.price > priceOfNeed {
 				return &alternatives[i], a.price + surcharge
@@ -84,23 +84,23 @@ func (v *variable) relax(c *cause, alternatives []alternative, option int, surch
 			}
 		}
 		return nil, priceOfNeed + priceOfResource + surcharge
-	case NeedsVersion, NeedsConstraint, NeedsChannel:
+	case needsVersion, needsConstraint, needsChannel:
 		return nil, priceOfNeed + surcharge
-	case SpecVersion, SpecChannel, Prerelease:
+	case specVersion, specChannel, uninvited:
 		if !v.id(option).IsZero() { // An unknown release cannot be asked for.
 			return nil, priceOfTerm
 		}
-	case NeedsGate:
+	case needsGate:
 		if option != stay && option != v.lost { // Those write no policy.
 			return nil, priceOfGate
 		}
-	case Retracted:
+	case isRetracted:
 		return nil, priceOfRetracted
-	case Kubernetes:
+	case unfitForServer:
 		if !serverFor(c.Candidate.Version, v.options[option].Kubernetes).IsZero() {
 			return nil, priceOfKubernetes
 		}
-	case Struck, Frozen:
+	case isStruck, isFrozen:
 		if c.Remedy != "" {
 			return nil, priceOfTerm
 		}

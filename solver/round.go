@@ -84,7 +84,7 @@ func newRound(c *component, installed []*Installed) *round {
 }
 
 // allowed returns the options that pass all causes.
-func (v *variable) allowed(causes []cause) set {
+func (v *variable) allowed(causes []clause) set {
 	options := v.all
 	for _, c := range causes {
 		options = options.and(c.passing)
@@ -169,15 +169,15 @@ func (r *round) hold() (witness []int) {
 func (v *variable) universe() set { return v.all.with(stay, v.held || !v.asked()) }
 
 // bounds are the causes that bind a variable whatever is required.
-func (v *variable) bounds() []cause {
+func (v *variable) bounds() []clause {
 	if !v.held {
 		return v.terms
 	}
-	held := Cause{Kind: Held, Export: v.export.Name, Candidate: v.id(stay)}
+	held := cause{Kind: isHeld, Export: v.export.Name, Candidate: v.id(stay)}
 	if v.export.Fixed {
 		held.Obstacle = Obstacle{Reason: leftAlone, Remedy: "have a release of " + v.export.Name + " installed that meets this"}
 	}
-	return []cause{{Cause: held, on: v, passing: v.all.only(stay)}}
+	return []clause{{cause: held, on: v, passing: v.all.only(stay)}}
 }
 
 // repairable returns what is installed, if writing it again is possible and breaks nobody.

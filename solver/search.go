@@ -8,9 +8,9 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// Budget is how many steps one call may spend on exports that require each
+// maxSteps is how many steps one call may spend on exports that require each
 // other. A step weighs one need of some candidates against another export.
-const Budget = 50_000_000
+const maxSteps = 50_000_000
 
 // ErrBudget means that the search was given up. There may or may not be a selection.
 var ErrBudget = errors.New("the exports require each other in ways that take too long to search: narrow some spec.version")

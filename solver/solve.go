@@ -16,10 +16,10 @@ func Solve(problem Problem) (*Result, error) {
 	// Components share nothing but the budget. Whether they exceed it together does not depend on their order.
 	var spent atomic.Int64
 	parts, err := parallel.Compute(all, func(c *component) (found Result, _ error) {
-		if spent.Load() <= Budget {
+		if spent.Load() <= maxSteps {
 			c.solve().addTo(&found)
 		}
-		if spent.Add(Budget-int64(*c.budget)) > Budget {
+		if spent.Add(maxSteps-int64(*c.budget)) > maxSteps {
 			return found, ErrBudget
 		}
 		return found, nil
@@ -57,7 +57,7 @@ type component struct {
 func split(problem *Problem) (all []*component, orphans []*Requirement) {
 	of := map[string]*component{}
 	for _, members := range components(problem.Exports) {
-		all = append(all, &component{members: members, server: problem.Kubernetes, budget: new(budget(Budget))})
+		all = append(all, &component{members: members, server: problem.Kubernetes, budget: new(budget(maxSteps))})
 		for _, m := range members {
 			of[m.export.Name] = all[len(all)-1]
 		}

@@ -11,7 +11,7 @@ import (
 type trial struct{ leftOut, held map[string]bool }
 
 // resolves checks a way out by solving with it. Many conflicts share one, which is tried once.
-func (e *explainer) resolves(d *dispute, way *WayOut) bool {
+func (e *explainer) resolves(d *dispute, way *wayOut) bool {
 	key := way.effect()
 	if _, known := e.trials[key]; !known {
 		e.trials[key] = e.try(way)
@@ -23,11 +23,11 @@ func (e *explainer) resolves(d *dispute, way *WayOut) bool {
 }
 
 // effect is equal for ways out that change a problem alike.
-func (w *WayOut) effect() string {
+func (w *wayOut) effect() string {
 	var key strings.Builder
 	for _, c := range w.Changes {
 		fmt.Fprintf(&key, "%q %d %p %p %s", w.Export, c.Kind, c.Requirement, c.Resource, c.Server)
-		if c.Kind != NeedsResource {
+		if c.Kind != needsResource {
 			fmt.Fprintln(&key, w.Target)
 		} else if r := c.Instead; r != nil {
 			fmt.Fprintf(&key, "%q %q %q %q\n", r.Kind, r.Group, r.Versions, r.Fields)
@@ -37,7 +37,7 @@ func (w *WayOut) effect() string {
 }
 
 // try solves with a way out, from the same installed state.
-func (e *explainer) try(way *WayOut) trial {
+func (e *explainer) try(way *wayOut) trial {
 	problem := Problem{Kubernetes: e.component.server}
 	var installed []*Installed
 	for _, v := range e.variables {
@@ -46,17 +46,17 @@ func (e *explainer) try(way *WayOut) trial {
 	changed := &component{requirements: slices.Clone(e.component.requirements), judged: slices.Clone(e.judged), budget: e.budget}
 	var touched []int
 	for i, r := range changed.requirements {
-		if r.Export == way.Export && slices.ContainsFunc(way.Changes, func(c Change) bool { return c.Requirement == r }) {
+		if r.Export == way.Export && slices.ContainsFunc(way.Changes, func(c change) bool { return c.Requirement == r }) {
 			touched, problem.Requirements = append(touched, i), append(problem.Requirements, *r)
 		}
 	}
-	problem = way.Apply(problem)
+	problem = way.apply(problem)
 
 	changed.server = problem.Kubernetes
 	for i, v := range e.variables {
 		changed.members = append(changed.members, member{&problem.Exports[i], v.catalog})
 	}
-	if slices.ContainsFunc(way.Changes, func(c Change) bool { return c.Kind == NeedsGate }) {
+	if slices.ContainsFunc(way.Changes, func(c change) bool { return c.Kind == needsGate }) {
 		clear(changed.judged) // A gate opens for everyone.
 	}
 	for j, i := range touched {

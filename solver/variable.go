@@ -19,7 +19,7 @@ type variable struct {
 	// index is its place in the round's order.
 	index int
 	// terms are the causes that hold whatever is required.
-	terms []cause
+	terms []clause
 	// held is set where it has to stay.
 	held bool
 }
@@ -50,7 +50,7 @@ func (v *variable) id(option int) release.ID {
 
 // meeting returns the options after which a need is met.
 func (v *variable) meeting(need *release.Need) set {
-	options := v.passing(need, part{kind: NeedsExport})
+	options := v.passing(need, part{kind: needsExport})
 	for p := range v.partsOf(need) {
 		options = options.and(v.passing(need, p))
 	}
@@ -61,15 +61,15 @@ func (v *variable) meeting(need *release.Need) set {
 func (v *variable) passing(need *release.Need, p part) set {
 	options := v.all
 	switch p.kind {
-	case NeedsResource:
+	case needsResource:
 		return v.fitting(p.resource, need.MinVersion)
-	case NeedsGate:
+	case needsGate:
 		return v.undenied(p.resource)
-	case NeedsVersion:
+	case needsVersion:
 		options = v.from(func(version release.Version) bool { return version.Reaches(need.MinVersion) })
-	case NeedsConstraint:
+	case needsConstraint:
 		options = v.within(need.Constraint)
-	case NeedsChannel:
+	case needsChannel:
 		options = v.experimental
 	}
 	return options.with(stay, v.current != stay && options.has(v.current))

@@ -11,8 +11,8 @@ import (
 const maxWaysTried = 8
 
 // wayOut tries the options of each export in the conflict, the cheapest first.
-func (e *explainer) wayOut(d *dispute, causes []cause) *WayOut {
-	if slices.ContainsFunc(causes, func(c cause) bool { return c.edge != nil && c.edge.to == nil }) {
+func (e *explainer) wayOut(d *dispute, causes []clause) *wayOut {
+	if slices.ContainsFunc(causes, func(c clause) bool { return c.edge != nil && c.edge.to == nil }) {
 		return nil
 	}
 	involved := []*variable{d.on}
@@ -74,7 +74,7 @@ func (e *explainer) around(d *dispute, v *variable) domains {
 }
 
 // standingOn returns the terms of a variable, and the needs that are admitted on it.
-func (e *explainer) standingOn(v *variable) []cause {
+func (e *explainer) standingOn(v *variable) []clause {
 	if causes, known := e.standings[v]; known {
 		return causes
 	}
@@ -100,7 +100,7 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 	lowersMinimum := make(set, len(v.all))
 	if v == d.on {
 		own = v.pricesOf(d.needs, 0)
-		if i := slices.IndexFunc(d.needs, func(c cause) bool { return c.Kind == NeedsVersion }); i >= 0 {
+		if i := slices.IndexFunc(d.needs, func(c clause) bool { return c.Kind == needsVersion }); i >= 0 {
 			lowersMinimum = v.all.without(d.needs[i].passing)
 		}
 	}
@@ -122,9 +122,9 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 }
 
 // realize spells out the changes of an offer.
-func (e *explainer) realize(d *dispute, o offer) *WayOut {
+func (e *explainer) realize(d *dispute, o offer) *wayOut {
 	v := o.on
-	way := &WayOut{Export: v.export.Name, Target: v.id(o.option)}
+	way := &wayOut{Export: v.export.Name, Target: v.id(o.option)}
 	if o.concernsOthers {
 		if _, known := e.changes[o.target]; !known {
 			e.changes[o.target] = v.changesFor(o.option, e.standingOn(v))
@@ -138,17 +138,17 @@ func (e *explainer) realize(d *dispute, o offer) *WayOut {
 }
 
 // changesFor relaxes each cause that an option fails.
-func (v *variable) changesFor(option int, causes []cause) (changes []Change) {
+func (v *variable) changesFor(option int, causes []clause) (changes []change) {
 	for i := range causes {
 		c := &causes[i]
 		if c.passing.has(option) {
 			continue
 		}
-		change := Change{Cause: c.Cause}
-		if c.Kind == NeedsGate {
+		change := change{cause: c.cause}
+		if c.Kind == needsGate {
 			change.Gates = v.gatesAgainst(c.Resource, option)
 		}
-		if c.Kind == Kubernetes {
+		if c.Kind == unfitForServer {
 			change.Server = serverFor(c.Candidate.Version, v.options[option].Kubernetes)
 		}
 		if a, _ := v.relax(c, v.alternatives(c), option, 0); a != nil {
@@ -175,7 +175,7 @@ func (v *variable) shipping(r *release.Resource) set {
 }
 
 // withFittingFields gives a resource back as many of a cause's fields as an option has.
-func (v *variable) withFittingFields(r release.Resource, c *cause, option int) *release.Resource {
+func (v *variable) withFittingFields(r release.Resource, c *clause, option int) *release.Resource {
 	for _, path := range c.Resource.Fields {
 		more := r
 		if more.Fields = append(slices.Clone(r.Fields), path); v.usable(&more, c.Requirement.MinVersion).has(option) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -41,6 +42,11 @@ type Reason struct {
 	From    release.Version `json:"from,omitzero"`
 	To      release.Version `json:"to,omitzero"`
 	Message string          `json:"message"`
+}
+
+// Releases returns a form such as "v1.0.0 to v1.2.0".
+func (r Reason) Releases() string {
+	return span{release.ID{Version: r.From}, release.ID{Version: r.To}}.String()
 }
 
 // Why accounts for the selection of one export. It returns nil if the problem has no such export.
@@ -124,17 +130,17 @@ func (a *Account) reasonAgainst(v *variable, option, selected int) string {
 	}
 }
 
-func rowOf(name string, causes []cause) Row {
+func rowOf(name string, causes []clause) Row {
 	return Row{Name: name, reason: func(option int) string {
 		for _, c := range causes {
 			if c.passing.has(option) {
 				continue
 			}
-			reason := wording{export: c.Export}.cause(&c.Cause)
+			reason := wording{export: c.Export}.cause(&c.cause)
 			switch c.Kind {
-			case Kubernetes:
+			case unfitForServer:
 				return fmt.Sprintf("needs Kubernetes %s, and %s", c.on.options[option].Kubernetes, reason)
-			case Struck:
+			case isStruck:
 				return c.Reason
 			}
 			return reason
@@ -157,18 +163,11 @@ func (s *solution) requirementRows(v *variable) (rows []Row) {
 // dependencyRows has one for each selected dependent, and one for each export that v's candidates require.
 func (s *solution) dependencyRows(r *round, v *variable) (rows []Row) {
 	for _, e := range r.edges {
-		demand := func(l link) string {
-			var needs []string
-			for _, need := range l.needs {
-				needs = append(needs, need.String())
-			}
-			return "requires " + strings.Join(needs, ", and ")
-		}
 		if dependent := s.last.variables[e.from.index]; e.to == v && e.from != v {
 			if i := slices.IndexFunc(e.links, func(l link) bool { return l.when.has(dependent.current) }); i >= 0 && dependent.current != stay {
 				name := fmt.Sprint(dependent.export.Name, " ", dependent.installed.Version)
 				rows = append(rows, Row{Name: name, reason: func(option int) string {
-					return when(!e.links[i].allowed.has(option), name+" "+demand(e.links[i]))
+					return when(!e.links[i].allowed.has(option), name+" "+e.links[i].demand())
 				}})
 			}
 		}
@@ -183,33 +182,35 @@ func (s *solution) dependencyRows(r *round, v *variable) (rows []Row) {
 				if i < 0 || e.to != nil && e.links[i].allowed.meets(free[e.to.index]) {
 					return ""
 				}
-				return "it " + demand(e.links[i]) + ", which cannot be had"
+				return "it " + e.links[i].demand() + ", which cannot be had"
 			}})
 		}
 	}
 	return rows
 }
 
-func when(condition bool, text string) string {
+func (l link) demand() string { return "requires " + strings.Join(text.Strings(l.needs), ", and ") }
+
+func when(condition bool, words string) string {
 	if condition {
-		return text
+		return words
 	}
 	return ""
 }
 
-func termRows(terms []cause) (rows []Row) {
+func termRows(terms []clause) (rows []Row) {
 	for _, t := range []struct {
 		name  string
-		kinds []CauseKind
+		kinds []causeKind
 	}{
-		{"what is installed", []CauseKind{Floor}},
-		{"spec.version", []CauseKind{SpecVersion, Prerelease}},
-		{"spec.channel", []CauseKind{SpecChannel}},
-		{"retractions", []CauseKind{Retracted}},
-		{"Kubernetes", []CauseKind{Kubernetes}},
-		{"findings", []CauseKind{Struck, Frozen}},
+		{"what is installed", []causeKind{belowFloor}},
+		{"spec.version", []causeKind{specVersion, uninvited}},
+		{"spec.channel", []causeKind{specChannel}},
+		{"retractions", []causeKind{isRetracted}},
+		{"Kubernetes", []causeKind{unfitForServer}},
+		{"findings", []causeKind{isStruck, isFrozen}},
 	} {
-		if causes := filter(terms, func(c cause) bool { return slices.Contains(t.kinds, c.Kind) }); causes != nil {
+		if causes := filter(terms, func(c clause) bool { return slices.Contains(t.kinds, c.Kind) }); causes != nil {
 			rows = append(rows, rowOf(t.name, causes))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/text"
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -26,14 +25,14 @@ func (c *Conflict) StringFor(namespace string) string {
 		headline = w.who(c.Requirement) + " cannot be satisfied"
 	}
 	var lines []string
-	for causes := c.Causes; len(causes) > 0; {
+	for causes := c.causes; len(causes) > 0; {
 		// Candidates that are struck out for one reason are told together.
 		run := 1
-		for run < len(causes) && causes[0].Kind == Struck && causes[run].Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
+		for run < len(causes) && causes[0].Kind == isStruck && causes[run].Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
 			run++
 		}
 		if run > 1 {
-			lines = append(lines, fmt.Sprintf("%s%s cannot be installed: %s", w.of(causes[0].Export), Span{causes[0].Candidate, causes[run-1].Candidate}, causes[0].Reason))
+			lines = append(lines, fmt.Sprintf("%s%s cannot be installed: %s", w.of(causes[0].Export), span{causes[0].Candidate, causes[run-1].Candidate}, causes[0].Reason))
 		} else {
 			lines = append(lines, w.evidence(&causes[0])...)
 		}
@@ -49,7 +48,7 @@ func (c *Conflict) StringFor(namespace string) string {
 }
 
 // String returns a form such as "v1.0.0 to v1.2.0".
-func (s Span) String() string {
+func (s span) String() string {
 	if s.First.Version == s.Last.Version {
 		return named(s.First.Version)
 	}
@@ -86,41 +85,41 @@ func (w wording) extension(export string) string {
 	return strings.TrimSpace("the CrdExtension " + w.of(export))
 }
 
-// cause states a cause, other than Held, by itself.
-func (w wording) cause(c *Cause) string {
+// cause states a cause, other than isHeld, by itself.
+func (w wording) cause(c *cause) string {
 	switch c.Kind {
-	case NeedsVersion:
+	case needsVersion:
 		return fmt.Sprintf("%s needs %s %s or later", w.who(c.Requirement), c.Export, c.Requirement.MinVersion)
-	case NeedsConstraint:
+	case needsConstraint:
 		return fmt.Sprintf("%s needs %s %s", w.who(c.Requirement), c.Export, c.Requirement.Constraint)
-	case NeedsChannel:
+	case needsChannel:
 		return fmt.Sprintf("%s needs the experimental channel of %s", w.who(c.Requirement), c.Export)
-	case NeedsResource:
+	case needsResource:
 		if c.Resource.Optional {
 			return fmt.Sprintf("%s needs %s wherever that kind is served", w.who(c.Requirement), c.Resource)
 		}
 		return fmt.Sprintf("%s needs %s", w.who(c.Requirement), c.Resource)
-	case NeedsExport:
+	case needsExport:
 		return fmt.Sprintf("%s needs some release of %s", w.who(c.Requirement), c.Export)
-	case SpecVersion:
+	case specVersion:
 		return fmt.Sprintf("%s allows only %s", w.extension(c.Export), c.Constraint)
-	case SpecChannel:
+	case specChannel:
 		return fmt.Sprintf("%s allows only the %s channel", w.extension(c.Export), c.Candidate.Channel)
-	case NeedsGate:
+	case needsGate:
 		return fmt.Sprintf("%s needs %s, which a closed feature gate denies", w.who(c.Requirement), c.Resource)
-	case Prerelease:
+	case uninvited:
 		return w.extension(c.Export) + " does not ask for pre-releases"
-	case Floor:
+	case belowFloor:
 		return fmt.Sprintf("%s%s is installed, and is never downgraded", w.of(c.Export), c.Candidate)
-	case Retracted:
+	case isRetracted:
 		return strings.TrimSuffix(fmt.Sprintf("%s%s is retracted: %s", w.of(c.Export), c.Candidate.Version, c.Reason), ": ")
-	case Kubernetes:
+	case unfitForServer:
 		return fmt.Sprintf("the cluster runs Kubernetes %s", c.Candidate.Version)
-	case Struck:
+	case isStruck:
 		return fmt.Sprintf("%s%s cannot be installed: %s", w.of(c.Export), c.Candidate, c.Reason)
-	case Frozen:
+	case isFrozen:
 		return c.Reason
-	case Requires:
+	case requiresOther:
 		return fmt.Sprintf("%s requires %s", c.Export, c.Dependency)
 	default:
 		return "there is no CrdExtension for " + c.Export
@@ -128,28 +127,28 @@ func (w wording) cause(c *Cause) string {
 }
 
 // evidence states a cause, and what the releases have to do with it.
-func (w wording) evidence(e *Evidence) []string {
-	line, none := w.cause(&e.Cause), e.Passing.First.IsZero()
+func (w wording) evidence(e *evidence) []string {
+	line, none := w.cause(&e.cause), e.Passing.First.IsZero()
 	switch {
 	case len(e.Demands) > 0:
 		return w.demands(e)
 	case len(e.Gates) > 0:
 		line += ": " + strings.Join(e.Gates, ", ")
-	case e.Kind == Held:
+	case e.Kind == isHeld:
 		line = w.held(e)
-	case none && e.unknown && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == NeedsChannel):
+	case none && e.unknown && (e.Kind == needsVersion || e.Kind == needsConstraint || e.Kind == needsChannel):
 		line += ", but what is installed is " + unknownRelease
-	case e.Kind == NeedsResource && (!e.Resource.Optional || none):
+	case e.Kind == needsResource && (!e.Resource.Optional || none):
 		line += ", " + w.availability(e)
-	case none && (e.Kind == NeedsVersion || e.Kind == NeedsConstraint || e.Kind == SpecVersion):
+	case none && (e.Kind == needsVersion || e.Kind == needsConstraint || e.Kind == specVersion):
 		line += ", but there is no such release" + when(!e.Newest.IsZero(), fmt.Sprintf(" (the newest is %s)", e.Newest.Version))
-	case none && (e.Kind == NeedsChannel || e.Kind == SpecChannel):
+	case none && (e.Kind == needsChannel || e.Kind == specChannel):
 		line += ", which no release has"
 	}
 	return []string{line}
 }
 
-func (w wording) held(e *Evidence) string {
+func (w wording) held(e *evidence) string {
 	at := "at " + e.Candidate.String()
 	if e.unknown {
 		at = "at " + unknownRelease
@@ -162,24 +161,20 @@ func (w wording) held(e *Evidence) string {
 	return fmt.Sprintf("%s is held %s", e.Export, at)
 }
 
-func (w wording) demands(e *Evidence) (lines []string) {
+func (w wording) demands(e *evidence) (lines []string) {
 	for _, d := range e.Demands[:min(len(e.Demands), maxDemands)] {
 		verb := "require"
 		if d.First.Version == d.Last.Version {
 			verb = "requires"
 		}
-		what := fmt.Sprintf("Kubernetes %s, and %s", d.Kubernetes, w.cause(&e.Cause))
-		if e.Kind == Requires {
-			var needs []string
-			for _, need := range d.Needs {
-				needs = append(needs, need.String())
-			}
-			what = strings.Join(needs, ", and ")
+		what := fmt.Sprintf("Kubernetes %s, and %s", d.Kubernetes, w.cause(&e.cause))
+		if e.Kind == requiresOther {
+			what = strings.Join(text.Strings(d.Needs), ", and ")
 		}
-		lines = append(lines, fmt.Sprintf("%s %s %s %s", e.Export, d.Span, verb, what))
+		lines = append(lines, fmt.Sprintf("%s %s %s %s", e.Export, d.span, verb, what))
 	}
 	if rest := e.Demands[min(len(e.Demands), maxDemands):]; len(rest) > 0 {
-		lines = append(lines, fmt.Sprintf("%s %s fare no better", e.Export, Span{rest[0].First, rest[len(rest)-1].Last}))
+		lines = append(lines, fmt.Sprintf("%s %s fare no better", e.Export, span{rest[0].First, rest[len(rest)-1].Last}))
 	}
 	if e.Missing {
 		lines = append(lines, "there is no CrdExtension for "+e.Dependency)
@@ -187,7 +182,7 @@ func (w wording) demands(e *Evidence) (lines []string) {
 	return lines
 }
 
-func (w wording) availability(e *Evidence) string {
+func (w wording) availability(e *evidence) string {
 	switch first, last := e.Passing.First, e.Passing.Last; {
 	case first.IsZero() && e.Nearest != nil:
 		return fmt.Sprintf("which no release serves (the nearest is %s)", e.Nearest)
@@ -203,8 +198,8 @@ func (w wording) availability(e *Evidence) string {
 }
 
 func (w wording) wayOut(c *Conflict) string {
-	for _, e := range c.Causes {
-		if e.Kind == NoExport {
+	for _, e := range c.causes {
+		if e.Kind == noExport {
 			return adviseExtension(e.Export, "")
 		}
 		if e.Missing && len(e.Demands) > 0 {
@@ -212,18 +207,18 @@ func (w wording) wayOut(c *Conflict) string {
 		}
 	}
 	var ways []string
-	if i := slices.IndexFunc(c.Causes, func(e Evidence) bool { return e.Kind == Held && e.Remedy != "" }); i >= 0 {
-		ways = append(ways, c.Causes[i].Remedy)
+	if i := slices.IndexFunc(c.causes, func(e evidence) bool { return e.Kind == isHeld && e.Remedy != "" }); i >= 0 {
+		ways = append(ways, c.causes[i].Remedy)
 	}
-	if c.WayOut != nil {
+	if c.wayOut != nil {
 		var changes []string
-		for _, change := range c.WayOut.Changes {
-			changes = append(changes, w.change(&change, c.WayOut.Target))
+		for _, change := range c.wayOut.Changes {
+			changes = append(changes, w.change(&change, c.wayOut.Target))
 		}
 		ways = append(ways, strings.Join(slices.Compact(changes), ", and "))
 	}
-	if i := slices.IndexFunc(c.Causes, func(e Evidence) bool { return e.Kind == Held }); ways == nil && i >= 0 {
-		ways = append(ways, "first resolve what holds "+c.Causes[i].Export)
+	if i := slices.IndexFunc(c.causes, func(e evidence) bool { return e.Kind == isHeld }); ways == nil && i >= 0 {
+		ways = append(ways, "first resolve what holds "+c.causes[i].Export)
 	}
 	return text.Line("To resolve it, " + cmp.Or(strings.Join(ways, "; or "), "the source needs a release that this cluster can take") + ".")
 }
@@ -233,36 +228,36 @@ func adviseExtension(export, source string) string {
 		"  apiVersion: crdpm.dev/v1alpha1\n  kind: CrdExtension\n  metadata: {name: %+q}\n  spec: {source: %+q}", export, cmp.Or(source, "oci://REGISTRY/PATH"))
 }
 
-func (w wording) change(c *Change, target release.ID) string {
+func (w wording) change(c *change, target release.ID) string {
 	switch c.Kind {
-	case NeedsVersion:
+	case needsVersion:
 		if target.IsZero() {
 			return "drop the minVersion of " + w.who(c.Requirement)
 		}
 		return fmt.Sprintf("lower the minVersion of %s to %s", w.who(c.Requirement), target.Version)
-	case NeedsConstraint:
+	case needsConstraint:
 		if target.IsZero() {
 			return "drop the constraint of " + w.who(c.Requirement)
 		}
 		return fmt.Sprintf("let the constraint of %s allow %s", w.who(c.Requirement), target.Version)
-	case NeedsChannel:
+	case needsChannel:
 		return fmt.Sprintf("let %s do without the experimental channel", w.who(c.Requirement))
-	case NeedsResource:
+	case needsResource:
 		return w.resourceChange(c)
-	case NeedsGate:
+	case needsGate:
 		return fmt.Sprintf("set `%s: true` in the featureGates of %s", strings.Join(c.Gates, ": true` and `"), w.extension(c.Export))
-	case SpecVersion, Prerelease, Retracted:
+	case specVersion, uninvited, isRetracted:
 		return fmt.Sprintf("set the version of %s to %s", w.extension(c.Export), target.Version)
-	case SpecChannel:
+	case specChannel:
 		return fmt.Sprintf("set the channel of %s to %s", w.extension(c.Export), target.Channel)
-	case Kubernetes:
+	case unfitForServer:
 		return fmt.Sprintf("upgrade Kubernetes to %d.%d", c.Server.Major(), c.Server.Minor())
 	default:
 		return c.Remedy
 	}
 }
 
-func (w wording) resourceChange(c *Change) string {
+func (w wording) resourceChange(c *change) string {
 	who, old, now := w.who(c.Requirement), c.Resource, c.Instead
 	if now == nil {
 		return fmt.Sprintf("let %s do without %s", who, old.Kind)
@@ -273,7 +268,7 @@ func (w wording) resourceChange(c *Change) string {
 	case onlyVersions.Equal(*now):
 		return fmt.Sprintf("move %s to %s %s", who, now.Kind, now.Versions[0]) + when(!c.Since.IsZero(), fmt.Sprintf(" (served since %s)", c.Since))
 	case onlyFields.Equal(*now) && dropped != nil:
-		return fmt.Sprintf("let %s do without %s of %s", who, text.List(fieldpath.Strings(dropped), 5), old.Kind)
+		return fmt.Sprintf("let %s do without %s of %s", who, text.List(text.Strings(dropped), 5), old.Kind)
 	default:
 		return fmt.Sprintf("let %s ask for %s instead", who, now)
 	}

@@ -11,6 +11,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/sandbox"
 	engine "github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -39,7 +40,7 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 
-	if err := installCRDs(ctx, cluster.Config, controller.CRDs()); err != nil {
+	if err := installCRDs(ctx, cluster.Config, kinds.InCluster()); err != nil {
 		return unlessInterrupted(ctx, "installing crdpm's own CRDs", err)
 	}
 

@@ -5,6 +5,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -69,12 +70,12 @@ func showNamespaceFlag(cmd *cobra.Command) {
 
 func tellInstallation(p *page, done *controller.Installation) {
 	if !done.Kinds.OK() {
-		tellPlan("Took %s.")(p, done.Kinds)
+		tellPlan(took)(p, done.Kinds)
 		p.paragraph("The controller is left as it is.")
 		return
 	}
 	var rows [][]string
-	for _, crd := range controller.CRDs() {
+	for _, crd := range kinds.InCluster() {
 		result := "unchanged"
 		for _, step := range done.Kinds.Steps {
 			if step.CRD == crd.Name && step.Action == cluster.Create {

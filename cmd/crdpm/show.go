@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/text"
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -86,7 +85,7 @@ func tellContents(p *page, c contents) {
 		tellTerms(p, channel.Terms)
 		for _, g := range channel.FeatureGates {
 			if channel.Channel == release.Experimental {
-				p.line("  gate %s: %s of %s", g.Name, strings.Join(fieldpath.Strings(g.Paths), ", "), g.CRD)
+				p.line("  gate %s: %s of %s", g.Name, strings.Join(text.Strings(g.Paths), ", "), g.CRD)
 			}
 		}
 	}

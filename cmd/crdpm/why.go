@@ -102,10 +102,10 @@ func tellExplanation(p *page, e explanation) {
 	p.gap()
 	width := 0
 	for _, r := range e.Reasons {
-		width = max(width, len(releaseRange(r)))
+		width = max(width, len(r.Releases()))
 	}
 	for _, r := range e.Reasons {
-		label := releaseRange(r)
+		label := r.Releases()
 		for _, line := range wrap(r.Message, pageWidth-width-4) {
 			p.line("  %-*s  %s", width, label, line)
 			label = ""
@@ -125,10 +125,6 @@ func tellExplanation(p *page, e explanation) {
 	for _, unsatisfied := range e.Unsatisfied {
 		p.paragraph(wrapLines(unsatisfied.Message))
 	}
-}
-
-func releaseRange(r solver.Reason) string {
-	return solver.Span{First: release.ID{Version: r.From}, Last: release.ID{Version: r.To}}.String()
 }
 
 // tellGrid has a column for each candidate, headed by its numbers from top to bottom.

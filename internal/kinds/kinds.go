@@ -56,6 +56,11 @@ func Definition(kind string) *apiextensionsv1.CustomResourceDefinition {
 	return definitions()[kind].DeepCopy()
 }
 
+// InCluster returns the CRDs of the two kinds that live in a cluster.
+func InCluster() []*apiextensionsv1.CustomResourceDefinition {
+	return []*apiextensionsv1.CustomResourceDefinition{Definition(CrdExtension), Definition(APIRequirement)}
+}
+
 // TypeMeta returns the apiVersion and kind of a kind.
 func TypeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}

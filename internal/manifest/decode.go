@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	kjson "sigs.k8s.io/json"
+
+	"github.com/crdpm/crdpm/internal/plainjson"
 )
 
 // maxProblems is how many faults of one object an error tells.
@@ -97,7 +99,7 @@ func (c *checker) checkStruct(path string, fields map[string]any, t reflect.Type
 }
 
 func (c *checker) checkLeaf(path string, v any, t reflect.Type) {
-	text, err := Encode(v)
+	text, err := plainjson.Marshal(v)
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(text, reflect.New(t).Interface())
 	}

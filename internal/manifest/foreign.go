@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/plainjson"
 	"github.com/crdpm/crdpm/internal/suggest"
 )
 
@@ -75,7 +76,7 @@ func (v value) damage() error {
 	}
 	fields, _ := v.content.(map[string]any)
 	if !resemblesObject(fields) {
-		text, _ := Encode(v.content) // normalized content always encodes
+		text, _ := plainjson.Marshal(v.content) // normalized content always encodes
 		return v.origin.errorf("is not a Kubernetes object, but perhaps an error message or a cut-off file: %s", printable(excerpt(string(text))))
 	}
 	missing := "kind"

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -107,15 +106,4 @@ func (n *normalizer) float(f float64) any {
 		return 0 // without a sign
 	}
 	return f
-}
-
-// Encode returns v in the form of [Object.JSON]: compact, with sorted keys.
-func Encode(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }

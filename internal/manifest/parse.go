@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/crdpm/crdpm/internal/plainjson"
 )
 
 // A Parser reads files that count towards one limit. The zero Parser works, and
@@ -79,7 +81,7 @@ func (v value) objects() ([]Object, error) {
 	}
 	o.Namespace, o.Name = stringAt(fields, "metadata", "namespace"), stringAt(fields, "metadata", "name")
 	var err error
-	if o.JSON, err = Encode(fields); err != nil {
+	if o.JSON, err = plainjson.Marshal(fields); err != nil {
 		return nil, o.Errorf("%w", err)
 	}
 	return []Object{o}, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+
+	"github.com/crdpm/crdpm/internal/plainjson"
 )
 
 // A jsonLayout is how a document is spaced, for what is new in it.
@@ -80,9 +82,7 @@ func (l *jsonLayout) write(p *part, margin string, spread bool) string {
 }
 
 func (l *jsonLayout) encode(value any) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	l.err = cmp.Or(l.err, encoder.Encode(value))
-	return strings.TrimSuffix(b.String(), "\n")
+	data, err := plainjson.Marshal(value)
+	l.err = cmp.Or(l.err, err)
+	return string(data)
 }

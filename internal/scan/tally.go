@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -63,18 +61,10 @@ func (t *Tally) Add(obj schema.Object, hits []Hit) {
 		}
 		if f := t.found[hit.key()]; !counted[f] {
 			if f.Count, counted[f] = f.Count+1, true; len(f.Objects) < maxNamed {
-				f.Objects = append(f.Objects, nameOf(obj))
+				f.Objects = append(f.Objects, schema.NameOf(obj))
 			}
 		}
 	}
-}
-
-func nameOf(obj schema.Object) string {
-	u := unstructured.Unstructured{Object: obj}
-	if namespace := u.GetNamespace(); namespace != "" {
-		return namespace + "/" + u.GetName()
-	}
-	return u.GetName()
 }
 
 // Merge takes in the tally of the same objects, seen through another version.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -21,10 +20,21 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/crdpm/crdpm/internal/crd"
 )
 
 // An Object is the content of a custom object.
 type Object = map[string]any
+
+// NameOf returns namespace/name, or the name of an object that has no namespace.
+func NameOf(obj Object) string {
+	u := unstructured.Unstructured{Object: obj}
+	if namespace := u.GetNamespace(); namespace != "" {
+		return namespace + "/" + u.GetName()
+	}
+	return u.GetName()
+}
 
 // A Version is one API version of a CRD, compiled. It is safe for concurrent use.
 type Version struct {
@@ -51,11 +61,10 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 			err = fmt.Errorf("version %s of CRD %s: %w", name, def.Name, err)
 		}
 	}()
-	i := slices.IndexFunc(def.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
-	if i < 0 || def.Spec.Versions[i].Schema == nil || def.Spec.Versions[i].Schema.OpenAPIV3Schema == nil {
+	version := crd.Version(&def.Spec, name)
+	if version == nil || version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
 		return nil, errNoSchema
 	}
-	version := &def.Spec.Versions[i]
 	internal, structure, err := convert(version.Schema.OpenAPIV3Schema)
 	if err != nil {
 		return nil, err

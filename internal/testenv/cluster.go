@@ -113,13 +113,14 @@ func (c *Cluster) EtcdEndpoint() string { return c.etcdEndpoint }
 // its stdout and stderr together. Each run discovers the cluster's APIs anew.
 func (c *Cluster) Kubectl(tb testing.TB, stdin string, args ...string) (string, error) {
 	tb.Helper()
-	cmd := exec.Command(Tether(tb, asset(tb, "kubectl")), args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
-	cmd.Stdin = strings.NewReader(stdin)
-	out, err := cmd.CombinedOutput()
-	// `kubectl wait` gives up on a CRD that is too new to have conditions.
-	if err != nil && strings.Contains(string(out), ".status.conditions accessor error") {
-		return c.Kubectl(tb, stdin, args...)
+	for start := time.Now(); ; {
+		cmd := exec.Command(Tether(tb, asset(tb, "kubectl")), args...)
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
+		cmd.Stdin = strings.NewReader(stdin)
+		out, err := cmd.CombinedOutput()
+		// `kubectl wait` gives up on a CRD that is too new to have conditions.
+		if err == nil || !strings.Contains(string(out), ".status.conditions accessor error") || time.Since(start) > Patience {
+			return string(out), err
+		}
 	}
-	return string(out), err
 }

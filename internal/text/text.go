@@ -57,6 +57,15 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Strings returns the String of each item.
+func Strings[T fmt.Stringer](items []T) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return texts
+}
+
 // List joins items with commas, and only counts those beyond the first few.
 func List(items []string, most int) string { return ListOf(items[:min(len(items), most)], len(items)) }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/plainjson"
 	"github.com/crdpm/crdpm/internal/suggest"
 )
 
@@ -108,14 +109,14 @@ func clean(o manifest.Object) (manifest.Object, error) {
 	}
 	cleanMetadata(metadata)
 	written := fields["metadata"]
-	if fields["metadata"], err = manifest.Encode(metadata); err != nil {
+	if fields["metadata"], err = plainjson.Marshal(metadata); err != nil {
 		return o, o.Errorf("metadata: %w", err)
 	}
 	if fields["status"] == nil && bytes.Equal(fields["metadata"], written) {
 		return o, nil
 	}
 	delete(fields, "status")
-	if o.JSON, err = manifest.Encode(fields); err != nil {
+	if o.JSON, err = plainjson.Marshal(fields); err != nil {
 		return o, o.Errorf("%w", err)
 	}
 	return o, nil

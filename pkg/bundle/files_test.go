@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/plainjson"
 )
 
 // roundTrip returns the files of b, having checked that they read back as b.
@@ -78,7 +79,7 @@ func anyValue(depth int) *rapid.Generator[any] {
 func TestAnyContentReadsBack(t *testing.T) {
 	content := rapid.SliceOfN(anyValue(3), 1, 4)
 	for seed := range 2000 {
-		data, err := manifest.Encode(map[string]any{"apiVersion": "v1", "kind": "Thing", "spec": content.Example(seed)})
+		data, err := plainjson.Marshal(map[string]any{"apiVersion": "v1", "kind": "Thing", "spec": content.Example(seed)})
 		if err != nil {
 			t.Fatal(err)
 		}

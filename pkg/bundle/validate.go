@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
 )
@@ -125,23 +126,21 @@ func shorten(s string, most int) string {
 // nameClashes finds names that two CRDs of a group both claim. The server
 // stores both, and then never serves the second.
 func nameClashes(crds []CRD) []error {
-	type claim struct{ group, role, name string }
+	type claim struct{ group, name string }
 	owners := map[claim]CRD{}
 	var errs []error
-	for _, crd := range crds {
-		spec := apiextensionsv1.CustomResourceDefinitionSpec{Names: crd.Spec.Names}
+	for _, c := range crds {
+		spec := apiextensionsv1.CustomResourceDefinitionSpec{Names: c.Spec.Names}
 		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&spec)
-		claims := []claim{{crd.Spec.Group, "kind", spec.Names.Kind}, {crd.Spec.Group, "kind", spec.Names.ListKind}}
-		for _, name := range append([]string{spec.Names.Plural, spec.Names.Singular}, spec.Names.ShortNames...) {
-			claims = append(claims, claim{crd.Spec.Group, "name", name})
-		}
-		for _, c := range claims {
-			if owner, taken := owners[c]; taken && owner.Name != crd.Name {
-				errs = append(errs, crd.object().Errorf("the %s %q is already taken by %s (%s): a cluster would serve only one of them",
-					c.role, shorten(c.name, maxValueLength), owner.Name, owner.origin))
+		for _, claimed := range crd.Claims(&spec.Names) {
+			key := claim{c.Spec.Group, claimed}
+			if owner, taken := owners[key]; taken && owner.Name != c.Name {
+				role, name, _ := strings.Cut(claimed, " ")
+				errs = append(errs, c.object().Errorf("the %s %q is already taken by %s (%s): a cluster would serve only one of them",
+					role, shorten(name, maxValueLength), owner.Name, owner.origin))
 				break
 			}
-			owners[c] = crd
+			owners[key] = c
 		}
 	}
 	return errs

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"
@@ -102,10 +103,10 @@ func (q *question) answer(result *solver.Result) Answer {
 			continue // Whoever moves that export answers for it.
 		}
 		r := c.Requirement
-		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{r.String(), r.Export, rivals(&c), c.String(), c.StringFor(r.Namespace)})
+		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{r.String(), r.Export, text.Strings(c.With()), c.String(), c.StringFor(r.Namespace)})
 	}
 	for _, c := range result.Held {
-		a.Held = append(a.Held, Held{c.Export, rivals(&c), c.String()})
+		a.Held = append(a.Held, Held{c.Export, text.Strings(c.With()), c.String()})
 	}
 	for _, name := range result.Idle {
 		a.Idle = append(a.Idle, Idle{name, fmt.Sprintf("Nothing is selected for %s. To ask for a release, add an APIRequirement that can be met, "+
@@ -163,14 +164,6 @@ func describeInstalled(export string, in *solver.Installed) string {
 	default:
 		return fmt.Sprintf("%s %s is installed", export, in.ID)
 	}
-}
-
-func rivals(c *solver.Conflict) []string {
-	names := []string{}
-	for _, r := range c.With() {
-		names = append(names, r.String())
-	}
-	return names
 }
 
 func malformed(r *solver.Requirement, err error) Unsatisfied {

@@ -12,6 +12,7 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/fence"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -134,7 +135,7 @@ func (e *Engine) holdBack(ctx context.Context, live *liveCRD, paths []fieldpath.
 // leaveBridge notes that every object was written in the storage version, which spares the migration a drain.
 func (e *Engine) leaveBridge(ctx context.Context, s *Step, bridge *liveCRD) (err error) {
 	if stored := []string{crd.Storage(&bridge.Spec)}; !slices.Equal(bridge.Status.StoredVersions, stored) {
-		if bridge, err = e.patchStatus(ctx, bridge, set("/status/storedVersions", stored)); err != nil {
+		if bridge, err = e.patchStatus(ctx, bridge, jsonpatch.Set("/status/storedVersions", stored)); err != nil {
 			return err
 		}
 	}

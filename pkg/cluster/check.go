@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -124,9 +125,7 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 // take notes what the cluster said in the step.
 func (s Step) take(v verdict) Step {
 	if s.Checked, s.Conversion, s.inspection = v.checked, v.conversion, v.inspection; s.inspection != nil {
-		for _, path := range s.inspection.Hazards {
-			s.Fence = append(s.Fence, path.String())
-		}
+		s.Fence = append(s.Fence, text.Strings(s.inspection.Hazards)...)
 	}
 	return s
 }

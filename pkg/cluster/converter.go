@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -85,9 +86,9 @@ func (c *converter) write(ctx context.Context, object *metav1.PartialObjectMetad
 	// What is still to be lost is accepted and backed up, and within a list the fence would refuse it.
 	_ = c.storage.Prune(converted)
 
-	body, status := changedKeys(obj, converted), []patchOp(nil)
+	body, status := changedKeys(obj, converted), []jsonpatch.Op(nil)
 	if subresources := crd.Version(&c.def.Spec, c.version).Subresources; subresources != nil && subresources.Status != nil && body["status"] != nil {
-		status = []patchOp{body["status"]}
+		status = []jsonpatch.Op{body["status"]}
 		delete(body, "status")
 	}
 	if !convert.Idempotent(c.in.move.Rules) {
@@ -95,12 +96,12 @@ func (c *converter) write(ctx context.Context, object *metav1.PartialObjectMetad
 		if status != nil {
 			mark += " " + hashOfStatus(obj)
 		}
-		body["metadata"] = set("/metadata/annotations", overlay(object.Annotations, map[string]string{convertedAnnotation: mark}))
+		body["metadata"] = jsonpatch.Set("/metadata/annotations", overlay(object.Annotations, map[string]string{convertedAnnotation: mark}))
 	}
 	// A field that changes sides is written at its new place before it is removed from the old.
 	writes := []struct {
 		subresource string
-		ops         []patchOp
+		ops         []jsonpatch.Op
 	}{{"", slices.Collect(maps.Values(body))}, {"status", status}}
 	if into, _ := c.in.move.crossesStatus(); into {
 		slices.Reverse(writes)
@@ -114,24 +115,24 @@ func (c *converter) write(ctx context.Context, object *metav1.PartialObjectMetad
 }
 
 // changedKeys returns the operations that make after of before, by top-level key.
-func changedKeys(before, after schema.Object) map[string]patchOp {
-	ops := map[string]patchOp{}
+func changedKeys(before, after schema.Object) map[string]jsonpatch.Op {
+	ops := map[string]jsonpatch.Op{}
 	for key, value := range after {
 		if old, ok := before[key]; !ok || !reflect.DeepEqual(old, value) {
-			ops[key] = set(pointer(key), value)
+			ops[key] = jsonpatch.Set(jsonpatch.Key(key), value)
 		}
 	}
 	for key := range before {
 		if _, ok := after[key]; !ok {
-			ops[key] = unset(pointer(key))
+			ops[key] = jsonpatch.Unset(jsonpatch.Key(key))
 		}
 	}
 	return ops
 }
 
 // patch moves the object's resourceVersion on.
-func (c *converter) patch(ctx context.Context, object *metav1.PartialObjectMetadata, subresource string, ops []patchOp) error {
-	patch, err := jsonPatch(append(ops, set("/metadata/resourceVersion", object.ResourceVersion))...)
+func (c *converter) patch(ctx context.Context, object *metav1.PartialObjectMetadata, subresource string, ops []jsonpatch.Op) error {
+	patch, err := jsonpatch.Marshal(append(ops, jsonpatch.Set("/metadata/resourceVersion", object.ResourceVersion))...)
 	if err != nil {
 		return err
 	}

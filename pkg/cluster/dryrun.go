@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/internal/fence"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
@@ -52,7 +53,7 @@ func (e *Engine) dryRunFence(ctx context.Context, s *Step, live *liveCRD, paths 
 	if err != nil {
 		return nil, err
 	}
-	patch, err := jsonPatch(set("/spec/versions", versions))
+	patch, err := jsonpatch.Marshal(jsonpatch.Set("/spec/versions", versions))
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +75,10 @@ func (e *Engine) rehearse(ctx context.Context, target *definition, live *liveCRD
 		fresh := &definition{TypeMeta: target.TypeMeta, ObjectMeta: target.ObjectMeta, Spec: target.Spec}
 		return e.crds.Create(ctx, fresh, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
 	}
-	patch, err := jsonPatch(
-		set("/spec", target.Spec),
-		set("/metadata/labels", overlay(live.Labels, target.Labels)),
-		set("/metadata/annotations", overlay(live.Annotations, target.Annotations)),
+	patch, err := jsonpatch.Marshal(
+		jsonpatch.Set("/spec", target.Spec),
+		jsonpatch.Set("/metadata/labels", overlay(live.Labels, target.Labels)),
+		jsonpatch.Set("/metadata/annotations", overlay(live.Annotations, target.Annotations)),
 	)
 	if err != nil {
 		return nil, err

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/utils/ptr"
-
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -52,13 +52,12 @@ type export struct {
 	empty error
 }
 
-// passive reports whether the owner allows no write at all.
-func (x *export) passive() bool { return x.spec.Suspend || x.spec.Mode == v1alpha1.ModeObserve }
+func (x *export) passive() bool { return kinds.IsPassive(x.spec) }
 
 // tended reports whether this run lifts the export's fences and migrates its objects.
 func (x *export) tended() bool { return !x.passive() && !x.elsewhere }
 
-func (x *export) guarded() bool { return ptr.Deref(x.spec.Guard, true) }
+func (x *export) guarded() bool { return kinds.WantsGuard(x.spec) }
 
 // mayShip reports whether the export is allowed CRDs of an API group.
 func (x *export) mayShip(group string) bool {
@@ -70,7 +69,7 @@ func (x *export) mayShip(group string) bool {
 
 // ships reports whether any candidate has the CRD, and may have it.
 func (x *export) ships(name string) bool {
-	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(groupOf(name))
+	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(crd.Group(name))
 }
 
 func (x *export) list(ctx context.Context, repair bool) error {

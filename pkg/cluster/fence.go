@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/fence"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
@@ -33,7 +34,7 @@ func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpat
 		return nil, err
 	}
 	if !equality.Semantic.DeepEqual(versions, live.stored.Spec.Versions) {
-		if live, err = e.patch(ctx, live, set("/spec/versions", versions)); err != nil {
+		if live, err = e.patch(ctx, live, jsonpatch.Set("/spec/versions", versions)); err != nil {
 			return nil, fmt.Errorf("raising a fence: %w", err)
 		}
 	}
@@ -86,7 +87,7 @@ func (e *Engine) liftFences(ctx context.Context, names []string) error {
 		for range maxConflicts {
 			live, err := e.read(ctx, name)
 			if err == nil && live != nil && live.fenced != nil {
-				if _, err = e.patch(ctx, live, set("/spec/versions", live.Spec.Versions)); err == nil {
+				if _, err = e.patch(ctx, live, jsonpatch.Set("/spec/versions", live.Spec.Versions)); err == nil {
 					e.awaitLifted(ctx, live)
 				}
 			}

@@ -91,7 +91,7 @@ func (p *planner) gatePolicy(ctx context.Context, x *export, c *release.Candidat
 
 // freezeWithoutPolicies holds the export if the server could not keep its gates closed.
 func (p *planner) freezeWithoutPolicies(ctx context.Context, x *export, id release.ID) (bool, error) {
-	if has, err := p.HasPolicies(ctx); has || err != nil {
+	if has, err := p.hasPolicies(ctx); has || err != nil {
 		return false, err
 	}
 	x.Frozen = &solver.Obstacle{

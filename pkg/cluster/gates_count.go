@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
@@ -75,22 +75,18 @@ func (c collection) usesOf(ctx context.Context, sites []gate.Site) (map[string]v
 			clear(found)
 		}
 		for _, item := range p.Items {
-			var object unstructured.Unstructured
-			if err := json.Unmarshal(item, &object.Object); err != nil {
+			var object schema.Object
+			if err := json.Unmarshal(item, &object); err != nil {
 				return err
 			}
 			var counted []string
 			for _, s := range sites {
-				if slices.Contains(counted, s.Gate) || !s.UsedBy(object.Object) {
+				if slices.Contains(counted, s.Gate) || !s.UsedBy(object) {
 					continue
 				}
 				uses := found[s.Gate]
 				if uses.Count++; len(uses.Objects) < maxGateUsers {
-					name := object.GetName()
-					if namespace := object.GetNamespace(); namespace != "" {
-						name = namespace + "/" + name
-					}
-					uses.Objects = append(uses.Objects, c.def.Spec.Names.Kind+" "+name)
+					uses.Objects = append(uses.Objects, c.def.Spec.Names.Kind+" "+schema.NameOf(object))
 				}
 				found[s.Gate], counted = uses, append(counted, s.Gate)
 			}

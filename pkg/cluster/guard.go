@@ -22,8 +22,8 @@ type GuardState struct {
 	Message string `json:"message,omitempty"`
 }
 
-// HasPolicies reports whether the server has ValidatingAdmissionPolicies.
-func (e *Engine) HasPolicies(ctx context.Context) (bool, error) {
+// hasPolicies reports whether the server has ValidatingAdmissionPolicies.
+func (e *Engine) hasPolicies(ctx context.Context) (bool, error) {
 	var list metav1.APIResourceList
 	err := e.discovery.RESTClient().Get().AbsPath("/apis", admissionv1.SchemeGroupVersion.String()).Do(ctx).Into(&list)
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -34,7 +34,7 @@ func (e *Engine) HasPolicies(ctx context.Context) (bool, error) {
 
 // Guard tells whether the guard is on.
 func (e *Engine) Guard(ctx context.Context) (GuardState, error) {
-	if has, err := e.HasPolicies(ctx); err != nil {
+	if has, err := e.hasPolicies(ctx); err != nil {
 		return GuardState{}, err
 	} else if !has {
 		return GuardState{Message: "The guard is off: this API server has no admission policies, which came with Kubernetes 1.30."}, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -30,8 +31,8 @@ type liveCRD struct {
 	stored *definition
 	fenced []string
 	marks  marks
-	// recalled is set where the spec and the status came from the cache.
-	recalled bool
+	// cached is set once the cache has the spec and the status.
+	cached atomic.Bool
 
 	summary func() *release.CRD
 	// hashes holds the spec's hash for each subset of its versions that was asked about.

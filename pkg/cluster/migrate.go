@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/pkg/diff"
 )
 
@@ -129,10 +130,10 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 		return live, nil
 	}
 	if len(m.From) > 0 {
-		live, err = e.patchStatus(ctx, live, set("/status/storedVersions", []string{m.To}))
+		live, err = e.patchStatus(ctx, live, jsonpatch.Set("/status/storedVersions", []string{m.To}))
 	}
 	if err == nil && live.Annotations[retiredAnnotation] != "" {
-		live, err = e.patch(ctx, live, unset("/metadata/annotations"+pointer(retiredAnnotation)))
+		live, err = e.patch(ctx, live, jsonpatch.Unset("/metadata/annotations"+jsonpatch.Key(retiredAnnotation)))
 	}
 	m.Done = err == nil
 	return live, err

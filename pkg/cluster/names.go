@@ -7,8 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
@@ -42,32 +41,24 @@ func checkNames(s *Step, before, after view) []v1alpha1.Finding {
 }
 
 // takenName returns a name that the CRD asks for, and another CRD that holds it.
-func takenName(crd *liveCRD, v view) (name, holder string) {
-	wanted := namesOf(&crd.Spec.Names)
+func takenName(asking *liveCRD, v view) (name, holder string) {
+	wanted := crd.Claims(&asking.Spec.Names)
 	for _, holder := range slices.Sorted(maps.Keys(v)) {
 		other := v[holder]
-		if holder == crd.Name || other.Spec.Group != crd.Spec.Group {
+		if holder == asking.Name || other.Spec.Group != asking.Spec.Group {
 			continue
 		}
 		held := &other.Spec.Names
 		if other.ResourceVersion != "" {
 			held = &other.Status.AcceptedNames
 		}
-		for _, name := range namesOf(held) {
+		for _, name := range crd.Claims(held) {
 			if slices.Contains(wanted, name) {
 				return name, holder
 			}
 		}
 	}
 	return "", ""
-}
-
-func namesOf(names *apiextensionsv1.CustomResourceDefinitionNames) []string {
-	all := []string{"kind " + names.Kind, "kind " + names.ListKind, "name " + names.Plural, "name " + names.Singular}
-	for _, short := range names.ShortNames {
-		all = append(all, "name "+short)
-	}
-	return all
 }
 
 // reserveNames looks once more that the names which a hop newly takes are free,
@@ -78,39 +69,41 @@ func (e *Engine) reserveNames(ctx context.Context, hop []Step) (release func(), 
 	if len(created) == 0 {
 		return func() {}, nil
 	}
-	var (
-		groups []string
-		locks  []*sync.Mutex
-	)
+	var groups []string
 	for _, s := range created {
 		groups = append(groups, s.target.Spec.Group)
 	}
-	slices.Sort(groups)
-	for _, group := range slices.Compact(slices.Clone(groups)) {
-		lock, _ := e.groups.LoadOrStore(group, &sync.Mutex{})
-		locks = append(locks, lock.(*sync.Mutex))
-		lock.(*sync.Mutex).Lock()
+	unlock := e.lockGroups(groups)
+	now, err := e.observe(ctx, func(name, _ string) bool { return slices.Contains(groups, crd.Group(name)) })
+	if err != nil {
+		unlock()
+		return nil, err
 	}
-	release = func() {
+	after := maps.Clone(now)
+	for _, s := range hop {
+		after[s.CRD] = s.target
+	}
+	for _, s := range created {
+		if now[s.CRD] != nil || checkNames(&s, now, after) != nil {
+			unlock()
+			return nil, fmt.Errorf("CRD %s %w", s.CRD, ErrStale)
+		}
+	}
+	return unlock, nil
+}
+
+// lockGroups takes their locks in order, so that no two runs wait for each other.
+func (e *Engine) lockGroups(groups []string) (unlock func()) {
+	var locks []*sync.Mutex
+	for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+		stored, _ := e.groups.LoadOrStore(group, &sync.Mutex{})
+		lock := stored.(*sync.Mutex)
+		lock.Lock()
+		locks = append(locks, lock)
+	}
+	return func() {
 		for _, lock := range locks {
 			lock.Unlock()
 		}
 	}
-
-	now, err := e.observe(ctx, func(name, _ string) bool { return slices.Contains(groups, groupOf(name)) })
-	after := maps.Clone(now)
-	for _, s := range hop {
-		if err == nil {
-			after[s.CRD] = s.target
-		}
-	}
-	for _, s := range created {
-		if err == nil && (now[s.CRD] != nil || checkNames(&s, now, after) != nil) {
-			err = fmt.Errorf("CRD %s %w", s.CRD, ErrStale)
-		}
-	}
-	if err != nil {
-		release()
-	}
-	return release, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,11 +13,6 @@ import (
 )
 
 var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
-
-func groupOf(crd string) string {
-	_, group, _ := strings.Cut(crd, ".")
-	return group
-}
 
 // observe reads the CRDs for which wanted holds, given their name and export.
 // Of all others it sees only the metadata.
@@ -96,7 +90,7 @@ func (e *Engine) see(def *definition, recalled bool) (*liveCRD, error) {
 		return nil, err
 	}
 	live := newLiveCRD(def, m)
-	live.recalled = recalled
+	live.cached.Store(recalled)
 	e.seen.Store(def.Name, live)
 	return live, nil
 }

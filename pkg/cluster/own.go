@@ -29,8 +29,8 @@ func (e *Engine) SyncOwnKinds(ctx context.Context) (*Plan, error) {
 
 func askOfOwnKinds() (*question, error) {
 	var manifests bytes.Buffer
-	for _, kind := range []string{kinds.APIRequirement, kinds.CrdExtension} {
-		if err := json.NewEncoder(&manifests).Encode(kinds.Definition(kind)); err != nil {
+	for _, def := range kinds.InCluster() {
+		if err := json.NewEncoder(&manifests).Encode(def); err != nil {
 			return nil, err
 		}
 	}

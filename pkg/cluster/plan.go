@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -123,7 +124,7 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	}
 	q.admit(steering)
 	groups := q.groups()
-	live, err := e.observe(ctx, func(name, export string) bool { return groups[groupOf(name)] || q.export(export) != nil })
+	live, err := e.observe(ctx, func(name, export string) bool { return groups[crd.Group(name)] || q.export(export) != nil })
 	if err != nil {
 		return nil, err
 	}

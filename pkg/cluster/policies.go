@@ -91,7 +91,7 @@ func (p *planner) carriedPolicies(ctx context.Context, x *export, c *release.Can
 		return nil, nil, err
 	}
 	about := subject{export: x.Name, ID: c.ID}
-	if has, err := p.HasPolicies(ctx); !has {
+	if has, err := p.hasPolicies(ctx); !has {
 		return nil, about.warn(v1alpha1.FindingRefused, "the release's admission policies are left out, since this API server has none"), err
 	}
 	var groups []string

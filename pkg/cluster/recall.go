@@ -62,7 +62,7 @@ func (e *Engine) remember(crds []*liveCRD) {
 	}
 	entries := map[string][]byte{}
 	for _, live := range crds {
-		if live == nil || live.recalled || live.trouble() != nil || len(live.Status.StoredVersions) != 1 {
+		if live == nil || live.trouble() != nil || len(live.Status.StoredVersions) != 1 || live.cached.Swap(true) {
 			continue
 		}
 		spec, err := live.stored.Spec.Marshal()

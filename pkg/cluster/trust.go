@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -75,8 +76,8 @@ func (x *export) withStandIns(struck bool) solver.Export {
 // would take a hash or a group for that of other releases' CRDs too.
 func disarmed(crds []release.CRD) []release.CRD {
 	plain := make([]release.CRD, len(crds))
-	for i, crd := range crds {
-		plain[i] = release.CRD{Name: crd.Name, Group: groupOf(crd.Name), Kind: crd.Kind, Versions: crd.Versions}
+	for i, c := range crds {
+		plain[i] = release.CRD{Name: c.Name, Group: crd.Group(c.Name), Kind: c.Kind, Versions: c.Versions}
 	}
 	return plain
 }
@@ -105,8 +106,8 @@ func (q *question) unverified(result *solver.Result) (findings []v1alpha1.Findin
 		}
 	}
 	for _, conflict := range slices.Concat(result.Held, result.Unsatisfied) {
-		for _, cause := range conflict.Causes {
-			if cause.Kind == solver.Struck && block(cause.Export, cause.Candidate) {
+		for export, id := range conflict.Struck() {
+			if block(export, id) {
 				break // The conflict's message names the rest.
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/scan"
 )
 
@@ -71,7 +72,7 @@ func (e *Engine) outliveWebhook(ctx context.Context, s *Step) (err error) {
 		versions[i].Storage = versions[i].Name == base
 	}
 	if !equality.Semantic.DeepEqual(versions, s.before.stored.Spec.Versions) {
-		if s.before, err = e.patch(ctx, s.before, set("/spec/versions", versions)); err != nil {
+		if s.before, err = e.patch(ctx, s.before, jsonpatch.Set("/spec/versions", versions)); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/crdpm/crdpm/internal/jsonpatch"
 )
 
 const (
@@ -39,17 +41,17 @@ func (e *Engine) mark(ctx context.Context, checked *liveCRD, m marks) (*liveCRD,
 }
 
 // patch changes parts of a CRD, provided that it still is what was checked.
-func (e *Engine) patch(ctx context.Context, checked *liveCRD, op patchOp) (*liveCRD, error) {
+func (e *Engine) patch(ctx context.Context, checked *liveCRD, op jsonpatch.Op) (*liveCRD, error) {
 	return e.patchIn(ctx, checked, op)
 }
 
-func (e *Engine) patchStatus(ctx context.Context, checked *liveCRD, op patchOp) (*liveCRD, error) {
+func (e *Engine) patchStatus(ctx context.Context, checked *liveCRD, op jsonpatch.Op) (*liveCRD, error) {
 	return e.patchIn(ctx, checked, op, "status")
 }
 
-func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, op patchOp, subresource ...string) (*liveCRD, error) {
+func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, op jsonpatch.Op, subresource ...string) (*liveCRD, error) {
 	return e.change(ctx, checked.Name, checked, checked.marks, func(live *liveCRD) (*definition, error) {
-		data, err := jsonPatch(set("/metadata/resourceVersion", live.ResourceVersion), op)
+		data, err := jsonpatch.Marshal(jsonpatch.Set("/metadata/resourceVersion", live.ResourceVersion), op)
 		if err != nil {
 			return nil, err
 		}

@@ -1,11 +1,10 @@
 package diff
 
 import (
-	"encoding/json"
-	"strings"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/crdpm/crdpm/internal/plainjson"
 )
 
 // decode reads a default or an enum's value as a part of a custom object.
@@ -16,11 +15,8 @@ func decode(raw *apiextensionsv1.JSON) (value any) {
 
 // encode gives equal values equal text.
 func encode(value any) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It came from JSON.
-	return strings.TrimSpace(b.String())
+	data, _ := plainjson.Marshal(value) // It came from JSON.
+	return string(data)
 }
 
 // canonical is the text of a value, or "" if there is none.

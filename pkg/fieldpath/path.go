@@ -131,15 +131,6 @@ func (p Path) Covers(other Path) bool {
 	return len(p) <= len(other) && slices.EqualFunc(p, other[:len(p)], func(a, b Step) bool { return a == b || a == Values && b != Items })
 }
 
-// Strings returns the canonical form of each path.
-func Strings(paths []Path) []string {
-	texts := make([]string, len(paths))
-	for i, path := range paths {
-		texts[i] = path.String()
-	}
-	return texts
-}
-
 // MarshalText implements [encoding.TextMarshaler].
 func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 

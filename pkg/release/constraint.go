@@ -1,10 +1,7 @@
 package release
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -50,65 +47,10 @@ func (c Constraint) Invites(v Version) bool {
 	return !c.IsZero() && c.ranges.Check(&v.semver)
 }
 
-// Pin returns the constraint that allows only v.
-func Pin(v Version) Constraint {
-	c, _ := ParseConstraint(v.String()) // A version is a constraint.
-	return c
-}
-
 // Pins reports whether c is that one version, written out.
 func (c Constraint) Pins(v Version) bool {
 	pinned, err := ParseVersion(strings.TrimLeft(c.text, "= "))
 	return err == nil && pinned.Reaches(v) && v.Reaches(pinned)
-}
-
-// Or returns a constraint that allows v too.
-func (c Constraint) Or(v Version) Constraint {
-	if wider, err := ParseConstraint(c.text + " || " + v.String()); err == nil {
-		return wider
-	}
-	return Pin(v) // It would be too long.
-}
-
-var literal = regexp.MustCompile(`(\d+)(?:\.(\d+)(?:\.(\d+))?)?`)
-
-// Memoized returns Allows for a caller that goes through many versions in order.
-// Releases that stand alike to every number in the constraint get one answer.
-func (c Constraint) Memoized() func(Version) bool {
-	var literals [][3]uint64
-	for _, match := range literal.FindAllStringSubmatch(c.text, -1) {
-		var numbers [3]uint64
-		for i := range numbers {
-			numbers[i], _ = strconv.ParseUint(match[i+1], 10, 64) // A part that is left out counts as 0.
-		}
-		literals = append(literals, numbers)
-	}
-	literals = append(literals, [3]uint64{}) // A wildcard stands for zeros.
-	var (
-		stance  = make([]int, len(literals))
-		allowed bool
-	)
-	return func(v Version) bool {
-		if v.IsPrerelease() {
-			return c.Allows(v)
-		}
-		moved := false
-		for i, numbers := range literals {
-			now := 4
-			if order := cmp.Compare(v.semver.Major(), numbers[0]); order != 0 {
-				now = order
-			} else if order := cmp.Compare(v.semver.Minor(), numbers[1]); order != 0 {
-				now = 2 * order
-			} else if order := cmp.Compare(v.semver.Patch(), numbers[2]); order != 0 {
-				now = 3 * order
-			}
-			stance[i], moved = now, moved || now != stance[i]
-		}
-		if moved {
-			allowed = c.Allows(v)
-		}
-		return allowed
-	}
 }
 
 // MarshalText implements [encoding.TextMarshaler].

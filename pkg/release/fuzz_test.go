@@ -26,7 +26,7 @@ func FuzzVersion(f *testing.F) {
 				if again, err := release.ParseVersion(v.String()); err != nil || again != v || !plainVersion.MatchString(v.String()) {
 					t.Fatalf("%q is written %q, which reads back as %s, %v", text, v, again, err)
 				}
-				if pin := release.Pin(v); !pin.Pins(v) || !pin.Invites(v) {
+				if pin, err := release.ParseConstraint(v.String()); err != nil || !pin.Pins(v) || !pin.Invites(v) {
 					t.Fatalf("%q is no pin of %s", pin, v)
 				}
 				versions = append(versions, v)
@@ -61,19 +61,16 @@ func FuzzConstraint(f *testing.F) {
 		if err != nil || again.String() != c.String() {
 			t.Fatalf("%q reads back as %q, %v", c, again, err)
 		}
-		memoized := c.Memoized()
 		for _, text := range []string{a, b, "0.0.0", "0.0.1", "0.1.0", "1.0.0", "1.0.1", "1.1.0", "2.0.0", a} {
 			v, err := release.ParseVersion(text)
 			if err != nil {
 				continue
 			}
 			switch allowed := c.Allows(v); {
-			case again.Allows(v) != allowed, memoized(v) != allowed:
+			case again.Allows(v) != allowed:
 				t.Fatalf("%q has two answers for %s", c, v)
 			case !allowed && (c.Invites(v) || c.Pins(v)):
 				t.Fatalf("%q asks for %s, and does not allow it", c, v)
-			case !c.Or(v).Allows(v):
-				t.Fatalf("%q does not allow %s", c.Or(v), v)
 			}
 		}
 	})

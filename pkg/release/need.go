@@ -39,12 +39,8 @@ func (n Need) String() string {
 	if n.Channel == Experimental {
 		parts = append(parts, "in the experimental channel")
 	}
-	var resources []string
-	for _, r := range n.Resources {
-		resources = append(resources, r.String())
-	}
-	if len(resources) > 0 {
-		parts = append(parts, "serving "+text.List(resources, 3))
+	if len(n.Resources) > 0 {
+		parts = append(parts, "serving "+text.List(text.Strings(n.Resources), 3))
 	}
 	return strings.TrimSpace(n.Export + " " + strings.Join(parts, ", "))
 }
@@ -90,7 +86,7 @@ func (r Resource) String() string {
 		s += " " + strings.Join(r.Versions, " or ")
 	}
 	if len(r.Fields) > 0 {
-		s += " with " + text.List(fieldpath.Strings(r.Fields), 5)
+		s += " with " + text.List(text.Strings(r.Fields), 5)
 	}
 	return s
 }

@@ -59,6 +59,9 @@ func (v Version) Major() uint64 { return v.semver.Major() }
 // Minor returns the second part.
 func (v Version) Minor() uint64 { return v.semver.Minor() }
 
+// Patch returns the third part.
+func (v Version) Patch() uint64 { return v.semver.Patch() }
+
 // IsPrerelease reports whether v is a pre-release, such as v1.2.0-rc.1.
 func (v Version) IsPrerelease() bool { return v.semver.Prerelease() != "" }
 

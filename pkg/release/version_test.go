@@ -2,12 +2,8 @@ package release_test
 
 import (
 	"cmp"
-	"fmt"
 	"testing"
 
-	"pgregory.net/rapid"
-
-	"github.com/crdpm/crdpm/internal/seeded"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -88,23 +84,4 @@ func TestParseKubernetes(t *testing.T) {
 			t.Errorf("ParseKubernetes(%q) = %s, %v; want %s", text, got, err, want)
 		}
 	}
-}
-
-func TestMemoizedIsAllows(t *testing.T) {
-	const term = `(|=|!=|>|<|>=|<=|~|\^)v?([0-2x*](\.[0-2x](\.[0-2x])?)?|[0-2]\.[0-2]\.[0-2]-rc\.1)`
-	seeded.Check(t, func(r *rapid.T) {
-		for _, text := range rapid.SliceOfN(rapid.StringMatching(term+`((, | \|\| | - )`+term+`){0,2}`), 20, 20).Draw(r, "constraints") {
-			c, err := release.ParseConstraint(text)
-			if err != nil {
-				continue
-			}
-			allows := c.Memoized()
-			for n := range 4 * 4 * 4 * 2 {
-				v := version(t, fmt.Sprintf("%d.%d.%d%s", n/32, n/8%4, n/2%4, []string{"-rc.1", ""}[n%2]))
-				if allows(v) != c.Allows(v) {
-					r.Fatalf("%s on %s: Allows says %v", c, v, c.Allows(v))
-				}
-			}
-		}
-	})
 }

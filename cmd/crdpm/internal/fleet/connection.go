@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -92,7 +92,7 @@ func Converged(plan *cluster.Plan) bool {
 func (c *Connection) Unguarded(ctx context.Context, plan *cluster.Plan) string {
 	if plan == nil || !slices.ContainsFunc(plan.Steps, func(s cluster.Step) bool {
 		extension := c.Given.Extension(s.Export)
-		return extension != nil && ptr.Deref(extension.Spec.Guard, true)
+		return extension != nil && kinds.WantsGuard(&extension.Spec)
 	}) {
 		return ""
 	}
