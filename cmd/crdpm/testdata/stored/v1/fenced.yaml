@@ -8,14 +8,14 @@ metadata:
     crdpm.dev/format: "1"
     crdpm.dev/revision: "1"
     crdpm.dev/version: v1.0.0
-  creationTimestamp: "2026-12-25T11:27:48Z"
+  creationTimestamp: "2026-12-25T14:54:05Z"
   generation: 2
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
   resourceVersion: "206"
-  uid: 0924d21f-e9a9-45f8-ba1b-39ba9c625be2
+  uid: f617c61f-17ac-4935-8213-7af28c4382fa
 spec:
   conversion:
     strategy: None
@@ -42,7 +42,7 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - description: crdpm.dev/fence/v1 6e2bdb291d4a9c11
+    - description: crdpm.dev/fence/v1 a934780290b19a8c
       jsonPath: .metadata.fenced
       name: Fenced
       priority: 1
@@ -141,7 +141,7 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - description: crdpm.dev/fence/v1 a982626f810eaf4a
+    - description: crdpm.dev/fence/v1 a6fb7f3f42afedac
       jsonPath: .metadata.fenced
       name: Fenced
       priority: 1
@@ -237,12 +237,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-25T11:27:48Z"
+  - lastTransitionTime: "2026-12-25T14:54:05Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-25T11:27:48Z"
+  - lastTransitionTime: "2026-12-25T14:54:05Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"

@@ -10,14 +10,14 @@ items:
       crdpm.dev/format: "1"
       crdpm.dev/revision: "3"
       crdpm.dev/version: v1.1.0
-    creationTimestamp: "2026-12-25T11:27:48Z"
+    creationTimestamp: "2026-12-25T14:54:05Z"
     generation: 5
     labels:
       crdpm.dev/export: teapots
       crdpm.dev/guard: "true"
     name: teapots.tea.example.com
-    resourceVersion: "233"
-    uid: 0924d21f-e9a9-45f8-ba1b-39ba9c625be2
+    resourceVersion: "210"
+    uid: f617c61f-17ac-4935-8213-7af28c4382fa
   spec:
     conversion:
       strategy: None
@@ -233,12 +233,12 @@ items:
       - pot
       singular: teapot
     conditions:
-    - lastTransitionTime: "2026-12-25T11:27:48Z"
+    - lastTransitionTime: "2026-12-25T14:54:05Z"
       message: no conflicts found
       reason: NoConflicts
       status: "True"
       type: NamesAccepted
-    - lastTransitionTime: "2026-12-25T11:27:48Z"
+    - lastTransitionTime: "2026-12-25T14:54:05Z"
       message: the initial names have been accepted
       reason: InitialNamesAccepted
       status: "True"
@@ -249,15 +249,15 @@ items:
   kind: ValidatingAdmissionPolicy
   metadata:
     annotations:
-      crdpm.dev/feature-gates: '{"format":1,"source":"oci://127.0.0.1:44525/apis/teapots","gates":["Experimental"],"settings":{"Experimental":false},"sites":[{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1","path":".spec.milk"},{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1alpha1","path":".spec.milk"}]}'
+      crdpm.dev/feature-gates: '{"format":1,"source":"oci://127.0.0.1:34643/apis/teapots","gates":["Experimental"],"settings":{"Experimental":false},"sites":[{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1","path":".spec.milk"},{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1alpha1","path":".spec.milk"}]}'
       crdpm.dev/format: "1"
-    creationTimestamp: "2026-12-25T11:27:57Z"
+    creationTimestamp: "2026-12-25T14:54:14Z"
     generation: 1
     labels:
       crdpm.dev/export: teapots
     name: crdpm-gates-teapots
     resourceVersion: "234"
-    uid: f8154ce2-e035-4863-aaee-e747881926e0
+    uid: 33bbd40f-6162-4ef1-917a-a134f9d06334
   spec:
     failurePolicy: Fail
     matchConstraints:
@@ -290,13 +290,13 @@ items:
   metadata:
     annotations:
       crdpm.dev/format: "1"
-    creationTimestamp: "2026-12-25T11:27:57Z"
+    creationTimestamp: "2026-12-25T14:54:14Z"
     generation: 1
     labels:
       crdpm.dev/export: teapots
     name: crdpm-gates-teapots
     resourceVersion: "235"
-    uid: c397e89c-62e8-412d-bb3c-c7617e08368d
+    uid: 79a3b612-f12d-4af4-8ab2-eb62d61c0a42
   spec:
     policyName: crdpm-gates-teapots
     validationActions:

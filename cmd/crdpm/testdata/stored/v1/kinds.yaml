@@ -3,31 +3,30 @@ items:
 - apiVersion: crdpm.dev/v1alpha1
   kind: CrdExtension
   metadata:
-    creationTimestamp: "2026-12-25T11:27:57Z"
+    creationTimestamp: "2026-12-25T14:54:13Z"
     generation: 1
     name: teapots
     resourceVersion: "237"
-    uid: 877fd63e-cea4-4bdc-a47a-00d793a5ff4c
+    uid: 6f2952ea-2bf3-467d-923b-7eabdb257745
   spec:
-    channel: experimental
     featureGates:
       Experimental: false
     guard: true
     interval: 10m
     mode: Manage
-    source: oci://127.0.0.1:44525/apis/teapots
+    source: oci://127.0.0.1:34643/apis/teapots
     upgradePolicy: Minimum
     version: v1.1.0
   status:
     channel: experimental
     conditions:
-    - lastTransitionTime: "2026-12-25T11:27:59Z"
+    - lastTransitionTime: "2026-12-25T14:54:16Z"
       message: v1.1.0 (experimental) is installed
       observedGeneration: 1
       reason: Installed
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-25T11:27:59Z"
+    - lastTransitionTime: "2026-12-25T14:54:16Z"
       message: no object depends on an older API version
       observedGeneration: 1
       reason: Migrated
@@ -44,23 +43,26 @@ items:
     digest: sha256:0cbcbe67fa3fc321dd94cc99ee176eaeccc7525396cba52c55f5d164bfac9fbc
     featureGates:
       gates:
-      - count: 0
+      - count: 1
         name: Experimental
+        objects:
+        - Teapot cafe/breakfast
         open: false
-      message: 'No object uses a feature gate, and the move to the standard channel
-        is free: set `channel: standard` in the CrdExtension.'
-      standardIsFree: true
+      message: The move to the standard channel waits for the objects that use Experimental.
+      standardIsFree: false
     observedGeneration: 1
+    requires:
+    - teapots
     version: v1.1.0
 - apiVersion: crdpm.dev/v1alpha1
   kind: APIRequirement
   metadata:
-    creationTimestamp: "2026-12-25T11:27:57Z"
+    creationTimestamp: "2026-12-25T14:54:15Z"
     generation: 1
     name: waiter
     namespace: cafe
     resourceVersion: "239"
-    uid: bbafcf07-dc34-4190-9dd6-1acaf8920ba2
+    uid: d08fd89f-5de2-4e17-a573-47ca69b13d7f
   spec:
     export: teapots
     resources:
@@ -69,7 +71,7 @@ items:
       - v1alpha1
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T11:27:59Z"
+    - lastTransitionTime: "2026-12-25T14:54:16Z"
       message: teapots v1.1.0 (experimental) is installed
       observedGeneration: 1
       reason: Satisfied

@@ -8,14 +8,14 @@ metadata:
     crdpm.dev/format: "1"
     crdpm.dev/revision: "1"
     crdpm.dev/version: v1.0.0
-  creationTimestamp: "2026-12-25T11:27:48Z"
+  creationTimestamp: "2026-12-25T14:54:05Z"
   generation: 1
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
   resourceVersion: "203"
-  uid: 0924d21f-e9a9-45f8-ba1b-39ba9c625be2
+  uid: f617c61f-17ac-4935-8213-7af28c4382fa
 spec:
   conversion:
     strategy: None
@@ -219,12 +219,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-25T11:27:48Z"
+  - lastTransitionTime: "2026-12-25T14:54:05Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-25T11:27:48Z"
+  - lastTransitionTime: "2026-12-25T14:54:05Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"
