@@ -56,6 +56,9 @@ func TestRewriteKeepsTheText(t *testing.T) {
 			"# Top.\n---\napiVersion: 'g/v2'   # Why.\nkind:   W\n\nspec:\n    z: 0x10\n\n    # Above.\n    \"b\":  |\n      # text\n    c: [1,  2]\n# End.\n---\napiVersion:  v1\nkind: Pod"},
 		"into a list":      {".spec.a .spec.b [self]", old + "spec:\n  l:\n  - x\n  a: # One.\n    # Two.\n    k: 'v'\n    j: w\n", now + "spec:\n  l:\n  - x\n  b: # One.\n    # Two.\n  - k: 'v'\n    j: w\n"},
 		"within a list":    {".l[].a .l[].b.c", old + "l:\n# One.\n- a: 1 # Two.\n  z: 2\n- z:  3\n", now + "l:\n# One.\n- b:\n    c: 1 # Two.\n  z: 2\n- z:  3\n"},
+		"after a dash":     {".l[].a .l[].b", old + "l:\n- # One.\n  a: x\n", now + "l:\n- # One.\n  b: x\n"},
+		"flow over lines":  {".l[].a .l[].b", old + "l: [ # One.\n  {a: 'x # y'}, # Two.\n  # Three.\n  {a: z},\n] # Four.\n", now + "# One.\n# Four.\nl: [\n  {b: 'x # y'}, # Two.\n  # Three.\n  {b: z},\n]\n"},
+		"all in flow":      {".a .b", "{\n  apiVersion: g/v1, # One.\n  kind: W,\n  # Two.\n  a: 1, # Three.\n}\n", "{\n  apiVersion: g/v2, # One.\n  kind: W,\n  # Two.\n  b: 1, # Three.\n}\n"},
 		"within a map":     {".m.*.a .m.*.b", old + "m:\n  k:\n    a: 1 # K.\n  j:\n    a: 2 # J.\n", now + "m:\n  k:\n    b: 1 # K.\n  j:\n    b: 2 # J.\n"},
 		"out of a parent":  {".p.a .a", old + "# One.\np: # Two.\n  a: 1\n", now + "# One.\n# Two.\na: 1\n"},
 		"out of one item":  {".l[].p.a .l[].a", old + "l:\n- z: 1\n  # One.\n  p:\n    a: 1\n- p: {b: 1}\n", now + "l:\n- z: 1\n  # One.\n  a: 1\n- p: {b: 1}\n"},
@@ -90,7 +93,11 @@ func TestRewriteGivesWhatTheRulesGive(t *testing.T) {
 	rules := []string{".spec.a .spec.d", ".spec.a .spec.a.b", ".spec.a.b .spec.c", ".spec.b .spec.b [self]", ".spec.c .top.deep", ".spec[].a .spec[].e.f",
 		".spec.*.a .spec.*.on", ".spec.b[].c .spec.b[].g {'k':self,'n':'no'}", ".spec.a.a .spec.b.b"}
 	styles := []func(any) ([]byte, error){json.Marshal, yaml.Marshal, kubeyaml.Marshal, func(v any) ([]byte, error) { return json.MarshalIndent(v, "", "  ") },
-		func(v any) ([]byte, error) { data, err := json.Marshal(v); return append(data, " # Flow."...), err }}
+		func(v any) ([]byte, error) { data, err := json.Marshal(v); return append(data, " # Flow."...), err },
+		func(v any) ([]byte, error) {
+			data, err := json.MarshalIndent(v, "", "  ")
+			return append(data, " # Flow, over lines."...), err
+		}}
 	seeded.Check(t, func(t *rapid.T) {
 		var object any = map[string]any{"apiVersion": "g/v1", "kind": "W", "spec": anyValue(4).Draw(t, "spec")}
 		if rapid.Bool().Draw(t, "in a list") {

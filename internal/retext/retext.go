@@ -132,12 +132,15 @@ func (m *matcher) match(name string, content any, from *entry, path fieldpath.Pa
 	}
 	switch content := content.(type) {
 	case schema.Object:
+		namesakes := map[string]*entry{}
+		for _, e := range slices.Backward(old) {
+			if !e.isItem {
+				namesakes[e.name] = e
+			}
+		}
 		for _, key := range slices.Sorted(maps.Keys(content)) {
 			at := path.Child(fieldpath.Field(key))
-			origin := m.origins[place(at, indices)]
-			if i := slices.IndexFunc(old, func(e *entry) bool { return !e.isItem && e.name == key }); origin == nil && i >= 0 {
-				origin = old[i]
-			}
+			origin := cmp.Or(m.origins[place(at, indices)], namesakes[key])
 			if origin != nil && origin == from {
 				// The value has moved below its own field, which keeps the comments.
 				origin = origin.bare()

@@ -36,9 +36,11 @@ func parseYAML(text string) (*entry, func(*part) (string, error), error) {
 		l.item = l.field
 	}
 	return root, func(p *part) (string, error) {
-		lines := []string{l.inline(p)}
+		var lines []string
 		if isBlock(root.value) {
 			lines = l.children(p, root.children[0].column)
+		} else {
+			lines = rescueComments(l.lines[:end], l.flow(p), "")
 		}
 		return strings.Join(append(lines, l.lines[end:]...), "\n"), l.err
 	}, nil
@@ -103,31 +105,6 @@ func (l *layout) read(e *entry, start, end int) {
 	}
 }
 
-// comment returns that on an entry's first line, with the space before it.
-func (e *entry) comment() string {
-	if e == nil || e.body == nil {
-		return ""
-	}
-	comment := e.value.LineComment
-	if e.key != nil {
-		comment = cmp.Or(comment, e.key.LineComment)
-	}
-	if i := strings.LastIndex(e.body[0], comment); comment != "" && i >= 0 {
-		return e.body[0][len(strings.TrimRight(e.body[0][:i], " \t")):]
-	}
-	return ""
-}
-
-// leaveComments hands those of a field that is going away to its first child.
-func (e *entry) leaveComments() {
-	heir := e.children[0]
-	head := shift(e.head, heir.column-e.column)
-	if comment := strings.TrimSpace(e.comment()); comment != "" {
-		head = append(head, strings.Repeat(" ", heir.column)+comment)
-	}
-	heir.head = append(head, heir.head...)
-}
-
 func shift(lines []string, by int) []string {
 	shifted := slices.Clone(lines)
 	for i, line := range lines {
@@ -167,11 +144,14 @@ func (l *layout) block(p *part, isItem bool, column int) []string {
 		return body
 	}
 	children := p.open()
-	if len(children) == 0 || from.value != nil && from.value.Style&yaml.FlowStyle != 0 {
-		lines := strings.Split(l.inline(p), "\n")
-		return append([]string{margin + label + " " + lines[0] + from.comment()}, shift(lines[1:], column+l.field)...)
+	if flow := from.value != nil && from.value.Style&yaml.FlowStyle != 0; flow || len(children) == 0 {
+		lines := l.flow(p)
+		lines = append([]string{margin + label + " " + lines[0] + from.comment()}, shift(lines[1:], column)...)
+		if flow {
+			return rescueComments(from.body, lines, margin)
+		}
+		return lines
 	}
-
 	in, header := l.field, margin+label+from.comment()
 	switch {
 	case isItem:
@@ -179,60 +159,21 @@ func (l *layout) block(p *part, isItem bool, column int) []string {
 	case p.isList():
 		in = l.item
 	}
+	ownLine := !isItem
 	if body != nil && isBlock(from.value) && from.children[0].isItem == p.isList() {
 		in = from.children[0].column - from.column
-		if !isItem {
+		// A dash that had only a comment behind it keeps its line too.
+		ownLine = ownLine || isRemark(strings.TrimPrefix(strings.TrimSpace(body[0]), "-"))
+		if ownLine {
 			header = body[0]
 		}
 	}
 	lines := l.children(p, column+in)
-	if !isItem {
+	if ownLine {
 		return append([]string{header}, lines...)
 	}
 	if first := slices.IndexFunc(lines, func(line string) bool { return !isRemark(line) }); first >= 0 && len(lines[first]) > column {
 		lines[first] = margin + label + lines[first][column+1:]
 	}
 	return lines
-}
-
-// inline returns a value in flow style.
-func (l *layout) inline(p *part) string {
-	n := *l.node(p)
-	n.HeadComment, n.LineComment, n.FootComment = "", "", ""
-	switch {
-	case n.Kind != yaml.ScalarNode:
-		n.Style = yaml.FlowStyle
-	case strings.Contains(n.Value, "\n") || n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		n.Style = yaml.DoubleQuotedStyle
-	case n.Tag == "!!null":
-		n.Value = "null"
-	}
-	text, err := yaml.Marshal(&n)
-	l.err = cmp.Or(l.err, err)
-	return strings.TrimSuffix(string(text), "\n")
-}
-
-func (l *layout) node(p *part) *yaml.Node {
-	if p.same {
-		return p.from.value
-	}
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	if len(p.children) == 0 {
-		l.err = cmp.Or(l.err, n.Encode(p.content))
-		if p.from != nil && n.Tag == "!!str" {
-			n.Style = cmp.Or(p.from.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle), n.Style)
-		}
-	}
-	for _, child := range p.children {
-		switch {
-		case p.isList():
-			n.Kind = yaml.SequenceNode
-		case child.from != nil && child.from.key != nil && child.from.name == child.name:
-			n.Content = append(n.Content, child.from.key)
-		default:
-			n.Content = append(n.Content, l.node(&part{content: child.name}))
-		}
-		n.Content = append(n.Content, l.node(child))
-	}
-	return n
 }
