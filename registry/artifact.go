@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,34 +10,12 @@ import (
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/content/file"
 
 	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/release"
 )
-
-// A blob is some bytes and their descriptor.
-type blob struct {
-	ocispec.Descriptor
-	data []byte
-}
-
-func newBlob(mediaType string, data []byte, limit int) (blob, error) {
-	if len(data) > limit {
-		return blob{}, fmt.Errorf("its %s would have %d bytes, and the limit is %d MiB", mediaType, len(data), limit>>20)
-	}
-	return blob{content.NewDescriptorFromBytes(mediaType, data), data}, nil
-}
-
-func jsonBlob[T ocispec.Index | ocispec.Manifest | summary](mediaType string, value T, limit int) (blob, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return blob{}, err
-	}
-	return newBlob(mediaType, data, limit)
-}
 
 // An artifact is a Draft as bytes. Equal drafts give equal bytes.
 type artifact struct {

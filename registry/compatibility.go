@@ -27,7 +27,7 @@ func (c *Client) breaks(ctx context.Context, draft *Draft, history []*Release) (
 		return nil, nil
 	}
 	id := release.ID{Version: draft.Version, Channel: release.Standard}
-	candidates := append(candidatesOf(history), release.Candidate{ID: id, Terms: draft.Terms[release.Standard]})
+	candidates := append(Candidates(history), release.Candidate{ID: id, Terms: draft.Terms[release.Standard]})
 	slices.SortStableFunc(candidates, func(a, b release.Candidate) int { return a.Version.Compare(b.Version) })
 	history = slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Major() != draft.Version.Major() })
 	lower, higher := split(history, draft.Version, release.Standard)
@@ -54,7 +54,7 @@ func (c *Client) Breaks(ctx context.Context, r *Release) ([]Break, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.compareWith(ctx, before[:1], channel.ID, ours, candidatesOf(history))
+		return c.compareWith(ctx, before[:1], channel.ID, ours, Candidates(history))
 	})
 	return slices.Concat(found...), err
 }

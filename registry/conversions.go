@@ -21,7 +21,7 @@ type apiVersion = apiextensionsv1.CustomResourceDefinitionVersion
 // share them, and the standard one may lack fields, so it is enough that they fit one.
 func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*Release) error {
 	earlier := slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Compare(draft.Version) >= 0 })
-	known := convert.History(candidatesOf(earlier), release.Version{}, draft.Version)
+	known := convert.History(Candidates(earlier), release.Version{}, draft.Version)
 	slices.Reverse(earlier)
 	var declared, fresh []release.Conversion
 	for _, channel := range release.Channels() {
@@ -47,8 +47,8 @@ func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*
 				}
 			}
 		}
-		if nearest, ok := suggest.Nearest(conversion.CRD, names); ok && errors.Is(err, errNotShipped) {
-			err = fmt.Errorf("%w; did you mean %s?", err, nearest)
+		if errors.Is(err, errNotShipped) {
+			err = fmt.Errorf("%w%s", err, suggest.Hint(conversion.CRD, names))
 		}
 		if err != nil {
 			return fmt.Errorf("spec.conversions[%d], of %s: %w", indices[i], conversion.CRD, err)
@@ -113,13 +113,4 @@ func (c *Client) lastVersion(ctx context.Context, releases []*Release, preferred
 		}
 	}
 	return nil, nil
-}
-
-func candidatesOf(releases []*Release) (candidates []release.Candidate) {
-	for _, r := range releases {
-		for _, channel := range r.Channels {
-			candidates = append(candidates, channel.Candidate)
-		}
-	}
-	return candidates
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
@@ -67,21 +66,6 @@ func givenCredentials(config []byte) (auth.CredentialFunc, error) {
 		}
 		return auth.EmptyCredential, nil
 	}, nil
-}
-
-// ParseHost reads a registry's host, which may also be given as a reference to a repository there.
-func ParseHost(text string) (string, error) {
-	if _, rest, ok := strings.Cut(text, "://"); ok {
-		text = rest
-	}
-	if strings.Contains(text, "@") {
-		return "", errors.New("give the registry's host without a user or a password")
-	}
-	host, _, _ := strings.Cut(text, "/")
-	if (orasregistry.Reference{Registry: host}).ValidateRegistry() != nil {
-		return "", fmt.Errorf("invalid registry %q: want a host, such as registry.example:5000", host)
-	}
-	return host, nil
 }
 
 // Login tries a password or token on a registry, and saves it where Docker would.

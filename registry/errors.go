@@ -2,6 +2,7 @@ package registry
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -40,7 +41,8 @@ var (
 	// ErrMoved means that a version's tag holds other content than when it was first seen.
 	ErrMoved = errors.New("the tag has moved")
 
-	errOffline = errors.New("that is not in the cache, and crdpm is offline")
+	errOvertaken = fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+	errOffline   = errors.New("that is not in the cache, and crdpm is offline")
 )
 
 func isNotFound(err error) bool {

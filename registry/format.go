@@ -1,9 +1,6 @@
 package registry
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -100,15 +97,12 @@ func (r *Release) Channel(name release.Channel) *Channel {
 	return nil
 }
 
-// Groups returns the API groups of the CRDs that any of the releases ships, sorted.
-func Groups(releases ...*Release) []string {
-	groups := map[string]bool{}
+// Candidates returns the channels of the releases, in their order.
+func Candidates(releases []*Release) (candidates []release.Candidate) {
 	for _, r := range releases {
 		for _, channel := range r.Channels {
-			for _, crd := range channel.CRDs {
-				groups[crd.Group] = true
-			}
+			candidates = append(candidates, channel.Candidate)
 		}
 	}
-	return slices.Sorted(maps.Keys(groups))
+	return candidates
 }

@@ -57,10 +57,11 @@ func FuzzParseReference(f *testing.F) {
 func seedArtifact(f *testing.F) *artifact {
 	widgets := testcrd.Bundle(f, testcrd.New("example.com", "Widget", testcrd.Version("v1", "size")))
 	v1 := release.NewVersion(1, 0, 0)
+	kubernetes, _ := release.ParseConstraint(">=1.30")
 	a, err := (&Draft{
 		Export: "widgets", Version: v1, Channels: map[release.Channel]*bundle.Bundle{release.Standard: widgets},
 		Terms: map[release.Channel]release.Terms{release.Standard: {
-			Kubernetes: must(release.ParseConstraint(v1.String())), Requires: []release.Need{{Export: "gadgets", MinVersion: v1}}, Retracts: []release.Retraction{{Version: v1}},
+			Kubernetes: kubernetes, Requires: []release.Need{{Export: "gadgets", MinVersion: v1}}, Retracts: []release.Retraction{{Version: v1}},
 		}},
 	}).build(f.Context())
 	if err != nil {

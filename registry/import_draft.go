@@ -140,11 +140,15 @@ func (im *importer) readCandidate(ctx context.Context, tree *gitrepo.Tree, candi
 	if err := im.repo.FetchFiles(ctx, tree.IDs(found.Files())); err != nil {
 		return nil, err
 	}
-	objects, err := found.Load()
+	contents, err := found.Read()
 	if err != nil {
 		return nil, err
 	}
-	return bundle.Among(objects)
+	files := make([]bundle.File, len(contents))
+	for i, name := range found.Files() {
+		files[i] = bundle.File{Name: name, Data: contents[i]}
+	}
+	return bundle.Among(files)
 }
 
 // likelyPaths goes by names alone, so that it fetches nothing.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -65,17 +66,21 @@ func unpack(layer []byte) (_ []bundle.File, content digest.Digest, _ error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if header.Typeflag != tar.TypeReg || !fs.ValidPath(header.Name) {
+		name := path.Clean(header.Name)
+		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir || !fs.ValidPath(name) {
 			return nil, "", fmt.Errorf("%q is not a plain file within the layer", header.Name)
 		}
 		if err := total.add(header); err != nil {
 			return nil, "", err
 		}
+		if header.Typeflag == tar.TypeDir {
+			continue
+		}
 		data, err := io.ReadAll(archive)
 		if err != nil {
 			return nil, "", err
 		}
-		files = append(files, bundle.File{Name: header.Name, Data: data})
+		files = append(files, bundle.File{Name: name, Data: data})
 	}
 }
 

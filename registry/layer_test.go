@@ -27,6 +27,7 @@ func TestALayerHoldsJustWhatItsSummarySays(t *testing.T) {
 		"at most 256 MiB":                {tar.Header{Name: "huge", Size: 1 << 30}, ""},
 		"may hold only CRDs":             {tar.Header{Name: "role"}, "{apiVersion: v1, kind: Secret, metadata: {name: s}}"},
 		"its CRDs are not those":         {tar.Header{Name: "more"}, strings.ReplaceAll(whole, "idget", "edge")},
+		"files are not those":            {tar.Header{Name: "./", Typeflag: tar.TypeDir}, ""}, // Only the digest objects to a folder.
 		"its policies are not those":     {tar.Header{Name: "policy"}, policy},
 		"its files are not those of the": {tar.Header{Name: "again"}, whole},
 	} {
@@ -48,6 +49,18 @@ func TestALayerHoldsJustWhatItsSummarySays(t *testing.T) {
 		}
 		if _, err := openLayer(layer.Bytes(), promised); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestADifferenceFromTheSummaryIsNamed(t *testing.T) {
+	found := []release.CRD{{Name: "widgets.example.com", SpecHash: "sha256:a"}}
+	for want, promised := range map[string]release.CRD{
+		`the specHash of widgets.example.com would be "sha256:a"`: {Name: "widgets.example.com", SpecHash: "sha256:b"},
+		"the labels of widgets.example.com would be left out":     {Name: "widgets.example.com", SpecHash: "sha256:a", Labels: map[string]string{"a": "b"}},
+	} {
+		if err := compareSummaries(found, []release.CRD{promised}); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

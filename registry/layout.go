@@ -120,7 +120,7 @@ func (l *layout) PushReference(ctx context.Context, desc ocispec.Descriptor, bod
 	return l.add(ctx, desc, body, func(listed []ocispec.Descriptor) ([]ocispec.Descriptor, error) {
 		if i := slices.IndexFunc(listed, func(d ocispec.Descriptor) bool { return tagIn(d) == tag }); i >= 0 {
 			if _, isVersion := versionOf(tag); isVersion && listed[i].Digest != desc.Digest {
-				return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+				return nil, errOvertaken
 			}
 			listed = slices.Delete(listed, i, i+1)
 		}

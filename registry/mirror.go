@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"sync"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2/errdef"
 
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/text"
@@ -143,7 +141,7 @@ func (m *mirror) has(ctx context.Context, r *Release) (bool, error) {
 	case isNotFound(err):
 		return false, nil
 	case err == nil && desc.Digest.String() != r.Digest:
-		return false, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+		return false, errOvertaken
 	}
 	return err == nil, err
 }
@@ -169,7 +167,7 @@ func (m *mirror) copyRelease(ctx context.Context, r *Release) (mirrored Mirrored
 	}
 	if !mirrored.Existed {
 		// Some registries take a signature only of what they have.
-		if err := m.push(ctx, index); err != nil {
+		if err := index.push(ctx, m.destination); err != nil {
 			return mirrored, err
 		}
 	}
@@ -181,7 +179,7 @@ func (m *mirror) copyRelease(ctx context.Context, r *Release) (mirrored Mirrored
 	if there, err := m.has(ctx, r); err != nil || there {
 		return mirrored, err
 	}
-	if err := m.tag(ctx, index, tagOf(r.Version)); err != nil {
+	if err := index.pushAs(ctx, m.destination, tagOf(r.Version)); err != nil {
 		return mirrored, err
 	}
 	_, err = m.has(ctx, r)
@@ -217,9 +215,9 @@ func (m *mirror) copyChannel(ctx context.Context, r *Release, desc ocispec.Descr
 		return err
 	}
 	if tag == "" {
-		return m.push(ctx, b)
+		return b.push(ctx, m.destination)
 	}
-	return m.tag(ctx, b, tag)
+	return b.pushAs(ctx, m.destination, tag)
 }
 
 // copyBlobs copies those that the destination lacks.
@@ -234,7 +232,7 @@ func (m *mirror) copyBlobs(ctx context.Context, limit int64, blobs []ocispec.Des
 		if err != nil {
 			return err
 		}
-		if err := m.push(ctx, b); err != nil {
+		if err := b.push(ctx, m.destination); err != nil {
 			return err
 		}
 	}
@@ -245,15 +243,4 @@ func (m *mirror) fetch(ctx context.Context, desc ocispec.Descriptor, limit int64
 	defer blame(m.from, &err)
 	data, err := fetch(ctx, m.source.store, desc, limit)
 	return blob{desc, data}, err
-}
-
-func (m *mirror) push(ctx context.Context, b blob) error {
-	if err := m.destination.Push(ctx, b.Descriptor, bytes.NewReader(b.data)); !errors.Is(err, errdef.ErrAlreadyExists) {
-		return err
-	}
-	return nil
-}
-
-func (m *mirror) tag(ctx context.Context, b blob, tag string) error {
-	return m.destination.PushReference(ctx, b.Descriptor, bytes.NewReader(b.data), tag)
 }

@@ -52,7 +52,7 @@ func (m *mirror) copyReferrer(ctx context.Context, manifest *signatureManifest, 
 	if folder, ok := m.destination.(*layout); ok {
 		return true, folder.pushReferrer(ctx, manifest.Descriptor, bytes.NewReader(manifest.data))
 	}
-	return true, m.push(ctx, manifest.blob) // oras-go keeps the referrers tag where it is needed.
+	return true, manifest.blob.push(ctx, m.destination) // oras-go keeps the referrers tag where it is needed.
 }
 
 // mergeTagged adds to the one manifest that holds all signatures of the older
@@ -86,7 +86,7 @@ func (m *mirror) mergeTagged(ctx context.Context, ours *signatureManifest, tag s
 	if err != nil {
 		return 0, err
 	}
-	return len(missing), m.tag(ctx, manifest, tag)
+	return len(missing), manifest.pushAs(ctx, m.destination, tag)
 }
 
 // layersBeyond goes by the annotations too: two signers sign the same payload.
@@ -114,7 +114,7 @@ func (m *mirror) extend(ctx context.Context, old *signatureManifest, more []ocis
 	if err != nil {
 		return blob{}, err
 	}
-	if err := m.push(ctx, config); err != nil {
+	if err := config.push(ctx, m.destination); err != nil {
 		return blob{}, err
 	}
 	manifest.Config = config.Descriptor

@@ -1,13 +1,10 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-
-	"oras.land/oras-go/v2/errdef"
 
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/diff"
@@ -94,7 +91,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 		return nil, err
 	}
 	if !a.hasContentOf(published) {
-		return nil, fmt.Errorf("it was published meanwhile with other content, and %w", ErrImmutable)
+		return nil, errOvertaken
 	}
 	// Its publisher knows best what a tag holds, whatever it held before.
 	entries := map[string][]byte{}
@@ -130,12 +127,7 @@ func (a *artifact) push(ctx context.Context, s store, tag string) error {
 			blobs = append(blobs, c.layer)
 		}
 	}
-	err := parallel.Each(ctx, len(blobs), blobs, func(ctx context.Context, b blob) error {
-		if err := s.Push(ctx, b.Descriptor, bytes.NewReader(b.data)); !errors.Is(err, errdef.ErrAlreadyExists) {
-			return err
-		}
-		return nil
-	})
+	err := parallel.Each(ctx, len(blobs), blobs, func(ctx context.Context, b blob) error { return b.push(ctx, s) })
 	if err != nil {
 		return err
 	}
@@ -146,9 +138,9 @@ func (a *artifact) push(ctx context.Context, s store, tag string) error {
 		return err
 	}
 	for _, c := range a.channels {
-		if err := s.PushReference(ctx, c.manifest.Descriptor, bytes.NewReader(c.manifest.data), channelTag(c.summary.ID)); err != nil {
+		if err := c.manifest.pushAs(ctx, s, channelTag(c.summary.ID)); err != nil {
 			return err
 		}
 	}
-	return s.PushReference(ctx, a.index.Descriptor, bytes.NewReader(a.index.data), tag)
+	return a.index.pushAs(ctx, s, tag)
 }

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -75,20 +77,38 @@ func openLayer(layer []byte, promised *Channel) (*bundle.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	want, err := json.Marshal(promised.CRDs)
-	if err != nil {
-		return nil, err
+	if err := compareSummaries(summarize(b), promised.CRDs); err != nil {
+		return nil, fmt.Errorf("its CRDs are not those of the release's summary: %w", err)
 	}
-	got, err := json.Marshal(summarize(b))
 	switch {
-	case err != nil:
-		return nil, err
-	case !bytes.Equal(got, want):
-		return nil, errors.New("its CRDs are not those of the release's summary")
 	case !slices.Equal(b.Policies(), promised.Policies):
 		return nil, errors.New("its policies are not those of the release's summary")
 	case content != promised.content:
 		return nil, errors.New("its files are not those of the release's summary")
 	}
 	return b, nil
+}
+
+// compareSummaries names the first CRD, and the first key of it, in which two sorted lists differ.
+func compareSummaries(found, promised []release.CRD) error {
+	if len(found) != len(promised) {
+		return fmt.Errorf("it has %d, and not %d", len(found), len(promised))
+	}
+	for i := range found {
+		var keys [2]map[string]json.RawMessage
+		for side, crd := range []release.CRD{found[i], promised[i]} {
+			data, err := json.Marshal(crd)
+			if err := cmp.Or(err, json.Unmarshal(data, &keys[side])); err != nil {
+				return err
+			}
+		}
+		all := maps.Clone(keys[0])
+		maps.Copy(all, keys[1])
+		for _, key := range slices.Sorted(maps.Keys(all)) {
+			if !bytes.Equal(keys[0][key], keys[1][key]) {
+				return fmt.Errorf("the %s of %s would be %s", key, found[i].Name, text.Clip(cmp.Or(string(keys[0][key]), "left out"), 200))
+			}
+		}
+	}
+	return nil
 }

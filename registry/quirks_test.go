@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,7 +158,7 @@ func TestTokensExpireAndStayWithTheRegistry(t *testing.T) {
 		}
 	})
 	as := func(password string) *registry.Client {
-		host := must(registry.ParseHost(ref.String()))
+		host := must(url.Parse(ref.String())).Host
 		return &registry.Client{Access: registry.Access{DockerConfig: fmt.Appendf(nil, `{"auths":{%q:{"username":"ci","password":%q}}}`, host, password)}}
 	}
 	_, err := as("wrong").Publish(t.Context(), ref, draft(t, "v1.0.0"), registry.PublishOptions{})

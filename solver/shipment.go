@@ -151,7 +151,7 @@ func (f *field) having(path fieldpath.Path) set {
 	if f.below[step] == nil {
 		options := make(set, len(f.options))
 		for _, t := range f.trees {
-			if _, ok := t.child(step); ok {
+			if _, ok := t.Child(step); ok {
 				options.add(t.options)
 			}
 		}
@@ -167,7 +167,7 @@ func (f *field) into(step fieldpath.Step) *field {
 	if f.inner[step] == nil {
 		inner := &field{options: f.options, trees: make([]subtree, 0, len(f.trees))}
 		for _, t := range f.trees {
-			if child, ok := t.child(step); ok {
+			if child, ok := t.Child(step); ok {
 				inner.trees = append(inner.trees, subtree{child, t.options})
 			}
 		}
@@ -177,13 +177,4 @@ func (f *field) into(step fieldpath.Step) *field {
 		f.inner[step] = inner
 	}
 	return f.inner[step]
-}
-
-// child takes one step as [fieldpath.Tree.Has] does.
-func (t subtree) child(step fieldpath.Step) (fieldpath.Tree, bool) {
-	child, ok := t.Tree[step]
-	if !ok && step != fieldpath.Items {
-		child, ok = t.Tree[fieldpath.Values]
-	}
-	return child, ok
 }

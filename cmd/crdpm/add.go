@@ -1,12 +1,11 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/source"
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -52,30 +51,32 @@ same follows for each export that it requires, from the source that it suggests.
 		if err != nil {
 			return err
 		}
-		catalogs, err := a.registry.Catalogs(cmd.Context(), ref)
+		if ref.IsRelease() && version != "" {
+			return usageError(cmd, "%s pins a release already: drop --version, or give the repository alone", ref)
+		}
+		repositories, unsourced, err := source.WithDependencies(cmd.Context(), a.registry, ref)
 		if err != nil {
 			return err
 		}
+		for _, export := range unsourced {
+			a.note("Warning: some release requires %s, and suggests no source for it: add that export too.", export)
+		}
 		if ref.IsRelease() {
-			version = cmp.Or(version, catalogs[0].Releases[0].Version.String())
+			version = repositories[0].Releases[0].Version.String()
 		}
 		var manifests []runtime.Object
 		spec := v1alpha1.CrdExtensionSpec{Version: version, Channel: string(channel), UpgradePolicy: string(policy), Mode: mode, Adopt: adopt}
-		for _, c := range catalogs {
-			if c.Releases == nil {
-				a.note("Warning: some release requires %s, and suggests no source for it: add that export too.", c.Export)
-				continue
-			}
-			groups := registry.Groups(c.Releases...)
-			if spec.Source = c.Source.String(); confine {
+		for _, r := range repositories {
+			groups := r.Groups()
+			if spec.Source = r.Reference.String(); confine {
 				spec.Groups = groups
 			}
-			extension := v1alpha1.CrdExtension{TypeMeta: kinds.TypeMeta(kinds.CrdExtension), ObjectMeta: metav1.ObjectMeta{Name: c.Export}, Spec: spec}
+			extension := v1alpha1.CrdExtension{TypeMeta: kinds.TypeMeta(kinds.CrdExtension), ObjectMeta: metav1.ObjectMeta{Name: r.Export}, Spec: spec}
 			if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
 				return err
 			}
 			if manifests = append(manifests, &extension); spec.Mode != v1alpha1.ModeObserve {
-				manifests = append(manifests, deployment.RightsFor(c.Export, groups)...)
+				manifests = append(manifests, deployment.RightsFor(r.Export, groups)...)
 			}
 			spec = v1alpha1.CrdExtensionSpec{} // The other flags are about the first alone.
 		}

@@ -6,54 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/changelog"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/registry"
 )
 
-// A sharedChange is a change, and the API versions that it is made to.
-type sharedChange struct {
-	diff.Change
-	versions []string
-}
-
-// merge joins neighbours that differ only in their version.
-func merge(changes []diff.Change) []sharedChange {
-	var merged []sharedChange
-	for _, change := range changes {
-		version := change.Version
-		change.Version = ""
-		if len(merged) == 0 || merged[len(merged)-1].Change != change {
-			merged = append(merged, sharedChange{Change: change})
-		}
-		if last := &merged[len(merged)-1]; version != "" {
-			last.versions = append(last.versions, version)
-		}
-	}
-	return merged
-}
-
-func (c sharedChange) where() string {
-	return strings.TrimSpace(strings.Join(c.versions, ", ") + " " + c.Path)
-}
-
-// byCRD groups changes, the CRDs with the worst first.
-func byCRD(changes []diff.Change) [][]diff.Change {
-	var groups [][]diff.Change
-	for i, change := range changes {
-		if i == 0 || changes[i-1].CRD != change.CRD {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], change)
-	}
-	slices.SortStableFunc(groups, func(a, b []diff.Change) int { return a[0].Severity.Compare(b[0].Severity) })
-	return groups
-}
-
 // listed returns the changes to tell one by one, and the rest in a few words.
-func listed(changes []diff.Change, all bool) (shown []sharedChange, rest string) {
-	shown = merge(changes)
-	firstSafe := slices.IndexFunc(shown, func(c sharedChange) bool { return c.Severity == diff.Safe })
+func listed(changes []diff.Change, all bool) (shown []changelog.Entry, rest string) {
+	shown = changelog.Merge(changes)
+	firstSafe := slices.IndexFunc(shown, func(c changelog.Entry) bool { return c.Severity == diff.Safe })
 	if all || firstSafe < 0 || shown[firstSafe].Type == diff.CRDAdded {
 		return shown, ""
 	}
@@ -73,14 +35,14 @@ func total(changes []diff.Change) string {
 	if len(changes) == 0 {
 		return "No changes."
 	}
-	count := func(s diff.Severity) int { return len(merge(diff.Only(s, changes))) }
+	count := func(s diff.Severity) int { return len(changelog.Merge(diff.Only(s, changes))) }
 	return fmt.Sprintf("%d breaking, %d risky, %d safe.", count(diff.Breaking), count(diff.Risky), count(diff.Safe))
 }
 
 var severityStyles = map[diff.Severity]style{diff.Breaking: red, diff.Risky: yellow, diff.Safe: green}
 
 func tellComparison(p *page, changes []diff.Change, all bool) {
-	for _, group := range byCRD(changes) {
+	for _, group := range changelog.ByCRD(changes) {
 		p.gap()
 		tellCRD(p, "", group, all)
 	}
@@ -100,7 +62,7 @@ func tellChangesOfCRD(p *page, indent string, changes []diff.Change, all bool) {
 	}
 	shown, rest := listed(changes, all)
 	for _, c := range shown {
-		tell(c.Severity, strings.TrimPrefix(c.where()+": ", ": ")+c.Message)
+		tell(c.Severity, strings.TrimPrefix(c.Where()+": ", ": ")+c.Message)
 	}
 	if rest != "" {
 		tell(diff.Safe, rest)
@@ -110,7 +72,7 @@ func tellChangesOfCRD(p *page, indent string, changes []diff.Change, all bool) {
 func tellBreaks(p *page, breaks []registry.Break) {
 	for _, b := range breaks {
 		p.paragraph(fmt.Sprintf("Breaking from %s to %s in the %s channel:", b.From, b.To, b.Channel))
-		for _, group := range byCRD(b.Changes) {
+		for _, group := range changelog.ByCRD(b.Changes) {
 			tellCRD(p, "  ", group, false)
 		}
 	}
@@ -118,7 +80,7 @@ func tellBreaks(p *page, breaks []registry.Break) {
 
 func tellMarkdown(p *page, changes []diff.Change, all bool) {
 	p.line("**%s**", total(changes))
-	for _, group := range byCRD(changes) {
+	for _, group := range changelog.ByCRD(changes) {
 		p.gap()
 		p.line("### %s", markdownCode(group[0].CRD))
 		p.gap()
@@ -127,7 +89,7 @@ func tellMarkdown(p *page, changes []diff.Change, all bool) {
 		shown, rest := listed(group, all)
 		for _, c := range shown {
 			severity := cmp.Or(map[diff.Severity]string{diff.Breaking: "**breaking**"}[c.Severity], string(c.Severity))
-			p.line("| %s | %s | %s | %s |", severity, markdownCode(strings.Join(c.versions, ", ")), markdownCode(c.Path), markdownMessage(c.Message))
+			p.line("| %s | %s | %s | %s |", severity, markdownCode(strings.Join(c.Versions, ", ")), markdownCode(c.Path), markdownMessage(c.Message))
 		}
 		if rest != "" {
 			p.line("| %s | | | %s |", diff.Safe, rest)

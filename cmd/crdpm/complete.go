@@ -89,6 +89,18 @@ func (a *app) cachedRepositories() (references []string) {
 	return references
 }
 
+// cachedExports returns a repository for each export in the cache. From then on no registry is asked.
+func (a *app) cachedExports(ctx context.Context) map[string]string {
+	a.registry.Offline = true
+	repositories := map[string]string{}
+	for _, repository := range a.cachedRepositories() {
+		if releases := a.releasesIn(ctx, repository); len(releases) > 0 {
+			repositories[releases[0].Export] = repository
+		}
+	}
+	return repositories
+}
+
 func (a *app) releasesIn(ctx context.Context, repository string) []*registry.Release {
 	ref, err := registry.ParseReference(repository)
 	if err != nil {
@@ -98,11 +110,14 @@ func (a *app) releasesIn(ctx context.Context, repository string) []*registry.Rel
 	return releases
 }
 
-// releases are those of --source, or of the first argument.
+// releases are those of --source, or of the first argument: a reference, or an export in the cache.
 func (a *app) releases(ctx context.Context, cmd *cobra.Command, args []string, _ string) (words []string) {
 	source, _ := cmd.Flags().GetString("source")
 	if source == "" && len(args) > 0 {
 		source = args[0]
+	}
+	if !registry.IsReference(source) {
+		source = a.cachedExports(ctx)[source]
 	}
 	for _, r := range a.releasesIn(ctx, source) {
 		words = append(words, r.Version.String())
@@ -144,12 +159,7 @@ func (a *app) exports(ctx context.Context, cmd *cobra.Command, args []string, _ 
 			}
 		}
 	default:
-		a.registry.Offline = true
-		for _, repository := range a.cachedRepositories() {
-			if releases := a.releasesIn(ctx, repository); len(releases) > 0 {
-				words = append(words, releases[0].Export)
-			}
-		}
+		words = slices.Collect(maps.Keys(a.cachedExports(ctx)))
 	}
 	slices.Sort(words)
 	return slices.Compact(words)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -56,21 +57,9 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 				return err
 			}
 		}
-		sides, err := parallel.Map(cmd.Context(), len(args), args, func(ctx context.Context, side string) (*bundle.Bundle, error) {
-			return a.registry.Open(ctx, a.stdin, side, channel)
-		})
+		changes, err := a.compare(cmd.Context(), args, channel, own)
 		if err != nil {
 			return err
-		}
-		changes := diff.Compare(sides[0].CRDs, sides[1].CRDs)
-		if len(diff.Only(diff.Safe, changes)) < len(changes) {
-			conversions, err := a.conversionsBetween(cmd.Context(), args[0], args[1], own)
-			if err != nil {
-				return err
-			}
-			if len(conversions) > 0 {
-				changes = diff.CompareConverted(sides[0].CRDs, sides[1].CRDs, conversions)
-			}
 		}
 		tell := tellComparison
 		if *output == formatMarkdown {
@@ -82,4 +71,31 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 		return answer(len(diff.Only(diff.Breaking, changes)) == 0)
 	}
 	return cmd
+}
+
+// compare reads the two sides at once, and their conversions only if some change needs one.
+func (a *app) compare(ctx context.Context, names []string, channel release.Channel, own []release.Conversion) ([]diff.Change, error) {
+	type side struct {
+		source source.Source
+		*bundle.Bundle
+	}
+	sides, err := parallel.Map(ctx, len(names), names, func(ctx context.Context, name string) (s side, err error) {
+		if s.source, err = a.open(ctx, name); err == nil {
+			s.Bundle, err = s.source.Bundle(ctx, channel)
+		}
+		return s, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	old, now := sides[0], sides[1]
+	changes := diff.Compare(old.CRDs, now.CRDs)
+	if len(diff.Only(diff.Safe, changes)) == len(changes) {
+		return changes, nil
+	}
+	conversions, err := source.ConversionsBetween(ctx, old.source, now.source, own)
+	if err != nil || len(conversions) == 0 {
+		return changes, err
+	}
+	return diff.CompareConverted(old.CRDs, now.CRDs, conversions), nil
 }

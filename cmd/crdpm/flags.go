@@ -61,6 +61,7 @@ func drainFlag(cmd *cobra.Command) *time.Duration {
 type kubeFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
+	flags     *pflag.FlagSet
 	// contexts are all values of --context, where it takes several.
 	contexts []string
 }
@@ -78,7 +79,14 @@ func newKubeFlags(cmd *cobra.Command) *kubeFlags {
 	flags.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != clientcmd.FlagContext })
 	flags.Var(kubeconfigValue{k}, clientcmd.RecommendedConfigPathFlag, "the kubeconfig file (default $KUBECONFIG, or ~/.kube/config)")
 	cmd.Flags().AddFlagSet(flags)
+	k.flags = flags
 	return k
+}
+
+// given reports whether any flag says which cluster to use, or how.
+func (k *kubeFlags) given() (given bool) {
+	k.flags.VisitAll(func(f *pflag.Flag) { given = given || f.Changed })
+	return given
 }
 
 // A kubeconfigValue is the flag --kubeconfig, through which completion finds the others.

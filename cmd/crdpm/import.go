@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/internal/changelog"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -113,7 +114,7 @@ func (a *app) noteImport(done, total int, tag *registry.ImportedTag, dryRun bool
 	}
 	a.note("[%d/%d] %s %s", done, total, tag.Tag, importedTagOf(tag).Result.word(dryRun))
 	for _, b := range tag.Breaks {
-		a.note("Warning: %s from %s to %s; see `crdpm diff`", text.Count(len(merge(b.Changes)), "breaking change"), b.From, b.To)
+		a.note("Warning: %s from %s to %s; see `crdpm diff`", text.Count(len(changelog.Merge(b.Changes)), "breaking change"), b.From, b.To)
 	}
 }
 

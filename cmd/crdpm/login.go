@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	orasregistry "oras.land/oras-go/v2/registry"
 
 	"github.com/crdpm/crdpm/registry"
 )
@@ -33,7 +34,7 @@ only by you. On a terminal it asks for the password.`,
 	cmd.Flags().StringVarP(&user, "username", "u", "", "the user")
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password or token from stdin")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		host, err := registry.ParseHost(args[0])
+		host, err := parseHost(args[0])
 		if err != nil {
 			return err
 		}
@@ -62,6 +63,21 @@ only by you. On a terminal it asks for the password.`,
 		return err
 	}
 	return cmd
+}
+
+// parseHost reads a registry's host, which may also be given as a reference to a repository there.
+func parseHost(text string) (string, error) {
+	if _, rest, ok := strings.Cut(text, "://"); ok {
+		text = rest
+	}
+	if strings.Contains(text, "@") {
+		return "", errors.New("give the registry's host without a user or a password")
+	}
+	host, _, _ := strings.Cut(text, "/")
+	if (orasregistry.Reference{Registry: host}).ValidateRegistry() != nil {
+		return "", fmt.Errorf("invalid registry %q: want a host, such as registry.example:5000", host)
+	}
+	return host, nil
 }
 
 // askPassword leaves the terminal as it found it, even on Ctrl-C.
@@ -94,7 +110,7 @@ func (a *app) logout() *cobra.Command {
 		Example: "  crdpm logout registry.example",
 		Args:    arguments("HOST"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			host, err := registry.ParseHost(args[0])
+			host, err := parseHost(args[0])
 			if err != nil {
 				return err
 			}

@@ -79,7 +79,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(a.stderr, "crdpm:", text.Lines(err.Error()))
+	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions with tabs.
+	fmt.Fprintln(a.stderr, "crdpm:", text.Lines(message))
 	if _, ok := errors.AsType[refusal](err); ok {
 		return exitNo
 	}
@@ -123,7 +124,28 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
 	root.AddCommand(a.version())
 	a.complete(root)
+	addBuiltIns(root)
 	return root
+}
+
+// addBuiltIns adds cobra's own commands, which by themselves answer a wrong argument with help and success.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+				return usageError(cmd, "name the shell: bash, fish, powershell or zsh")
+			}
+		}
+	}
 }
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {

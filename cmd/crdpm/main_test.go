@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,8 +104,14 @@ func crdpm(t *testing.T, code int, stdin string, args ...string) string {
 	if got != code {
 		t.Fatalf("crdpm %s exits with %d, want %d\n%s%s", strings.Join(args, " "), got, code, stdout, stderr)
 	}
+	if null := nullKey.FindString(stdout); null != "" {
+		t.Errorf("crdpm %s prints %s", strings.Join(args, " "), null)
+	}
 	return stdout
 }
+
+// nullKey matches what a script would trip over in JSON output: an empty list is [], or is left out.
+var nullKey = regexp.MustCompile(`(?m)^ +"\w+": null`)
 
 func invoke(ctx context.Context, stdin string, args ...string) (stdout, stderr string, code int) {
 	var out, errs strings.Builder

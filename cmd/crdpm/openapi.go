@@ -41,7 +41,7 @@ or a JSON Schema for each kind and version, as GROUP/KIND_VERSION.json.`,
 		}
 		var crds []bundle.CRD
 		for _, source := range args {
-			b, err := a.registry.Open(cmd.Context(), a.stdin, source, channel)
+			b, err := a.bundle(cmd.Context(), source, channel)
 			if err != nil {
 				return err
 			}

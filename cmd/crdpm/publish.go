@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/internal/changelog"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -75,8 +76,8 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 		if p == nil {
 			return err
 		}
-		for _, gap := range merge(p.Gaps) {
-			a.note("Warning: from standard to experimental, %s: %s", strings.Join(strings.Fields(gap.CRD+" "+gap.where()), " "), gap.Message)
+		for _, gap := range changelog.Merge(p.Gaps) {
+			a.note("Warning: from standard to experimental, %s: %s", strings.Join(strings.Fields(gap.CRD+" "+gap.Where()), " "), gap.Message)
 		}
 		result := published{
 			Reference: p.Reference().String(), listing: listingOf(p.Release), Export: p.Export,

@@ -42,9 +42,11 @@ func (a *app) require() *cobra.Command {
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
 	cmd.Flags().StringArrayVar(&from, "from", nil, "a file, a folder or - with manifests whose kinds, versions and fields are needed; repeatable")
 	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
-	cmd.MarkFlagsRequiredTogether("from", "source")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(from) > 0 && source == "" {
+			return usageError(cmd, "--from needs --source, the repository whose schemas it goes by")
+		}
 		if i := slices.IndexFunc(fields, func(flag string) bool { return strings.Index(flag, ".") <= 0 }); i >= 0 {
 			return usageError(cmd, "--field %s: want KIND.PATH, as in HTTPRoute.spec.hostnames", fields[i])
 		}
@@ -102,13 +104,7 @@ func (a *app) resourcesUsed(ctx context.Context, export, source string, paths []
 	if releases[0].Export != export {
 		return nil, fmt.Errorf("%s holds the export %s, not %s", ref, releases[0].Export, export)
 	}
-	var candidates []release.Candidate
-	for _, r := range releases {
-		for _, channel := range r.Channels {
-			candidates = append(candidates, channel.Candidate)
-		}
-	}
-	resources, warnings, err := usage.Of(objects, candidates)
+	resources, warnings, err := usage.Of(objects, registry.Candidates(releases))
 	for _, warning := range warnings {
 		a.note("Warning: %v", warning)
 	}

@@ -44,8 +44,7 @@ It exits 1 if an object cannot be brought back whole.`,
 	cmd.Flags().BoolVarP(&opts.Write, "yes", "y", false, "write, rather than preview")
 	cmd.Flags().BoolVar(&opts.Overwrite, "overwrite", false, "also restore objects that were edited since the backup, and lose those edits")
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
-	namespace := cmd.Flags().Lookup("namespace")
-	namespace.Hidden, namespace.Usage = false, "the namespace of the Secrets (default "+controller.DefaultNamespace+")"
+	showNamespaceFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch files := append(files, args...); {

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -85,11 +87,18 @@ func tellContents(p *page, c contents) {
 		tellTerms(p, channel.Terms)
 		for _, g := range channel.FeatureGates {
 			if channel.Channel == release.Experimental {
-				p.line("  gate %s: %s of %s", g.Name, strings.Join(text.Strings(g.Paths), ", "), g.CRD)
+				p.line("  gate %s: %s of %s", g.Name, gated(g), g.CRD)
 			}
 		}
 	}
 	tellBreaks(p, c.Breaks)
+}
+
+func gated(g release.FeatureGate) string {
+	if slices.ContainsFunc(g.Paths, func(path fieldpath.Path) bool { return len(path) == 0 }) {
+		return "all"
+	}
+	return strings.Join(text.Strings(g.Paths), ", ")
 }
 
 func tellTerms(p *page, terms release.Terms) {

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/internal/validate"
@@ -32,7 +34,7 @@ other API groups are counted and passed over. It exits 1 if any is invalid.`,
 	channelFlag(cmd, &channel, "the channel of references and APIExports")
 	output := outputFlag(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch readers := slices.DeleteFunc([][]string{against, files, old}, func(paths []string) bool { return !slices.Contains(paths, "-") }); {
 		case len(against) == 0:
 			return usageError(cmd, "--against is missing")
@@ -41,15 +43,15 @@ other API groups are counted and passed over. It exits 1 if any is invalid.`,
 		case len(readers) > 1:
 			return usageError(cmd, "only one flag can read stdin")
 		}
-		var catalog validate.Catalog
-		for _, source := range against {
-			b, err := a.registry.Open(cmd.Context(), a.stdin, source, channel)
-			if err != nil {
+		sources := make([]source.Source, len(against))
+		for i, name := range against {
+			if sources[i], err = a.open(cmd.Context(), name); err != nil {
 				return err
 			}
-			if err := catalog.Add(source, b.CRDs); err != nil {
-				return err
-			}
+		}
+		catalog, err := kindsIn(cmd.Context(), against, sources, channel)
+		if err != nil {
+			return err
 		}
 		objects, err := manifest.Load(a.stdin, files...)
 		if err != nil {
@@ -69,9 +71,35 @@ other API groups are counted and passed over. It exits 1 if any is invalid.`,
 		if err := report(a.stdout, *output, result, tellValidation); err != nil {
 			return err
 		}
+		if result.Invalid > 0 && !cmd.Flags().Changed("channel") {
+			// This is only advice, so a source without that channel is no failure.
+			if experimental, err := kindsIn(cmd.Context(), against, sources, release.Experimental); err == nil {
+				a.noteValidIn(cmd.Context(), experimental, result.InvalidObjects(), stored)
+			}
+		}
 		return answer(result.Invalid == 0)
 	}
 	return cmd
+}
+
+func kindsIn(ctx context.Context, names []string, sources []source.Source, channel release.Channel) (*validate.Catalog, error) {
+	var catalog validate.Catalog
+	for i, s := range sources {
+		b, err := s.Bundle(ctx, channel)
+		if err == nil {
+			err = catalog.Add(names[i], b.CRDs)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &catalog, nil
+}
+
+func (a *app) noteValidIn(ctx context.Context, experimental *validate.Catalog, invalid, stored []manifest.Object) {
+	if result, err := experimental.Check(ctx, invalid, stored); err == nil && result.Valid > 0 {
+		a.note("With --channel experimental, %s more would be valid.", text.Count(result.Valid, "object"))
+	}
 }
 
 func describeProblem(p validate.Problem) string {

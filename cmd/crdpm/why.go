@@ -35,13 +35,13 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 		Args: arguments("EXPORT"),
 	}
 	filesFlag(cmd, &files, objectsHelp)
-	cmd.Flags().BoolVar(&inCluster, "live", false, "judge the files against the cluster; --kubeconfig and --context imply it")
+	cmd.Flags().BoolVar(&inCluster, "live", false, "judge the files against the cluster; any of kubectl's flags implies it")
 	assumed, output, kube := newAssumptionFlags(cmd), outputFlag(cmd), newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var result *cluster.Answer
 		switch changed := cmd.Flags().Changed; {
-		case len(files) > 0 && !inCluster && !changed("kubeconfig") && !changed("context"):
+		case len(files) > 0 && !inCluster && !kube.given():
 			result, err = assumed.solve(cmd, a, files)
 		case changed("installed") || changed("kube-version"):
 			err = usageError(cmd, "--installed and --kube-version stand in for a cluster: use them with -f alone")

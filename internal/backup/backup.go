@@ -51,13 +51,13 @@ const (
 
 // An opening is the content of a backup's first line.
 type opening struct {
-	Format int        `json:"format"`
-	Export string     `json:"export"`
-	CRD    string     `json:"crd"`
-	From   release.ID `json:"from,omitzero"`
-	To     release.ID `json:"to,omitzero"`
-	Paths  []string   `json:"paths"`
-	Time   time.Time  `json:"time"`
+	Format int              `json:"format"`
+	Export string           `json:"export"`
+	CRD    string           `json:"crd"`
+	From   release.ID       `json:"from,omitzero"`
+	To     release.ID       `json:"to,omitzero"`
+	Paths  []fieldpath.Path `json:"paths"`
+	Time   time.Time        `json:"time"`
 }
 
 // A closing is the content of a backup's last line.
@@ -66,11 +66,7 @@ type closing struct {
 }
 
 func newOpening(h Header) opening {
-	o := opening{Format: formatVersion, Export: h.Export, CRD: h.CRD, From: h.From, To: h.To, Paths: []string{}, Time: time.Now().UTC()}
-	for _, path := range h.Paths {
-		o.Paths = append(o.Paths, path.String())
-	}
-	return o
+	return opening{Format: formatVersion, Export: h.Export, CRD: h.CRD, From: h.From, To: h.To, Paths: append([]fieldpath.Path{}, h.Paths...), Time: time.Now().UTC()}
 }
 
 // stamp sets a backup's name apart from every other, and sorts by time.

@@ -13,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
-
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // maxDocument is far more than any object that an API server stores takes as YAML.
@@ -135,14 +133,7 @@ func (r *reader) open(content []byte) error {
 	if o.Format != formatVersion || o.CRD == "" {
 		return damage(r.line, errors.New("it does not name its format and its CRD"))
 	}
-	b := &Backup{Header: Header{Export: o.Export, CRD: o.CRD, From: o.From, To: o.To}, Time: o.Time}
-	for _, text := range o.Paths {
-		path, err := fieldpath.Parse(text)
-		if err != nil {
-			return damage(r.line, err)
-		}
-		b.Paths = append(b.Paths, path)
-	}
+	b := &Backup{Header: Header{Export: o.Export, CRD: o.CRD, From: o.From, To: o.To, Paths: o.Paths}, Time: o.Time}
 	r.current, r.backups = b, append(r.backups, b)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/suggest"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -75,7 +76,7 @@ func descend(p *props, path fieldpath.Path) (_ *props, depth int) {
 // placeOf returns the schema by which a step's value is kept, or nil if it is pruned.
 func placeOf(p *props, step fieldpath.Step) *props {
 	name, named := step.Name()
-	_, implicit := resourceFields[name]
+	_, implicit := schema.Envelope[name]
 	switch property, declared := p.Properties[name]; {
 	case named && p.XEmbeddedResource && implicit:
 		return anything.props

@@ -68,9 +68,7 @@ func (w *way) diff(at fieldpath.Path, node *schema.Node, plain, original any) *d
 		}
 	case []any:
 		if head, ok := plain.([]any); ok && isHead(head, original) {
-			if node != nil {
-				node = node.Items
-			}
+			node = schema.Child(node, fieldpath.Items)
 			d := &delta{Tail: original[len(head):]}
 			for i := range head {
 				d.Items = append(d.Items, item{hashOf(head[i]), w.diff(at.Child(fieldpath.Items), node, head[i], original[i])})
@@ -87,11 +85,8 @@ func (w *way) diffFields(at fieldpath.Path, node *schema.Node, plain, original s
 		if reflect.DeepEqual(fieldOf(plain, key), value) {
 			continue
 		}
-		step, child := fieldpath.Field(key), node
-		if node != nil {
-			step, child = schema.StepTo(node, key), childOf(node, key)
-		}
-		fields[key] = w.diff(at.Child(step), child, fieldOf(plain, key), value)
+		step := schema.StepTo(node, key)
+		fields[key] = w.diff(at.Child(step), schema.Child(node, step), fieldOf(plain, key), value)
 	}
 	for key, value := range plain {
 		if _, both := original[key]; !both {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // fit removes what a version has no place for.
@@ -25,7 +26,9 @@ func dropMistyped(node *schema.Node, value any) (stays bool) {
 	}
 	switch value := value.(type) {
 	case schema.Object:
-		maps.DeleteFunc(value, func(key string, field any) bool { return !dropMistyped(childOf(node, key), field) })
+		maps.DeleteFunc(value, func(key string, field any) bool {
+			return !dropMistyped(schema.Child(node, fieldpath.Field(key)), field)
+		})
 		return is("object")
 	case []any:
 		return is("array") && !slices.ContainsFunc(value, func(item any) bool { return !dropMistyped(node.Items, item) })
@@ -38,14 +41,4 @@ func dropMistyped(node *schema.Node, value any) (stays bool) {
 	default:
 		return is("boolean")
 	}
-}
-
-func childOf(node *schema.Node, key string) *schema.Node {
-	if child, named := node.Properties[key]; named {
-		return &child
-	}
-	if node.AdditionalProperties != nil {
-		return node.AdditionalProperties.Structural
-	}
-	return nil
 }

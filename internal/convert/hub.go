@@ -2,7 +2,6 @@ package convert
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -116,11 +115,11 @@ func (w *way) convert(obj schema.Object, intoHub bool) (schema.Object, error) {
 	if kept.TooLarge && intoHub {
 		return nil, errTooLarge
 	}
-	original := contentOf(obj)
+	original := schema.Content(obj)
 	converted := w.plainly(original)
 	if d := kept.take(versionOf(w.to)); d != nil {
 		d.restoreFields(converted)
-		converted = contentOf(converted)
+		converted = schema.Content(converted)
 		fit(w.to, converted)
 	}
 	kept.put(versionOf(w.from), w.back.diff(nil, w.from.Structure, w.back.plainly(converted), original))
@@ -131,15 +130,6 @@ func (w *way) convert(obj schema.Object, intoHub bool) (schema.Object, error) {
 	}
 	converted["apiVersion"], converted["kind"], converted["metadata"] = w.to.APIVersion, obj["kind"], metadata
 	return converted, nil
-}
-
-// contentOf leaves out what no conversion may change.
-func contentOf(obj schema.Object) schema.Object {
-	obj = maps.Clone(obj)
-	for field := range resourceFields {
-		delete(obj, field)
-	}
-	return obj
 }
 
 func versionOf(v *schema.Version) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/seeded"
 	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -129,7 +130,7 @@ func draw(t *rapid.T, node *schema.Node) any {
 		obj := schema.Object{}
 		for _, key := range slices.Sorted(maps.Keys(node.Properties)) {
 			if rapid.IntRange(0, 3).Draw(t, key) > 0 {
-				obj[key] = draw(t, childOf(node, key))
+				obj[key] = draw(t, schema.Child(node, fieldpath.Field(key)))
 			}
 		}
 		if node.AdditionalProperties != nil {
@@ -162,7 +163,7 @@ func TestRoundTripsLoseNothing(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		from := names.Draw(t, "from")
 		original := widget(from, "{}")
-		original["spec"] = draw(t, childOf(versions[from].Structure, "spec"))
+		original["spec"] = draw(t, schema.Child(versions[from].Structure, ".spec"))
 		versions[from].Default(original)
 		untouched := runtime.DeepCopyJSON(original)
 		tour := append(rapid.SliceOfN(names, 1, 3).Draw(t, "through"), from)

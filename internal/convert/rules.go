@@ -52,7 +52,7 @@ func Compile(rules []release.Rule) (Rules, error) {
 func compile(rule release.Rule) (r Rule, err error) {
 	r.Rule = rule
 	for _, path := range []fieldpath.Path{rule.From, rule.To} {
-		if len(path) == 0 || slices.Contains(fieldpath.Path{".apiVersion", ".kind", ".metadata", fieldpath.Values, fieldpath.Items}, path[0]) {
+		if len(path) == 0 || schema.IsEnvelope(path[0]) || path[0] == fieldpath.Values || path[0] == fieldpath.Items {
 			return r, fmt.Errorf("%s cannot be moved or written: rules never touch apiVersion, kind or metadata", path)
 		}
 		if _, named := path[len(path)-1].Name(); !named {

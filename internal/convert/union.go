@@ -6,6 +6,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -96,7 +97,7 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 			if p.Properties == nil {
 				p.Properties = map[string]props{}
 			}
-			if implicit, ok := resourceFields[name]; ok && (len(at) == 0 || p.XEmbeddedResource) {
+			if implicit, ok := schema.Envelope[name]; ok && (len(at) == 0 || p.XEmbeddedResource) {
 				p.Properties[name] = props{Type: implicit}
 				continue
 			}
@@ -109,9 +110,6 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 		}
 	}
 }
-
-// resourceFields are the types of those that every resource has, and that no schema may leave open.
-var resourceFields = map[string]string{"apiVersion": "string", "kind": "string", "metadata": "object"}
 
 // keepMerging leaves a list with the keys that its field managers know it by, where they stay as they are.
 func (u uniter) keepMerging(p, like *props, at fieldpath.Path) {

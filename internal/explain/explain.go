@@ -71,11 +71,14 @@ func Explain(ctx context.Context, q Question) (*Explanation, error) {
 	if q.Recursive {
 		depth = -1
 	}
-	d := &describer{entry, name, q.History.Find(entry.Export, release.ID{Version: entry.Version, Channel: release.Standard})}
-	field := d.describe(crd.Schema(v, path), at, path, depth)
-	if field.Name = def.Spec.Names.Kind; len(path) > 0 {
-		field.Name, _ = path[len(path)-1].Name()
-		field.Required = slices.Contains(crd.Schema(v, path[:len(path)-1]).Required, field.Name)
+	// A map may allow its values without giving them a schema.
+	schemaAt := func(path fieldpath.Path) *props { return cmp.Or(crd.Schema(v, path), &props{}) }
+	field := newDescriber(q.History, entry, name, apiVersion).describe(schemaAt(path), at, path, depth)
+	field.Name = def.Spec.Names.Kind
+	for i, step := range path {
+		if name, named := step.Name(); named {
+			field.Name, field.Required = name, i == len(path)-1 && slices.Contains(schemaAt(path[:i]).Required, name)
+		}
 	}
 	return &Explanation{entry.Export, entry.ID, entry != q.Entry, def.Spec.Names.Kind, def.Spec.Group + "/" + apiVersion, v.Deprecated, field}, nil
 }
@@ -145,10 +148,16 @@ func noSuchField(path fieldpath.Path, step fieldpath.Step, steps []fieldpath.Ste
 // nearest returns the entry to describe a field by, and its API version: the one
 // that was asked about, else the last before it, else the first after it.
 func (q *Question) nearest(name string, path fieldpath.Path) (_ *catalog.Entry, apiVersion string) {
-	upTo := q.History.Where(func(e *catalog.Entry) bool { return e.Version.Compare(q.Entry.Version) <= 0 })
-	slices.Reverse(upTo)
+	// Within one release, the channel that was asked about comes first.
+	byChannel := slices.Concat(
+		q.History.Where(func(e *catalog.Entry) bool { return e.Channel == q.Entry.Channel }),
+		q.History.Where(func(e *catalog.Entry) bool { return e.Channel != q.Entry.Channel }),
+	)
+	upTo := byChannel.Where(func(e *catalog.Entry) bool { return e.Version.Compare(q.Entry.Version) <= 0 })
+	slices.SortStableFunc(upTo, func(a, b *catalog.Entry) int { return b.Version.Compare(a.Version) })
+	slices.SortStableFunc(byChannel, func(a, b *catalog.Entry) int { return a.Version.Compare(b.Version) })
 	wanted := q.APIVersion[strings.LastIndex(q.APIVersion, "/")+1:]
-	for _, e := range slices.Concat(catalog.Catalog{q.Entry}, upTo, q.History) {
+	for _, e := range slices.Concat(catalog.Catalog{q.Entry}, upTo, byChannel) {
 		var having []string
 		for _, v := range cmp.Or(e.CRD(name), &release.CRD{}).Versions {
 			if v.Served && v.Fields.Has(path) && cmp.Or(wanted, v.Name) == v.Name {

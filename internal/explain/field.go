@@ -53,15 +53,25 @@ func (f *Field) News(parent *Field) string {
 
 // A describer walks one version of one CRD of one entry.
 type describer struct {
-	entry *catalog.Entry
-	crd   string
-	// standard is the entry's counterpart in that channel, or nil.
-	standard *catalog.Entry
+	// sites are those of the feature gates there.
+	sites []gate.Site
+}
+
+func newDescriber(history catalog.Catalog, entry *catalog.Entry, crd, apiVersion string) *describer {
+	if entry.Channel != release.Experimental {
+		return &describer{}
+	}
+	var standard *release.Candidate
+	if e := history.Find(entry.Export, release.ID{Version: entry.Version, Channel: release.Standard}); e != nil {
+		standard = &e.Candidate
+	}
+	elsewhere := func(s gate.Site) bool { return s.CRD != crd || s.Version != apiVersion }
+	return &describer{slices.DeleteFunc(gate.Sites(&entry.Candidate, standard), elsewhere)}
 }
 
 // describe goes depth levels down; all the way if that is negative.
 func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int) *Field {
-	f := &Field{Path: path, Type: typeOf(p), Description: p.Description, History: at.history(), Gate: d.gate(at, path), Constraints: constraintsOf(p, "")}
+	f := &Field{Path: path, Type: typeOf(p), Description: p.Description, History: at.history(), Gate: d.gate(path), Constraints: constraintsOf(p, "")}
 	if p.Default != nil {
 		f.Default = p.Default.Raw
 	}
@@ -92,19 +102,15 @@ func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int
 	return f
 }
 
-func (d *describer) gate(at cursor, path fieldpath.Path) string {
-	if d.entry.Channel != release.Experimental {
-		return ""
-	}
-	for _, g := range d.entry.FeatureGates {
-		if g.CRD == d.crd && slices.ContainsFunc(g.Paths, func(p fieldpath.Path) bool { return p.Covers(path) }) {
-			return g.Name
+// gate returns the innermost one that a path lies within, if any.
+func (d *describer) gate(path fieldpath.Path) (name string) {
+	depth := -1
+	for _, s := range d.sites {
+		if s.Path.Covers(path) && len(s.Path) > depth {
+			name, depth = s.Gate, len(s.Path)
 		}
 	}
-	if d.standard != nil && !at.in(d.standard) {
-		return gate.Experimental
-	}
-	return ""
+	return name
 }
 
 func contentOf(p *props) (fieldpath.Step, *props) {

@@ -58,7 +58,7 @@ func (c cursor) down(step fieldpath.Step) cursor {
 	next := cursor{c.entries, make([][]fieldpath.Tree, len(c.trees))}
 	for i, trees := range c.trees {
 		for _, tree := range trees {
-			if below, ok := tree[step]; ok {
+			if below, ok := tree.Child(step); ok {
 				next.trees[i] = append(next.trees[i], below)
 			}
 		}
@@ -75,11 +75,6 @@ func (c cursor) steps() []fieldpath.Step {
 		}
 	}
 	return slices.Sorted(maps.Keys(all))
-}
-
-func (c cursor) in(e *catalog.Entry) bool {
-	i := slices.Index(c.entries, e)
-	return i >= 0 && c.trees[i] != nil
 }
 
 func (c cursor) history() History {

@@ -4,12 +4,14 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/suggest"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -99,7 +101,7 @@ func check(g release.FeatureGate, crds []release.CRD) error {
 		return fmt.Errorf("the experimental channel has no CRD %q%s", g.CRD, hint(g.CRD, names))
 	}
 	for _, path := range g.Paths {
-		if len(path) > 0 && isEnvelope(path[0]) {
+		if len(path) > 0 && schema.IsEnvelope(path[0]) {
 			return fmt.Errorf("%s cannot be gated, since every object has %s", path, path[0])
 		}
 		if !slices.ContainsFunc(crds[i].Versions, func(v release.APIVersion) bool { return v.Served && v.Fields.Has(path) }) {
@@ -107,11 +109,7 @@ func check(g release.FeatureGate, crds []release.CRD) error {
 			for _, v := range crds[i].Versions {
 				known = appendPaths(known, "", v.Fields)
 			}
-			problem := fmt.Sprintf("no served version of %s has %s in the experimental channel", g.CRD, path)
-			if near, ok := suggest.Nearest(path.String(), known); ok {
-				problem += "; did you mean " + near + "?"
-			}
-			return errors.New(problem)
+			return fmt.Errorf("no served version of %s has %s in the experimental channel%s", g.CRD, path, suggest.Hint(path.String(), known))
 		}
 	}
 	return nil
@@ -126,13 +124,5 @@ func appendPaths(paths []string, above string, tree fieldpath.Tree) []string {
 }
 
 func hint(word string, known []string) string {
-	if near, ok := suggest.Nearest(word, known); ok {
-		return "; did you mean " + near + "?"
-	}
-	return "; choose among " + text.List(known, 10)
-}
-
-// isEnvelope reports whether a step from the root leads to what every object has.
-func isEnvelope(step fieldpath.Step) bool {
-	return step == ".apiVersion" || step == ".kind" || step == ".metadata"
+	return cmp.Or(suggest.Hint(word, known), "; choose among "+text.List(known, 10))
 }

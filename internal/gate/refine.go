@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/schema"
@@ -49,7 +47,7 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 			s.compareEnums(nil, root, counterpart.Structure)
 			own = append(own, s.others...)
 		}
-		refined = append(refined, withDefaults(own, root)...)
+		refined = append(refined, withDefaults(own, compiled)...)
 	}
 	return refined, nil
 }
@@ -105,18 +103,17 @@ func enumOf(node *schema.Node) (values []json.RawMessage) {
 
 // withDefaults makes harmless whatever defaulting can put at a site: the
 // field's own default, and its part of the default of any field above it.
-func withDefaults(sites []Site, root *schema.Node) []Site {
+func withDefaults(sites []Site, version *schema.Version) []Site {
 	sites = slices.Clone(sites)
 	for i := range sites {
-		s, node := &sites[i], root
-		s.Unless = withDefaults(s.Unless, root)
-		for depth, step := range s.Path {
-			if node = schema.Child(node, step); node == nil || node.Default.Object == nil {
+		s := &sites[i]
+		s.Unless = withDefaults(s.Unless, version)
+		for depth := range s.Path {
+			defaults := version.DefaultsAt(s.Path[:depth+1])
+			if defaults == nil {
 				continue
 			}
-			filled := runtime.DeepCopyJSONValue(node.Default.Object)
-			defaulting.Default(filled, node)
-			for _, value := range schema.At(s.Path[depth+1:], filled) {
+			for _, value := range schema.At(s.Path[depth+1:], defaults[len(defaults)-1]) {
 				if data := encode(value); !holds(s.Harmless, data) {
 					s.Harmless = append(slices.Clip(s.Harmless), data)
 				}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -111,12 +112,9 @@ func (s *survey) walk(path fieldpath.Path, fields, standard fieldpath.Tree, inSt
 		}
 	}
 	for _, step := range slices.Sorted(maps.Keys(fields)) {
-		counterpart, has := standard[step]
-		if !has && step != fieldpath.Items {
-			counterpart, has = standard[fieldpath.Values]
-		}
+		counterpart, has := standard.Child(step)
 		switch {
-		case len(path) == 0 && isEnvelope(step):
+		case len(path) == 0 && schema.IsEnvelope(step):
 		case len(path) == 0 && !inStandard && step == ".status":
 			// An object that may exist may have its status.
 		case step == fieldpath.Values && !has && len(standard) > 0:

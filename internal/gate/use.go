@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
@@ -34,10 +35,7 @@ func (s *Site) isIn(object schema.Object) bool {
 	})
 }
 
-func (s *Site) group() string {
-	_, group, _ := strings.Cut(s.CRD, ".")
-	return group
-}
+func (s *Site) group() string { return crd.Group(s.CRD) }
 
 func (s *Site) plural() string {
 	plural, _, _ := strings.Cut(s.CRD, ".")

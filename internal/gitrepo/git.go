@@ -36,6 +36,17 @@ func (e *RemoteError) Error() string { return fmt.Sprintf("%s: %v", e.URL, e.Err
 
 func (e *RemoteError) Unwrap() error { return e.Err }
 
+// A saidError is what git wrote when it failed. Only what is shown is free of credentials.
+type saidError struct{ shown, raw string }
+
+func (e *saidError) Error() string { return "git says: " + e.shown }
+
+// says reports whether git failed with some words, which redaction might have broken up.
+func says(err error, words string) bool {
+	said, ok := errors.AsType[*saidError](err)
+	return ok && strings.Contains(said.raw, words)
+}
+
 var errTooLong = errors.New("git's answer is past the limit")
 
 // A call is one run of git. What a repository has named, such as a tag, goes
@@ -59,7 +70,7 @@ func (r *Repository) ask(ctx context.Context, timeout time.Duration, c call) ([]
 	if err == nil {
 		return out, nil
 	}
-	if strings.Contains(err.Error(), "terminal prompts disabled") {
+	if says(err, "terminal prompts disabled") {
 		err = fmt.Errorf("%w; if the repository exists, give git a credential helper for it", err)
 	}
 	return nil, &RemoteError{r.url, err}
@@ -101,7 +112,7 @@ func (r *Repository) run(ctx context.Context, c call) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("git is not on PATH: install Git 2.29 or later")
 	case exited && len(bytes.TrimSpace(stderr.data)) > 0:
-		return nil, fmt.Errorf("git says: %s", r.complaint(stderr))
+		return nil, &saidError{shown: r.complaint(stderr), raw: string(stderr.data)}
 	}
 	return nil, fmt.Errorf("git %s: %w", c.args[0], err)
 }

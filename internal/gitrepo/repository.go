@@ -170,5 +170,3 @@ func (r *Repository) fetch(ctx context.Context, refspecs []string, flags ...stri
 	_, err := r.ask(ctx, fetchTimeout, call{args: slices.Concat(args, flags, []string{remote}), stdin: refspecs})
 	return err
 }
-
-func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }

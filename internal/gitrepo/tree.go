@@ -18,6 +18,8 @@ type Tree struct {
 	ctx     context.Context
 	repo    *Repository
 	entries map[string]*entry // by real path
+	// links are the ids of those that are yet to be fetched.
+	links []string
 }
 
 type entry struct {
@@ -75,6 +77,9 @@ func (r *Repository) Tree(ctx context.Context, tag Tag) (*Tree, error) {
 		}
 		t.entries[name] = &entry{mode: modes[fields[0]], id: fields[2]}
 		parent.names = append(parent.names, path.Base(name))
+		if t.entries[name].mode == fs.ModeSymlink {
+			t.links = append(t.links, fields[2])
+		}
 	}
 	return t, nil
 }
@@ -111,15 +116,10 @@ func (t *Tree) Stat(name string) (resolved string, mode fs.FileMode, err error) 
 func (t *Tree) readLink(link *entry) error {
 	if link.target == "" {
 		// Links are tiny, and where there is one there are often more.
-		var ids []string
-		for _, e := range t.entries {
-			if e.mode == fs.ModeSymlink {
-				ids = append(ids, e.id)
-			}
-		}
-		if err := t.repo.FetchFiles(t.ctx, ids); err != nil {
+		if err := t.repo.FetchFiles(t.ctx, t.links); err != nil {
 			return err
 		}
+		t.links = nil
 		target, err := t.read(link, maxLinkLength)
 		if err != nil {
 			return err

@@ -121,18 +121,26 @@ func Validate(kind string, data []byte) error {
 		return err
 	}
 	delete(object.Object, "status")
-	dropNulls(object.Object)
+	dropNulls(object.Object, &schema)
 	return validation.ValidateCustomResource(nil, object.Object, validator).ToAggregate()
 }
 
-// dropNulls makes a key without a value mean nothing, as it does to the API server.
-func dropNulls(value any) {
+// dropNulls makes a field without a value mean nothing, as it does to the API
+// server. A key of a map stays and is refused, since Go would read it as false or "".
+func dropNulls(value any, schema *apiextensions.JSONSchemaProps) {
 	switch value := value.(type) {
 	case map[string]any:
-		maps.DeleteFunc(value, func(_ string, field any) bool { dropNulls(field); return field == nil })
+		for name, property := range schema.Properties {
+			if value[name] == nil {
+				delete(value, name)
+			}
+			dropNulls(value[name], &property)
+		}
 	case []any:
 		for _, item := range value {
-			dropNulls(item)
+			if schema.Items != nil {
+				dropNulls(item, schema.Items.Schema)
+			}
 		}
 	}
 }

@@ -40,7 +40,7 @@ func TestLimitsHoldForAllFilesTogether(t *testing.T) {
 	} {
 		found, err := Find(folder, ".")
 		if err == nil {
-			_, err = found.Load()
+			_, err = found.load()
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -22,7 +22,7 @@ func Load(stdin io.Reader, paths ...string) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return found.Load()
+	return found.load()
 }
 
 // LoadMentioning is Load for those files alone in which a word occurs, which is
@@ -91,9 +91,17 @@ func (f *Found) Files() []string {
 	return names
 }
 
-// Load returns the objects in the files. It reads them all before it parses
-// any, which is far slower, so that too much input is refused at once.
-func (f *Found) Load() ([]Object, error) {
+// Read returns the content of each of the files.
+func (f *Found) Read() ([][]byte, error) {
+	sources, err := f.readAll()
+	contents := make([][]byte, len(sources))
+	for i, s := range sources {
+		contents[i] = s.data
+	}
+	return contents, err
+}
+
+func (f *Found) load() ([]Object, error) {
 	sources, err := f.readAll()
 	if err != nil {
 		return nil, err
@@ -101,6 +109,7 @@ func (f *Found) Load() ([]Object, error) {
 	return collect(sources, new(Parser).parse)
 }
 
+// readAll comes before any parsing, which is far slower, so that too much input is refused at once.
 func (f *Found) readAll() ([]source, error) {
 	sources, total := make([]source, len(f.sources)), 0
 	for i, s := range f.sources {

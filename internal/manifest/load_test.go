@@ -35,6 +35,8 @@ func TestLoad(t *testing.T) {
 		"d/values.yaml":        "kind: DaemonSet",
 		"d/patch.json":         `[{"op": "remove", "path": "/spec"}]`,
 		"d/config.yaml":        "nameReference: []",
+		"d/old.yaml":           "# " + strings.ReplaceAll(thing, "\n", "\n# "),
+		"d/unrendered.yaml":    "---\n# Source: c/templates/a.yaml\n",
 		"named.txt":            thing,
 	})
 	for link, target := range map[string]string{"d/link.yaml": "..data/mounted", "d/a/loop": "..", "d/broken": "nowhere"} {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +25,16 @@ func (p *Parser) Parse(file string, data []byte) ([]Object, error) {
 	return p.parse(source{name: file, data: data})
 }
 
+// ParseInFolder is [Parser.Parse] for a file that nobody named, and that may be something else than a manifest.
+func (p *Parser) ParseInFolder(file string, data []byte) ([]Object, error) {
+	return p.parse(source{name: file, data: data, inFolder: true})
+}
+
 // Parse is [Parser.Parse] for a file that stands alone.
 func Parse(file string, data []byte) ([]Object, error) { return new(Parser).Parse(file, data) }
+
+// commentedOut matches a file that is empty on purpose: its object is a comment, or its template gave none.
+var commentedOut = regexp.MustCompile(`(?m)^\s*#[#\s]*(apiVersion|Source):`)
 
 func (p *Parser) parse(s source) ([]Object, error) {
 	text, err := toText(s.name, s.data)
@@ -51,7 +60,7 @@ func (p *Parser) parse(s source) ([]Object, error) {
 	switch {
 	case len(manifests) > 0:
 		return collect(manifests, value.objects)
-	case isToolFile(s.name):
+	case isToolFile(s.name), s.inFolder && commentedOut.MatchString(text):
 		return nil, nil
 	case len(values) == 0:
 		return nil, Origin{File: s.name}.errorf("is empty or holds only comments: if it was generated or downloaded, that step failed")

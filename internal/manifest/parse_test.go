@@ -101,7 +101,7 @@ func TestRefusals(t *testing.T) {
 		laughs += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	nested := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
-	second := thing + "---\n"
+	second, own := thing+"---\n", "apiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\n"
 	for _, c := range []struct{ name, text, want string }{
 		{"empty", "", "f: is empty"},
 		{"comments", "# licence\n---\n", "f: is empty"},
@@ -125,6 +125,13 @@ func TestRefusals(t *testing.T) {
 		{"parser error", second + thing + " x: a\nz: 1\n", "f:10: invalid YAML: did not find expected key"},
 		{"tab", thing + "spec:\n\tx: 1\n", "f:6: invalid YAML: the line is indented with a tab"},
 		{"no-break space", "apiVersion:\u00a0v1\nkind: Thing\n", "f:1: invalid YAML: the line holds a no-break space"},
+		{"a constraint as a tag", own + "spec:\n  constraint: != v1.2.0\n", "f:4: " + quoteIt},
+		{"a constraint as only a tag", own + "spec: {constraint: !=v1.2.0 }\n", "f:3: " + quoteIt},
+		{"a constraint as a block", own + "spec:\n  constraint: >1\n  export: a\n", "f:4: " + quoteIt},
+		{"a constraint in a list", "apiVersion: v1\nkind: List\nitems:\n- apiVersion: crdpm.dev/v1alpha1\n  a: >1\n", "f:5: " + quoteIt},
+		{"a range", own + "version: >=1.1.0\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
+		{"any version", own + "version: *\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
+		{"a path in a list", own + "fields: [.spec.a[].b]\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
 		{"code fence", "```yaml\n" + thing + "```\n", "f:1: invalid YAML: the line is a Markdown code fence"},
 		{"merge conflict", thing + "<<<<<<< HEAD\nx: 1\n", "f:5: invalid YAML: the line marks a merge conflict"},
 		{"JSON comment", "// note\n{\n\"a\": 1\n}", "f:1: JSON has no comments"},

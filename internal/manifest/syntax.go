@@ -101,7 +101,11 @@ func (d document) parseYAML() (value, error) {
 	} else if !errors.Is(err, io.EOF) {
 		return value{}, d.yamlError(err)
 	}
-	return d.holding(content)
+	v, err := d.holding(content)
+	if err != nil {
+		return value{}, err
+	}
+	return v, d.checkQuoting(v.content)
 }
 
 // secondObject finds where two files were joined without a separator. Of
@@ -170,6 +174,8 @@ func (d document) pastingFault(failed Origin) (Origin, string, bool) {
 			return at, "the line is a Markdown code fence: remove it", true
 		case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="):
 			return at, "the line marks a merge conflict: resolve it", true
+		case unquoted.MatchString(content):
+			return at, quoteIt, true
 		}
 		at.Line++
 	}

@@ -7,6 +7,8 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/crdpm/crdpm/internal/schema"
 )
 
 type props = apiextensionsv1.JSONSchemaProps
@@ -67,7 +69,7 @@ func translate(p props, optional bool) (s *jsonSchema, err error) {
 		}
 	}
 	if p.XEmbeddedResource {
-		for name, typ := range map[string]string{"apiVersion": "string", "kind": "string", "metadata": "object"} {
+		for name, typ := range schema.Envelope {
 			s.Properties[name] = &jsonSchema{props: props{Description: p.Properties[name].Description}, Type: []string{typ}}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -11,13 +12,7 @@ import (
 type content = map[string]any
 
 // contentOf leaves out what says which object it is.
-func contentOf(o *object) content {
-	c := maps.Clone(o.Object)
-	delete(c, "apiVersion")
-	delete(c, "kind")
-	delete(c, "metadata")
-	return c
-}
+func contentOf(o *object) content { return schema.Content(o.Object) }
 
 // withContent returns an object that has o's identity, and c.
 func withContent(o *object, c content) *object {

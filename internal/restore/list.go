@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/crdpm/crdpm/internal/backup"
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -33,9 +34,7 @@ func List(ctx context.Context, sources []backup.Source) ([]Summary, error) {
 		}
 		for _, b := range backups {
 			s := Summary{Location: source.Location, Namespace: source.Namespace, Export: b.Export, CRD: b.CRD, From: b.From, To: b.To, Time: b.Time, Objects: b.Objects}
-			for _, path := range b.Paths {
-				s.Paths = append(s.Paths, path.String())
-			}
+			s.Paths = text.Strings(b.Paths)
 			if err != nil {
 				s.Error = err.Error()
 			}

@@ -11,6 +11,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/schema"
 )
 
@@ -34,7 +35,7 @@ func newResource(def *apiextensionsv1.CustomResourceDefinition, objects dynamic.
 	r := &resource{
 		kind:       runtimeschema.GroupKind{Group: def.Spec.Group, Kind: def.Spec.Names.Kind},
 		namespaced: def.Spec.Scope == apiextensionsv1.NamespaceScoped,
-		converts:   def.Spec.Conversion != nil && def.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
+		converts:   crd.ConvertsByWebhook(&def.Spec),
 	}
 	for _, v := range def.Spec.Versions {
 		compiled, err := schema.Compile(def, v.Name)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -202,7 +203,13 @@ type obstacle struct{ error }
 
 // isAboutObject tells a verdict on one object from a failure to ask.
 func isAboutObject(err error) bool {
-	_, isObstacle := errors.AsType[obstacle](err)
-	_, isAnswer := errors.AsType[*apierrors.StatusError](err)
-	return isObstacle || isAnswer && !apierrors.IsUnauthorized(err)
+	if _, ok := errors.AsType[obstacle](err); ok {
+		return true
+	}
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		// A 500 may be one admission webhook's answer to this very object.
+		code := status.Status().Code
+		return code <= http.StatusInternalServerError && code != http.StatusUnauthorized && code != http.StatusTooManyRequests && !apierrors.IsServerTimeout(err)
+	}
+	return false
 }

@@ -2,12 +2,16 @@ package restore
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
+	"github.com/crdpm/crdpm/internal/backup"
 	"github.com/crdpm/crdpm/internal/testcrd"
 	"github.com/crdpm/crdpm/internal/testenv"
 )
@@ -258,6 +262,25 @@ var scenarios = map[string]func(*world){
 		w.delete()
 		w.restore(keep, Created, "")
 		w.has("spec: {a: A, b: later}, status: {a: A, b: B}")
+	},
+	"an outage is no verdict on an object": func(w *world) {
+		w.bereft()
+		archive := must(Load(w.Context(), must(backup.InFiles(nil, w.dir))))
+		defer archive.Close()
+		for _, code := range []int{401, 429, 502, 503, 504} {
+			config := rest.CopyConfig(w.config)
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return roundTripper(func(r *http.Request) (*http.Response, error) {
+					if strings.HasSuffix(r.URL.Path, "/w") {
+						return &http.Response{StatusCode: code, Body: http.NoBody}, nil
+					}
+					return next.RoundTrip(r)
+				})
+			})
+			if report, err := Run(w.Context(), config, archive, keep); err == nil {
+				w.Errorf("%d gives the report %+v", code, report)
+			}
+		}
 	},
 	"behind a webhook no other version will do": func(w *world) {
 		def := testcrd.New(w.group, "Widget", declaring("v2", a, a), unserved(declaring("v1", a, a)))

@@ -24,18 +24,6 @@ import (
 	"github.com/crdpm/crdpm/internal/crd"
 )
 
-// An Object is the content of a custom object.
-type Object = map[string]any
-
-// NameOf returns namespace/name, or the name of an object that has no namespace.
-func NameOf(obj Object) string {
-	u := unstructured.Unstructured{Object: obj}
-	if namespace := u.GetNamespace(); namespace != "" {
-		return namespace + "/" + u.GetName()
-	}
-	return u.GetName()
-}
-
 // A Version is one API version of a CRD, compiled. It is safe for concurrent use.
 type Version struct {
 	// APIVersion is group/version.

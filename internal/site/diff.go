@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/crdpm/crdpm/internal/catalog"
+	"github.com/crdpm/crdpm/internal/changelog"
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -18,13 +19,7 @@ type diffView struct {
 type crdChanges struct {
 	Name string
 	// Safe are shown only on demand.
-	Serious, Safe []sharedChange
-}
-
-// A sharedChange is the same in several API versions.
-type sharedChange struct {
-	diff.Change
-	Versions []string
+	Serious, Safe []changelog.Entry
 }
 
 func (s *Site) diff(w http.ResponseWriter, r *http.Request, in scope) (err error) {
@@ -43,20 +38,17 @@ func (s *Site) diff(w http.ResponseWriter, r *http.Request, in scope) (err error
 	if err != nil {
 		return err
 	}
-	for _, c := range diff.CompareConverted(old, now, passed(view.Entries, view.From, view.To)) {
-		if len(view.CRDs) == 0 || view.CRDs[len(view.CRDs)-1].Name != c.CRD {
-			view.CRDs = append(view.CRDs, crdChanges{Name: c.CRD})
+	for _, changes := range changelog.ByCRD(diff.CompareConverted(old, now, passed(view.Entries, view.From, view.To))) {
+		shown := crdChanges{Name: changes[0].CRD}
+		for _, entry := range changelog.Merge(changes) {
+			view.Counts[entry.Severity]++
+			if entry.Severity == diff.Safe {
+				shown.Safe = append(shown.Safe, entry)
+			} else {
+				shown.Serious = append(shown.Serious, entry)
+			}
 		}
-		list := &view.CRDs[len(view.CRDs)-1].Serious
-		if c.Severity == diff.Safe {
-			list = &view.CRDs[len(view.CRDs)-1].Safe
-		}
-		version := c.Version
-		if c.Version = ""; len(*list) == 0 || (*list)[len(*list)-1].Change != c {
-			*list = append(*list, sharedChange{Change: c})
-			view.Counts[c.Severity]++
-		}
-		(*list)[len(*list)-1].Versions = append((*list)[len(*list)-1].Versions, version)
+		view.CRDs = append(view.CRDs, shown)
 	}
 	return render(w, "diff.html", view)
 }

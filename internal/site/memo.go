@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -35,7 +36,13 @@ func newMemo(bytes int) *memo {
 // remember returns the value of a key. It builds that once, however many ask at
 // once, and whoever of them gives up. A failure is not kept.
 func remember[T any](ctx context.Context, m *memo, key string, build func(context.Context) (_ T, size int, _ error)) (none T, _ error) {
-	result := m.flights.DoChan(key, func() (any, error) {
+	result := m.flights.DoChan(key, func() (_ any, err error) {
+		// A flight is out of net/http's reach, and its panic would end the controller with its webhook.
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("building %s: %v", key, cause)
+			}
+		}()
 		if kept, ok := m.kept.Get(key); ok {
 			return kept.(sized).value, nil
 		}
@@ -49,7 +56,10 @@ func remember[T any](ctx context.Context, m *memo, key string, build func(contex
 	})
 	select {
 	case r := <-result:
-		return r.Val.(T), r.Err
+		if r.Err != nil {
+			return none, r.Err
+		}
+		return r.Val.(T), nil
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}

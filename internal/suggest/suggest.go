@@ -32,6 +32,14 @@ func Nearest(word string, known []string) (string, bool) {
 	return best, least <= maxEdits
 }
 
+// Hint returns the end of a sentence that offers the [Nearest] word, or "" if there is none.
+func Hint(word string, known []string) string {
+	if near, ok := Nearest(word, known); ok {
+		return "; did you mean " + near + "?"
+	}
+	return ""
+}
+
 // distance is the optimal string alignment distance between a and b.
 func distance(a, b []rune) int {
 	twoAbove, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/suggest"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -31,7 +32,7 @@ func Of(objects []manifest.Object, candidates []release.Candidate) (resources []
 		case groupsOf[o.Kind][group]:
 			return nil, warnings, o.Errorf("no release serves %s", o.APIVersion)
 		case slices.ContainsFunc(slices.Collect(maps.Values(groupsOf)), func(groups map[string]bool) bool { return groups[group] }):
-			warnings = append(warnings, o.Errorf("no release has this kind%s", hint(o.Kind, slices.Sorted(maps.Keys(groupsOf)))))
+			warnings = append(warnings, o.Errorf("no release has this kind%s", suggest.Hint(o.Kind, slices.Sorted(maps.Keys(groupsOf)))))
 			continue
 		default:
 			continue
@@ -40,9 +41,8 @@ func Of(objects []manifest.Object, candidates []release.Candidate) (resources []
 		if err := json.Unmarshal(o.JSON, &content); err != nil {
 			return nil, warnings, o.Errorf("%w", err)
 		}
-		for _, key := range []string{"apiVersion", "kind", "metadata", "status"} {
-			delete(content, key)
-		}
+		content = schema.Content(content)
+		delete(content, "status")
 		if used[key] == nil {
 			used[key] = fieldpath.Tree{}
 		}
@@ -117,7 +117,7 @@ func record(value any, declared, used fieldpath.Tree, at fieldpath.Path, unknown
 			case declared[fieldpath.Values] != nil:
 				descend(fieldpath.Values, value[key])
 			case len(declared) > 0:
-				unknown(at.Child(step), hint(key, namesIn(declared)))
+				unknown(at.Child(step), suggest.Hint(key, namesIn(declared)))
 			}
 		}
 	}
@@ -130,13 +130,6 @@ func namesIn(tree fieldpath.Tree) (names []string) {
 		}
 	}
 	return names
-}
-
-func hint(word string, known []string) string {
-	if near, ok := suggest.Nearest(word, known); ok {
-		return "; did you mean " + near + "?"
-	}
-	return ""
 }
 
 // leaves imply the fields above them.

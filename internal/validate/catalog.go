@@ -60,11 +60,7 @@ func (c *Catalog) unserved(gvk runtimeschema.GroupVersionKind) (key, reason stri
 	k := c.groups[gvk.Group][gvk.Kind]
 	switch {
 	case k == nil:
-		reason = fmt.Sprintf("%s has no kind %s", gvk.Group, gvk.Kind)
-		if near, ok := suggest.Nearest(gvk.Kind, slices.Sorted(maps.Keys(c.groups[gvk.Group]))); ok {
-			reason += fmt.Sprintf("; did you mean %s?", near)
-		}
-		return "kind", reason
+		return "kind", fmt.Sprintf("%s has no kind %s%s", gvk.Group, gvk.Kind, suggest.Hint(gvk.Kind, slices.Sorted(maps.Keys(c.groups[gvk.Group]))))
 	case len(k.served) == 0:
 		return "apiVersion", fmt.Sprintf("no version of %s is served", gvk.Kind)
 	case k.served[gvk.Version] == nil:

@@ -33,7 +33,12 @@ type Report struct {
 	Skipped  int       `json:"skipped"`
 	Errors   []Problem `json:"errors"`
 	Warnings []Problem `json:"warnings"`
+
+	invalid []manifest.Object
 }
+
+// InvalidObjects returns those that Invalid counts.
+func (r *Report) InvalidObjects() []manifest.Object { return r.invalid }
 
 // A Problem is one thing about one object.
 type Problem struct {
@@ -83,6 +88,7 @@ func (c *Catalog) Check(ctx context.Context, objects, old []manifest.Object) (*R
 			report.Skipped++
 		case len(v.errors) > 0:
 			report.Invalid++
+			report.invalid = append(report.invalid, objects[i])
 		default:
 			report.Valid++
 		}

@@ -68,7 +68,7 @@ func (c *Certificates) merge(ctx context.Context, now time.Time, trusted func(ce
 	case err != nil:
 		return err
 	case secret.Type != secretType:
-		return fmt.Errorf("its type is %q, which this crdpm does not know", secret.Type)
+		return fmt.Errorf("its type is %q, which this crdpm does not know: upgrade crdpm, or delete the Secret to have a new one issued", secret.Type)
 	}
 	ring := slices.Concat(c.ring, decode(secret.Data)).tidy(c.Host, now, c.Overlap, trusted)
 	if len(ring) == 0 || ring[len(ring)-1].age(now) > renewal || missing && c.stored {

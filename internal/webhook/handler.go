@@ -55,6 +55,9 @@ func (h *Handler) Learn(def *definition) (*convert.Hub, error) {
 	if !ok {
 		return nil, fmt.Errorf("CRD %s does not convert through crdpm", def.Name)
 	}
+	if hub, known := h.hubs.Get(route); known {
+		return hub.(*convert.Hub), nil
+	}
 	hub, err := convert.NewHub(def, route.Hub)
 	if err != nil {
 		return nil, fmt.Errorf("CRD %s: %w", def.Name, err)

@@ -50,22 +50,31 @@ func (c CRD) object() manifest.Object {
 // Load reads a bundle from files and folders; the path "-" stands for stdin.
 // It passes over other kinds, strips what a server or an installer added, and
 // converts apiextensions.k8s.io/v1beta1 and kcp's APIResourceSchemas to v1 CRDs.
-// It is an error if there is no
-// CRD, if one is evidently cut off, or if two objects of one name differ.
+// It is an error if there is no CRD, if one is evidently cut off, or if two
+// objects of one name differ.
 func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 	objects, err := manifest.Load(stdin, paths...)
 	if err != nil {
 		return nil, err
 	}
-	b, err := Among(objects)
+	b, err := among(objects)
 	if err == nil && b == nil {
 		return nil, noCRDError(paths)
 	}
 	return b, err
 }
 
-// Among is [Load] for objects that crdpm's loader has read. It returns nil if none is a CRD.
-func Among(objects []manifest.Object) (*Bundle, error) {
+// Among is [Load] for the files of a folder that is read already. It returns nil if none holds a CRD.
+func Among(files []File) (*Bundle, error) {
+	var parser manifest.Parser
+	parsed, err := parallel.Compute(files, func(file File) ([]manifest.Object, error) { return parser.ParseInFolder(file.Name, file.Data) })
+	if err != nil {
+		return nil, err
+	}
+	return among(slices.Concat(parsed...))
+}
+
+func among(objects []manifest.Object) (*Bundle, error) {
 	objects, err := parallel.Compute(objects, fromKCP)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"github.com/crdpm/crdpm/internal/parallel"
 )
 
-// A File is one object of a bundle, as YAML.
+// A File holds manifests.
 type File struct {
 	Name string
 	Data []byte

@@ -46,11 +46,7 @@ func (x *export) checkConversions() error {
 		if len(names) == 0 || slices.Contains(names, c.CRD) {
 			continue
 		}
-		err := fmt.Errorf("CrdExtension %s is %w: spec.conversions[%d].crd: no release ships %s", x.Name, ErrInvalid, i, c.CRD)
-		if nearest, ok := suggest.Nearest(c.CRD, names); ok {
-			err = fmt.Errorf("%w; did you mean %s?", err, nearest)
-		}
-		return err
+		return fmt.Errorf("CrdExtension %s is %w: spec.conversions[%d].crd: no release ships %s%s", x.Name, ErrInvalid, i, c.CRD, suggest.Hint(c.CRD, names))
 	}
 	return nil
 }

@@ -87,14 +87,17 @@ func (x *export) list(ctx context.Context, repair bool) error {
 	if releases, err = x.trusted(ctx, releases, repair); err != nil {
 		return err
 	}
-	x.requires = slices.Sorted(maps.Keys(registry.Requires(releases...)))
-	x.releases = make(map[release.Version]*registry.Release, len(releases))
+	x.Candidates, x.releases = registry.Candidates(releases), make(map[release.Version]*registry.Release, len(releases))
 	for _, r := range releases {
 		x.releases[r.Version] = r
-		for _, channel := range r.Channels {
-			x.Candidates = append(x.Candidates, channel.Candidate)
+	}
+	required := map[string]bool{}
+	for _, c := range x.Candidates {
+		for _, need := range c.Requires {
+			required[need.Export] = true
 		}
 	}
+	x.requires = slices.Sorted(maps.Keys(required))
 	return nil
 }
 

@@ -108,7 +108,8 @@ func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, 
 	if err != nil || p.strike(x, hop.ID, findings) {
 		return false, err
 	}
-	plan.Steps, plan.Findings = append(plan.Steps, steps...), slices.Concat(plan.Findings, shaping, findings, handOvers(steps))
+	plan.Steps = append(plan.Steps, steps...)
+	plan.Findings = append(plan.Findings, slices.Concat(shaping, findings, handOvers(steps))...)
 	for _, step := range steps {
 		after[step.CRD] = step.target
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -57,7 +58,7 @@ func (p *place) grow() {
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(p.old.Properties)), maps.Keys(p.now.Properties))
 	if p.old.resource != p.now.resource {
-		names = append(names, resourceFields...)
+		names = slices.AppendSeq(names, maps.Keys(schema.Envelope))
 	}
 	if shared := p.old.kinds() & p.now.kinds(); shared&objects != 0 {
 		p.fields = make(map[string]*place, len(p.now.Properties))

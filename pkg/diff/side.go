@@ -26,8 +26,6 @@ var (
 	anyObject = &props{Type: "object"}
 )
 
-var resourceFields = []string{"apiVersion", "kind", "metadata"}
-
 func sideOf(p *props, open bool) side {
 	return side{props: p, open: open || p.XPreserveUnknownFields != nil && *p.XPreserveUnknownFields, resource: p.XEmbeddedResource}
 }
