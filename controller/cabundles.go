@@ -63,7 +63,8 @@ func (k *keeper) round(ctx context.Context) error {
 		return err
 	}
 	if time.Since(k.synced) >= k.certificates.Overlap/syncsPerOverlap {
-		failures, k.synced = append(failures, k.certificates.Sync(ctx, time.Now(), k.trusted)), time.Now()
+		failures = append(failures, k.certificates.Sync(ctx, time.Now(), k.trusted))
+		k.synced = time.Now()
 	}
 	select {
 	case <-k.mgr.Elected():
@@ -119,7 +120,8 @@ func (k *keeper) trusted(certPEM []byte) bool {
 // point gives a CRD the bundle, and the address too once the webhook answers there.
 func (k *keeper) point(ctx context.Context, def *definition) error {
 	route, ours := webhook.RouteOf(def)
-	has, wanted := crd.Webhook(&def.Spec), k.endpoint.ClientConfig(route, k.certificates.Bundle())
+	has := crd.Webhook(&def.Spec)
+	wanted := k.endpoint.ClientConfig(route, k.certificates.Bundle())
 	if !ours || equality.Semantic.DeepEqual(has, wanted) {
 		return nil
 	}

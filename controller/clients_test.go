@@ -92,7 +92,8 @@ func (w *world) use(version, format string) (stop func()) {
 	})
 	stop = sync.OnceFunc(func() {
 		cancel()
-		if group.Wait(); writes.Load() == 0 || events.Load() == 0 {
+		group.Wait()
+		if writes.Load() == 0 || events.Load() == 0 {
 			w.Errorf("the client of %s made %d writes and saw %d events", version, writes.Load(), events.Load())
 		}
 	})

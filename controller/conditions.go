@@ -78,7 +78,13 @@ type verdict struct {
 }
 
 func (v verdict) condition(kind string, status metav1.ConditionStatus, generation int64) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: string(v.reason), Message: text.Clip(v.message, maxConditionMessage)}
+	return metav1.Condition{
+		Type:               kind,
+		Status:             status,
+		ObservedGeneration: generation,
+		Reason:             string(v.reason),
+		Message:            text.Clip(v.message, maxConditionMessage),
+	}
 }
 
 // setMigratedOn tells the verdict on a migration. One that needs somebody to

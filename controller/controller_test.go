@@ -148,7 +148,8 @@ func (w *world) awaitMetric(format string) {
 			w.Fatal(err)
 		}
 		body := string(must(io.ReadAll(reply.Body)))
-		if reply.Body.Close(); strings.Contains(body, want) {
+		reply.Body.Close()
+		if strings.Contains(body, want) {
 			return
 		}
 		if time.Now().After(deadline) {

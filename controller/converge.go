@@ -53,7 +53,8 @@ func (r *reconciler) sync(ctx context.Context, question, objects cluster.Objects
 		if err != nil {
 			return explain(ctx, err)
 		}
-		if o.contested = r.contests.lost(objects, plan.Steps); !plan.Pending() {
+		o.contested = r.contests.lost(objects, plan.Steps)
+		if !plan.Pending() {
 			o.plan = plan
 			return nil
 		}

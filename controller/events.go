@@ -17,7 +17,8 @@ const maxEventNote = 1024
 
 // proclaim logs a verdict that is news, and makes an Event of it.
 func (r *reconciler) proclaim(ctx context.Context, object client.Object, v verdict) {
-	logger, note := log.FromContext(ctx).WithValues("reason", v.reason, "message", text.Clip(v.message, maxConditionMessage)), v.message
+	logger := log.FromContext(ctx).WithValues("reason", v.reason, "message", text.Clip(v.message, maxConditionMessage))
+	note := v.message
 	if object.GetNamespace() == "" {
 		logger.Info("CrdExtension changed", "crdextension", object.GetName())
 		note = v.inPublic(object.GetName())

@@ -55,5 +55,6 @@ func setGuardedOn(extension *v1alpha1.CrdExtension, guard cluster.GuardState) {
 		return
 	}
 	off := verdict{reasonGuardOff, guard.Message}
-	meta.SetStatusCondition(&extension.Status.Conditions, off.condition(v1alpha1.ConditionGuarded, metav1.ConditionFalse, extension.Generation))
+	meta.SetStatusCondition(&extension.Status.Conditions,
+		off.condition(v1alpha1.ConditionGuarded, metav1.ConditionFalse, extension.Generation))
 }

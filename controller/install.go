@@ -59,7 +59,9 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 		return nil, err
 	}
 	cfg = rest.CopyConfig(cfg)
-	cfg.QPS, cfg.Timeout, cfg.WarningHandler = -1, cmp.Or(cfg.Timeout, time.Minute), rest.NoWarnings{}
+	cfg.QPS = -1
+	cfg.Timeout = cmp.Or(cfg.Timeout, time.Minute)
+	cfg.WarningHandler = rest.NoWarnings{}
 	c, err := client.New(cfg, client.Options{FieldOwner: installManager})
 	if err != nil {
 		return nil, err
@@ -67,7 +69,8 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	done := &Installation{Namespace: d.namespace(), Image: d.image(), Objects: []Applied{}}
 	switch _, err := c.RESTMapper().KindFor(policy.Policy.Resource()); {
 	case meta.IsNoMatchError(err):
-		d.NoGuard, done.GuardMessage = true, "the guard is off: this server has no ValidatingAdmissionPolicies"
+		d.NoGuard = true
+		done.GuardMessage = "the guard is off: this server has no ValidatingAdmissionPolicies"
 	case err != nil:
 		return nil, fmt.Errorf("reading the cluster's discovery: %w", err)
 	case d.NoGuard:
@@ -118,12 +121,14 @@ func (d Deployment) checkClaim(ctx context.Context, c client.Reader) error {
 	if d.BackupClaim == "" {
 		return nil
 	}
-	key, claim := client.ObjectKey{Namespace: d.namespace(), Name: d.BackupClaim}, &corev1.PersistentVolumeClaim{}
+	key := client.ObjectKey{Namespace: d.namespace(), Name: d.BackupClaim}
+	claim := &corev1.PersistentVolumeClaim{}
 	if err := c.Get(ctx, key, claim); err != nil {
 		return fmt.Errorf("reading the PersistentVolumeClaim %s for backups: %w", key, err)
 	}
 	if d.replicas() > 1 && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
-		return fmt.Errorf("%d replicas cannot share the PersistentVolumeClaim %s: use one that is ReadWriteMany, or one replica", d.replicas(), key)
+		return fmt.Errorf("%d replicas cannot share the PersistentVolumeClaim %s: use one that is ReadWriteMany, or one replica",
+			d.replicas(), key)
 	}
 	return nil
 }

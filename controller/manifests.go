@@ -66,12 +66,18 @@ func (d Deployment) Manifests() []runtime.Object {
 }
 
 func (d Deployment) home() *corev1.Namespace {
-	return &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: d.namespace()}}
+	return &corev1.Namespace{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+		ObjectMeta: metav1.ObjectMeta{Name: d.namespace()},
+	}
 }
 
 // parts are the manifests but for the namespace and the CRDs.
 func (d Deployment) parts() []runtime.Object {
-	objects := []runtime.Object{&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: d.meta()}}
+	objects := []runtime.Object{&corev1.ServiceAccount{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
+		ObjectMeta: d.meta(),
+	}}
 	objects = append(objects, d.ownRights()...)
 	if d.PolicyRole {
 		objects = append(objects, d.policyRights()...)

@@ -30,7 +30,10 @@ var (
 )
 
 func newRegistryErrors() *prometheus.CounterVec {
-	return prometheus.NewCounterVec(prometheus.CounterOpts{Name: "crdpm_registry_errors_total", Help: "The runs that failed to read a source."}, []string{"export"})
+	return prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "crdpm_registry_errors_total",
+		Help: "The runs that failed to read a source.",
+	}, []string{"export"})
 }
 
 // A collector reads its gauges off the objects' status at each scrape, so that

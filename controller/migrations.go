@@ -113,7 +113,8 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 		log.FromContext(ctx).Info("Migration ended", "migrations", done, "failure", failure.message)
 
 		m.mu.Lock()
-		if run.failure = failure; failure == (verdict{}) && m.runs[extension.Name] == run {
+		run.failure = failure
+		if failure == (verdict{}) && m.runs[extension.Name] == run {
 			delete(m.runs, extension.Name)
 			defer run.stop()
 		}

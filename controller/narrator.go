@@ -85,7 +85,8 @@ func (n *narrator) conclude(ctx context.Context, applied *cluster.Plan) {
 		log.FromContext(ctx).Info("Installed", "crdextension", last.Export, "version", last.Version, "channel", last.Channel, "backups", applied.Backups)
 		n.emit(extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", steps))
 		if len(applied.Backups) > 0 {
-			n.emit(extension, corev1.EventTypeNormal, reasonBackedUp, "Objects with an accepted loss are saved in "+text.List(applied.Backups, 5))
+			n.emit(extension, corev1.EventTypeNormal, reasonBackedUp,
+				"Objects with an accepted loss are saved in "+text.List(applied.Backups, 5))
 		}
 		for _, f := range firstFindings(findingsOf(last.Export, applied)) {
 			if !f.Blocking && f.Version == last.Version.String() {

@@ -35,7 +35,9 @@ type inquiry struct {
 // introduce returns the extensions with what each newcomer requires in its
 // status. One whose source is slow counts as requiring nothing, unless it is
 // installed: then a run without it could break it.
-func (n *newcomers) introduce(ctx context.Context, extensions []v1alpha1.CrdExtension, installed func(export string) bool) []v1alpha1.CrdExtension {
+func (n *newcomers) introduce(
+	ctx context.Context, extensions []v1alpha1.CrdExtension, installed func(export string) bool,
+) []v1alpha1.CrdExtension {
 	inquiries := n.inquire(ctx, extensions)
 	extensions = slices.Clone(extensions)
 	for i := range extensions {

@@ -86,8 +86,10 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 		return reconcile.Result{}, err
 	}
 	extension := objects.Extension(export)
-	if r.migrations.stopOutdated(export, extension); extension == nil {
-		if r.registryErrors.DeleteLabelValues(export); len(objects.Requirements) == 0 {
+	r.migrations.stopOutdated(export, extension)
+	if extension == nil {
+		r.registryErrors.DeleteLabelValues(export)
+		if len(objects.Requirements) == 0 {
 			return reconcile.Result{}, nil
 		}
 	}

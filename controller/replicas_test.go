@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 func (s *site) startReplica(tb testing.TB, drain time.Duration) *os.Process {
 	var output strings.Builder
 	cmd := exec.CommandContext(tb.Context(), testenv.Tether(tb, must(os.Executable())))
-	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+s.account.Kubeconfig, replicaDrain+"="+drain.String()), &output
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.account.Kubeconfig, replicaDrain+"="+drain.String())
+	cmd.Stderr = &output
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)
 	}

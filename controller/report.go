@@ -36,7 +36,8 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 		case contested || kinds.IsPassive(&extension.Spec):
 			r.migrations.stop(extension.Name)
 		case !o.status.Installed(extension.Name).IsZero():
-			migration = r.migrations.pursue(ctx, extension, about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
+			migration = r.migrations.pursue(ctx, extension,
+				about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
 		}
 		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(extension.Name), migration, o))
 	}
@@ -45,9 +46,10 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 	}
 	verdicts := o.requirementVerdicts(objects)
 	// One that cannot be written is no reason to leave the others.
-	failures, err := parallel.Map(ctx, requirementsAtOnce, objects.Requirements, func(ctx context.Context, requirement v1alpha1.APIRequirement) (failure, _ error) {
+	tell := func(ctx context.Context, requirement v1alpha1.APIRequirement) (failure, _ error) {
 		return r.tellRequirement(ctx, &requirement, verdicts[client.ObjectKeyFromObject(&requirement).String()]), nil
-	})
+	}
+	failures, err := parallel.Map(ctx, requirementsAtOnce, objects.Requirements, tell)
 	return errors.Join(append(errs, err, cmp.Or(failures...))...)
 }
 
@@ -78,7 +80,9 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 		if o.plan != nil && o.plan.Status == o.status {
 			status.Requires = installed.Requires[:min(len(installed.Requires), maxRequires)]
 		}
-		status.Version, status.Channel, status.Digest = installed.Version.String(), string(installed.Channel), installed.Digest
+		status.Version = installed.Version.String()
+		status.Channel = string(installed.Channel)
+		status.Digest = installed.Digest
 		status.CRDs = installed.CRDs[:min(len(installed.CRDs), maxCRDs)]
 	}
 	if o.plan != nil {

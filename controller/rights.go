@@ -23,7 +23,12 @@ func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
 	atHome := d.namespacedRole(
 		rule("", []string{"secrets"}, "get", "list", "create"),
-		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{webhook.SecretName}, Verbs: []string{"update"}},
+		rbacv1.PolicyRule{
+			APIGroups:     []string{""},
+			Resources:     []string{"secrets"},
+			ResourceNames: []string{webhook.SecretName},
+			Verbs:         []string{"update"},
+		},
 		rule(coordinationv1.GroupName, []string{"leases"}, "get", "create", "update"),
 		rule("", []string{"events"}, "create", "patch"), // Leader election uses the older API.
 	)
@@ -40,7 +45,11 @@ func (d Deployment) ownRights() []runtime.Object {
 // RightsFor returns the ClusterRole and binding that let the controller read
 // and rewrite the custom objects of an export's API groups.
 func (d Deployment) RightsFor(export string, groups []string) []runtime.Object {
-	return d.clusterRole(name+":export:"+export, rbacv1.PolicyRule{APIGroups: groups, Resources: []string{"*"}, Verbs: []string{"get", "list", "patch"}})
+	return d.clusterRole(name+":export:"+export, rbacv1.PolicyRule{
+		APIGroups: groups,
+		Resources: []string{"*"},
+		Verbs:     []string{"get", "list", "patch"},
+	})
 }
 
 // policyRights are apart, since whoever writes admission policies can refuse any request in the cluster.
@@ -62,7 +71,8 @@ func (d Deployment) askFor(missing *cluster.RightsError, extension *v1alpha1.Crd
 			}
 		}
 		slices.Sort(groups)
-		what, rights = "read and patch the objects of "+missing.Group, d.RightsFor(missing.Export, slices.Compact(groups))
+		what = "read and patch the objects of " + missing.Group
+		rights = d.RightsFor(missing.Export, slices.Compact(groups))
 	}
 	message := fmt.Sprintf("For %s, the controller needs the right to %s.\nIt carries on once this is applied:\n", missing.Export, what)
 	for _, object := range rights {
@@ -85,7 +95,8 @@ func (d Deployment) subjects() []rbacv1.Subject {
 }
 
 func (d Deployment) clusterRole(role string, rules ...rbacv1.PolicyRule) []runtime.Object {
-	meta, ref := metav1.ObjectMeta{Name: role, Labels: labels()}, rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
+	meta := metav1.ObjectMeta{Name: role, Labels: labels()}
+	ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
 	return []runtime.Object{
 		&rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: meta, Rules: rules},
 		&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta, RoleRef: ref, Subjects: d.subjects()},

@@ -83,7 +83,13 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if opts.Logger.GetSink() == nil {
 		opts.Logger = logr.FromSlogHandler(slog.DiscardHandler)
 	}
-	sources := &registry.Client{Access: opts.Access, CacheDir: opts.CacheDir, Offline: opts.Offline, NoFolders: true, Warn: func(message string) { opts.Logger.Info(message) }}
+	sources := &registry.Client{
+		Access:    opts.Access,
+		CacheDir:  opts.CacheDir,
+		Offline:   opts.Offline,
+		NoFolders: true,
+		Warn:      func(message string) { opts.Logger.Info(message) },
+	}
 	if opts.CacheDir == "" {
 		if dir, err := os.MkdirTemp("", "crdpm-cache"); err == nil {
 			defer os.RemoveAll(dir)
@@ -91,7 +97,12 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		}
 	}
 	deployment := Deployment{Namespace: opts.Namespace}
-	engineOptions := cluster.Options{Registry: sources, SecretNamespace: deployment.namespace(), Drain: opts.Drain, BackupDir: opts.BackupDir}
+	engineOptions := cluster.Options{
+		Registry:        sources,
+		SecretNamespace: deployment.namespace(),
+		Drain:           opts.Drain,
+		BackupDir:       opts.BackupDir,
+	}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
 	}
@@ -193,7 +204,8 @@ func slim(cached any) (any, error) {
 	if object, ok := cached.(client.Object); ok {
 		object.SetManagedFields(nil)
 		_, served := object.GetAnnotations()[convert.ServedAnnotation]
-		if object.SetAnnotations(nil); served {
+		object.SetAnnotations(nil)
+		if served {
 			object.SetAnnotations(map[string]string{convert.ServedAnnotation: ""})
 		}
 	}
@@ -212,7 +224,9 @@ func watchesNamespaces(ctx context.Context, cfg *rest.Config) (bool, error) {
 	if err := c.RESTClient().Get().AbsPath("/api/v1").Do(ctx).Into(&core); client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("reading the cluster's discovery: %w", err)
 	}
-	return slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "namespaces" && slices.Contains(r.Verbs, "watch") }), nil
+	return slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool {
+		return r.Name == "namespaces" && slices.Contains(r.Verbs, "watch")
+	}), nil
 }
 
 // newMapper has a timeout of its own, since discovery takes no context.

@@ -111,7 +111,10 @@ func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdic
 		case conflict != "":
 			verdicts[r.Requirement] = verdict{reasonNoCrdExtension, conflict}
 		case o.plan != nil && o.waiting(r.Export) != nil:
-			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the cluster's owner to approve %s %s", r.Export, o.waiting(r.Export).To)}
+			verdicts[r.Requirement] = verdict{
+				reasonWaiting,
+				fmt.Sprintf("waiting for the cluster's owner to approve %s %s", r.Export, o.waiting(r.Export).To),
+			}
 		default:
 			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", r.Export)}
 		}

@@ -66,7 +66,11 @@ func startConverter(ctx context.Context, cfg *rest.Config, opts Options) (_ *con
 	}
 	c.crds = extensions.CustomResourceDefinitions()
 	c.handler = webhook.NewHandler(c.read)
-	c.certificates = &webhook.Certificates{Secrets: core.Secrets(namespace), Host: c.endpoint.Host, Overlap: cmp.Or(opts.overlap, defaultOverlap)}
+	c.certificates = &webhook.Certificates{
+		Secrets: core.Secrets(namespace),
+		Host:    c.endpoint.Host,
+		Overlap: cmp.Or(opts.overlap, defaultOverlap),
+	}
 	// Until the CRDs are read, none is known to trust a successor.
 	if err := c.certificates.Sync(ctx, time.Now(), func([]byte) bool { return false }); err != nil {
 		return nil, err

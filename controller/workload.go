@@ -64,12 +64,20 @@ func (d Deployment) disruptionBudget() *policyv1.PodDisruptionBudget {
 
 func (d Deployment) pod() corev1.PodSpec {
 	spreadOver := func(key string) corev1.TopologySpreadConstraint {
-		return corev1.TopologySpreadConstraint{TopologyKey: key, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: selector()}
+		return corev1.TopologySpreadConstraint{
+			TopologyKey:       key,
+			MaxSkew:           1,
+			WhenUnsatisfiable: corev1.ScheduleAnyway,
+			LabelSelector:     selector(),
+		}
 	}
 	pod := corev1.PodSpec{
 		ServiceAccountName:            name,
 		TerminationGracePeriodSeconds: new(int64(45)), // Enough to lift a fence.
-		TopologySpreadConstraints:     []corev1.TopologySpreadConstraint{spreadOver(corev1.LabelHostname), spreadOver(corev1.LabelTopologyZone)},
+		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{
+			spreadOver(corev1.LabelHostname),
+			spreadOver(corev1.LabelTopologyZone),
+		},
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot:   new(true),
 			RunAsUser:      new(nonRoot),
@@ -82,7 +90,10 @@ func (d Deployment) pod() corev1.PodSpec {
 	container.VolumeMounts = []corev1.VolumeMount{{Name: cacheVolume, MountPath: cachePath}}
 	if d.BackupClaim != "" {
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: d.BackupClaim}
-		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: backupVolume, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
+		pod.Volumes = append(pod.Volumes, corev1.Volume{
+			Name:         backupVolume,
+			VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim},
+		})
 		pod.SecurityContext.FSGroup = new(nonRoot)
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: backupVolume, MountPath: backupPath})
 		container.Args = append(container.Args, "--backup-dir="+backupPath)
@@ -99,17 +110,27 @@ func (d Deployment) container() corev1.Container {
 	return corev1.Container{
 		Name:  "controller",
 		Image: d.image(),
-		Args: []string{"controller", "--namespace=" + d.namespace(), "--leader-elect", "--metrics-address=:8080", "--health-address=:8081", "--webhook-address=:9443",
+		Args: []string{
+			"controller", "--namespace=" + d.namespace(), "--leader-elect",
+			"--metrics-address=:8080", "--health-address=:8081", "--webhook-address=:9443",
 			// On loopback, it takes the right to forward a port.
-			"--openapi-address=127.0.0.1:8484", "--openapi=" + strconv.FormatBool(!d.NoOpenAPI)},
+			"--openapi-address=127.0.0.1:8484", "--openapi=" + strconv.FormatBool(!d.NoOpenAPI),
+		},
 		// The collector works harder before the limit is reached.
-		Env:            []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
-		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "health", ContainerPort: 8081}, {Name: "webhook", ContainerPort: 9443}},
+		Env: []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
+		Ports: []corev1.ContainerPort{
+			{Name: "metrics", ContainerPort: 8080},
+			{Name: "health", ContainerPort: 8081},
+			{Name: "webhook", ContainerPort: 9443},
+		},
 		LivenessProbe:  probe("/healthz"),
 		ReadinessProbe: probe("/readyz"),
 		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+			Requests: corev1.ResourceList{
+				corev1.ResourceCPU:    resource.MustParse("50m"),
+				corev1.ResourceMemory: resource.MustParse("128Mi"),
+			},
+			Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("1Gi")},
 		},
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),

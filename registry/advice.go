@@ -56,7 +56,8 @@ func adviceOn(response *errcode.ErrorResponse, credentials string) string {
 	case status == http.StatusTooManyRequests:
 		return ": it keeps throttling; try later, or with credentials, which often have a higher limit"
 	case response.Method == http.MethodPut && strings.Contains(response.URL.Path, "/manifests/") && status < http.StatusInternalServerError:
-		return fmt.Sprintf(": if it admits only media types that it knows, have it allow the config type %s with the layer type %s", summaryMediaType, layerMediaType)
+		return fmt.Sprintf(": if it admits only media types that it knows, have it allow the config type %s with the layer type %s",
+			summaryMediaType, layerMediaType)
 	default:
 		return ""
 	}

@@ -79,7 +79,11 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 		Versioned:    specs.Versioned{SchemaVersion: 2},
 		MediaType:    ocispec.MediaTypeImageIndex,
 		ArtifactType: artifactType,
-		Annotations:  map[string]string{formatAnnotation: formatVersion, exportAnnotation: d.Export, ocispec.AnnotationVersion: d.Version.String()},
+		Annotations: map[string]string{
+			formatAnnotation:          formatVersion,
+			exportAnnotation:          d.Export,
+			ocispec.AnnotationVersion: d.Version.String(),
+		},
 	}
 	for _, channel := range a.channels {
 		index.Manifests = append(index.Manifests, channel.manifest.Descriptor)
@@ -107,7 +111,14 @@ func (d *Draft) buildChannel(ctx context.Context, name release.Channel) (c packe
 	// With these, `oras pull` unpacks the files into the current folder.
 	c.layer.Annotations = map[string]string{ocispec.AnnotationTitle: ".", file.AnnotationUnpack: "true"}
 
-	c.summary = summary{Export: d.Export, ID: release.ID{Version: d.Version, Channel: name}, Content: plain, CRDs: summarize(b), Policies: b.Policies(), Terms: d.Terms[name]}
+	c.summary = summary{
+		Export:   d.Export,
+		ID:       release.ID{Version: d.Version, Channel: name},
+		Content:  plain,
+		CRDs:     summarize(b),
+		Policies: b.Policies(),
+		Terms:    d.Terms[name],
+	}
 	if c.config, err = jsonBlob(summaryMediaType, c.summary, maxSummarySize); err != nil {
 		return c, err
 	}

@@ -67,7 +67,14 @@ type memory struct {
 
 // With returns a client that reaches registries otherwise, and shares what c has read.
 func (c *Client) With(access Access, offline bool) *Client {
-	return &Client{Access: access, CacheDir: c.CacheDir, Offline: offline, NoFolders: c.NoFolders, Warn: c.Warn, origin: cmp.Or(c.origin, c)}
+	return &Client{
+		Access:    access,
+		CacheDir:  c.CacheDir,
+		Offline:   offline,
+		NoFolders: c.NoFolders,
+		Warn:      c.Warn,
+		origin:    cmp.Or(c.origin, c),
+	}
 }
 
 func (c *Client) memory() *memory {

@@ -83,7 +83,9 @@ func nearest(releases []*Release) []*Release {
 	return releases[:min(len(releases), 1)]
 }
 
-func (c *Client) compareWith(ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle, all []release.Candidate) ([]Break, error) {
+func (c *Client) compareWith(
+	ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle, all []release.Candidate,
+) ([]Break, error) {
 	compare := func(from, to release.Version, old, now *bundle.Bundle) Break {
 		passed := convert.Passed(convert.History(all, from, to), from)
 		return Break{from, to, id.Channel, diff.Only(diff.Breaking, diff.CompareConverted(old.CRDs, now.CRDs, passed))}

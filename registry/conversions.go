@@ -32,7 +32,8 @@ func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*
 	var indices []int
 	for i, conversion := range declared {
 		if !slices.ContainsFunc(known, func(k convert.Dated) bool { return k.Equal(conversion) }) {
-			fresh, indices = append(fresh, conversion), append(indices, i)
+			fresh = append(fresh, conversion)
+			indices = append(indices, i)
 		}
 	}
 	for i, conversion := range fresh {
@@ -41,7 +42,8 @@ func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*
 		for _, channel := range release.Channels() {
 			if b := draft.Channels[channel]; b != nil && err != nil {
 				for _, def := range b.CRDs {
-					if names = append(names, def.Name); def.Name == conversion.CRD {
+					names = append(names, def.Name)
+					if def.Name == conversion.CRD {
 						err = c.checkConversion(ctx, fresh, i, def, channel, earlier)
 					}
 				}
@@ -60,7 +62,9 @@ func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*
 var errNotShipped = errors.New("the release has no such CRD")
 
 // checkConversion checks one together with the moves within its two versions that the same release brings.
-func (c *Client) checkConversion(ctx context.Context, fresh []release.Conversion, i int, def bundle.CRD, channel release.Channel, earlier []*Release) (err error) {
+func (c *Client) checkConversion(
+	ctx context.Context, fresh []release.Conversion, i int, def bundle.CRD, channel release.Channel, earlier []*Release,
+) (err error) {
 	conversion := fresh[i]
 	old, now := crd.Version(&def.Spec, conversion.From), crd.Version(&def.Spec, conversion.To)
 	wasBefore := old == nil || conversion.From == conversion.To
@@ -92,7 +96,9 @@ func (c *Client) checkConversion(ctx context.Context, fresh []release.Conversion
 
 // lastVersion returns an API version as the first of the releases that has it does, or nil.
 // A pre-release counts only if no other has it, since most clusters never see one.
-func (c *Client) lastVersion(ctx context.Context, releases []*Release, preferred release.Channel, name, version string) (*apiVersion, error) {
+func (c *Client) lastVersion(
+	ctx context.Context, releases []*Release, preferred release.Channel, name, version string,
+) (*apiVersion, error) {
 	for _, prerelease := range []bool{false, true} {
 		for _, r := range releases {
 			for _, channel := range append([]release.Channel{preferred}, release.Channels()...) {

@@ -51,7 +51,8 @@ func (c *cosign) write(name string, data []byte) {
 func (c *cosign) run(args ...string) {
 	c.Helper()
 	cmd := exec.CommandContext(c.Context(), c.program, args...)
-	cmd.Dir, cmd.Env = c.dir, []string{"HOME=" + c.dir, "COSIGN_PASSWORD=", "HTTP_PROXY=" + c.proxy, "HTTPS_PROXY=" + c.proxy}
+	cmd.Dir = c.dir
+	cmd.Env = []string{"HOME=" + c.dir, "COSIGN_PASSWORD=", "HTTP_PROXY=" + c.proxy, "HTTPS_PROXY=" + c.proxy}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		c.Fatalf("cosign %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
@@ -85,7 +86,9 @@ func TestRealCosign(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := newCosign(t, key)
-			source, folder, inside := reference("oci://"+host+"/public/"+name), newFolder(t), reference("oci://"+host+"/inside/"+name)
+			source := reference("oci://" + host + "/public/" + name)
+			folder := newFolder(t)
+			inside := reference("oci://" + host + "/inside/" + name)
 			for _, version := range []string{"v1.0.0", "v1.1.0", "v1.2.0"} {
 				must(publish(t, source, draft(t, version, "size")))
 			}
@@ -108,7 +111,8 @@ func TestRealCosign(t *testing.T) {
 			}
 
 			// cosign itself finds what was mirrored, what was merged, and can add to that.
-			local, later := newCosign(t, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))), testsign.NewKey(t)
+			local := newCosign(t, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
+			later := testsign.NewKey(t)
 			local.sign(inside, "v1.1.0")
 			later.Sign(folder, "v1.1.0", testsign.Tag)
 			wantMirrored(t, folder, inside, "v1.1.0", "v1.1.0:old+1")

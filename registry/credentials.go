@@ -84,7 +84,11 @@ func (c *Client) Login(ctx context.Context, host, user, password string) (config
 	if err != nil {
 		return "", err
 	}
-	registry := &remote.Registry{RepositoryOptions: remote.RepositoryOptions{Client: repository.Client, Reference: repository.Reference, PlainHTTP: repository.PlainHTTP}}
+	registry := &remote.Registry{RepositoryOptions: remote.RepositoryOptions{
+		Client:    repository.Client,
+		Reference: repository.Reference,
+		PlainHTTP: repository.PlainHTTP,
+	}}
 	return docker.ConfigPath(), credentials.Login(ctx, docker, registry, auth.Credential{Username: user, Password: password})
 }
 

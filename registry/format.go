@@ -48,7 +48,13 @@ type summary struct {
 }
 
 func (s *summary) channel(digest string, config, layer ocispec.Descriptor) Channel {
-	return Channel{Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs, Terms: s.Terms}, Policies: s.Policies, content: s.Content, config: config, layer: layer}
+	return Channel{
+		Candidate: release.Candidate{ID: s.ID, Digest: digest, CRDs: s.CRDs, Terms: s.Terms},
+		Policies:  s.Policies,
+		content:   s.Content,
+		config:    config,
+		layer:     layer,
+	}
 }
 
 func summarize(b *bundle.Bundle) []release.CRD {

@@ -28,7 +28,8 @@ func isGitURL(text string) bool {
 // gitURLError gives the command that makes releases of a Git repository's tags.
 func gitURLError(text string) error {
 	parsed, _ := gitrepo.ParseURL(text) // It is only shown.
-	url, folder := strings.TrimRight(toolPrefix.ReplaceAllString(parsed.String(), ""), "/"), ""
+	url := strings.TrimRight(toolPrefix.ReplaceAllString(parsed.String(), ""), "/")
+	folder := ""
 	if bareForge.MatchString(url) {
 		url = "https://" + url
 	}

@@ -73,7 +73,11 @@ func (im *importer) prefetch(ctx context.Context, versions []taggedVersion) {
 // a release of the wrong one could never be put right.
 func (im *importer) draft(ctx context.Context, v taggedVersion) (*Draft, map[release.Channel]string, error) {
 	first := v.tags[0]
-	d := &Draft{Export: im.Export, Version: v.version, Terms: map[release.Channel]release.Terms{release.Standard: im.Terms, release.Experimental: im.Terms}}
+	d := &Draft{
+		Export:  im.Export,
+		Version: v.version,
+		Terms:   map[release.Channel]release.Terms{release.Standard: im.Terms, release.Experimental: im.Terms},
+	}
 	channels, paths, err := im.readTag(ctx, first)
 	if err != nil {
 		return nil, nil, err
@@ -119,7 +123,8 @@ func (im *importer) readTag(ctx context.Context, tag gitrepo.Tag) (map[release.C
 			}
 		}
 		if len(channels) == 0 && len(im.Paths[channel]) > 0 {
-			return nil, nil, fmt.Errorf("no CustomResourceDefinition in %s%s", strings.Join(im.Paths[channel], " or "), likelyPaths(tree, im.Paths[channel]))
+			return nil, nil, fmt.Errorf("no CustomResourceDefinition in %s%s",
+				strings.Join(im.Paths[channel], " or "), likelyPaths(tree, im.Paths[channel]))
 		}
 	}
 	return channels, taken, nil

@@ -54,7 +54,8 @@ func selectTags(tags []gitrepo.Tag, prefix string, wanted release.Constraint) ([
 	case slices.ContainsFunc(all, wanted.Allows):
 		return nil, fmt.Errorf(`only pre-releases match %q: to import them, name one in the range, as in ">=1.0.0-0"`, wanted)
 	}
-	return nil, fmt.Errorf("no tag matches %q: its versions go from %s to %s%s", wanted, all[0], all[len(all)-1], otherPrefixes(tags, prefix))
+	return nil, fmt.Errorf("no tag matches %q: its versions go from %s to %s%s",
+		wanted, all[0], all[len(all)-1], otherPrefixes(tags, prefix))
 }
 
 var prefixedVersion = regexp.MustCompile(`^(.*?)v?\d+\.\d+\.\d+`)

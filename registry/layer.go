@@ -91,7 +91,8 @@ type tally struct {
 }
 
 func (t *tally) add(header *tar.Header) error {
-	if t.files++; t.files > maxFiles {
+	t.files++
+	if t.files > maxFiles {
 		return fmt.Errorf("a channel may hold at most %d manifests", maxFiles)
 	}
 	if header.Size > maxUnpackedSize-t.size {

@@ -108,7 +108,8 @@ func (l *layout) Referrers(ctx context.Context, desc ocispec.Descriptor, _ strin
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", listed.Digest, err)
 		}
-		if l.sorted[listed.Digest] = true; manifest.Subject != nil {
+		l.sorted[listed.Digest] = true
+		if manifest.Subject != nil {
 			l.referring[manifest.Subject.Digest] = append(l.referring[manifest.Subject.Digest], listed)
 		}
 	}
@@ -140,7 +141,9 @@ func (l *layout) pushReferrer(ctx context.Context, desc ocispec.Descriptor, body
 }
 
 // add stores a manifest, and then edits the index as it is on disk, under a lock.
-func (l *layout) add(ctx context.Context, desc ocispec.Descriptor, body io.Reader, edit func([]ocispec.Descriptor) ([]ocispec.Descriptor, error)) error {
+func (l *layout) add(
+	ctx context.Context, desc ocispec.Descriptor, body io.Reader, edit func([]ocispec.Descriptor) ([]ocispec.Descriptor, error),
+) error {
 	if err := l.Push(ctx, desc, body); err != nil && !errors.Is(err, errdef.ErrAlreadyExists) {
 		return err
 	}

@@ -71,7 +71,8 @@ func (c *Client) list(ctx context.Context, repository Reference) (releases []*Re
 		if f.foreign != nil {
 			foreign = fmt.Errorf("%w: its tag %s is %w", ErrNoReleases, tagOf(refs[i].version), f.foreign)
 		} else {
-			releases, versions = append(releases, f.Release), append(versions, f.Version)
+			releases = append(releases, f.Release)
+			versions = append(versions, f.Version)
 		}
 	}
 	if err := c.rememberVersions(repository, versions); err != nil {
@@ -82,7 +83,8 @@ func (c *Client) list(ctx context.Context, repository Reference) (releases []*Re
 	}
 	for _, r := range releases {
 		if first := releases[0]; r.Export != first.Export {
-			return nil, fmt.Errorf("a repository holds one export, but %s is of %s and %s is of %s", first.Version, first.Export, r.Version, r.Export)
+			return nil, fmt.Errorf("a repository holds one export, but %s is of %s and %s is of %s",
+				first.Version, first.Export, r.Version, r.Export)
 		}
 	}
 	return releases, nil
@@ -130,7 +132,8 @@ func eachTag(ctx context.Context, s store, visit func(tag string)) error {
 	pages, seen := 0, 0
 	err := s.Tags(ctx, "", func(tags []string) error {
 		// An empty page counts too, so that pages without end are noticed.
-		if pages, seen = pages+1, seen+max(len(tags), 5); seen > maxTags {
+		pages, seen = pages+1, seen+max(len(tags), 5)
+		if seen > maxTags {
 			return fmt.Errorf("the repository has more than the limit of %d tags", maxTags)
 		}
 		for _, tag := range tags {

@@ -50,7 +50,8 @@ func (c *Client) Mirror(ctx context.Context, from, to Reference, opts MirrorOpti
 		return nil, err
 	}
 	releases = slices.DeleteFunc(slices.Clone(releases), func(r *Release) bool {
-		return !opts.Versions.IsZero() && (!opts.Versions.Allows(r.Version) || r.Version.IsPrerelease() && !opts.Versions.Invites(r.Version))
+		return !opts.Versions.IsZero() && (!opts.Versions.Allows(r.Version) ||
+			r.Version.IsPrerelease() && !opts.Versions.Invites(r.Version))
 	})
 	if len(releases) == 0 {
 		return nil, fmt.Errorf("%s has no release within %s", from, opts.Versions)
@@ -92,7 +93,8 @@ func (m *mirror) open(ctx context.Context) (err error) {
 	if err == nil {
 		m.source, err = newSignatureFinder(ctx, source)
 	}
-	if blame(m.from, &err); err == nil {
+	blame(m.from, &err)
+	if err == nil {
 		m.destination, err = m.client.open(ctx, m.to)
 	}
 	return err
@@ -129,7 +131,8 @@ func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 		return "", err
 	})
 	if clashes = slices.DeleteFunc(clashes, func(version string) bool { return version == "" }); len(clashes) > 0 {
-		return fmt.Errorf("it has %s with other content, and %w: leave that out with a constraint such as \"!=%s\"", text.List(clashes, 5), ErrImmutable, clashes[0])
+		return fmt.Errorf("it has %s with other content, and %w: leave that out with a constraint such as \"!=%s\"",
+			text.List(clashes, 5), ErrImmutable, clashes[0])
 	}
 	return err
 }

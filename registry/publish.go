@@ -123,7 +123,8 @@ func (a *artifact) hasContentOf(r *Release) bool {
 func (a *artifact) push(ctx context.Context, s store, tag string) error {
 	var blobs []blob
 	for _, c := range a.channels {
-		if blobs = append(blobs, c.config); !slices.ContainsFunc(blobs, func(b blob) bool { return b.Digest == c.layer.Digest }) {
+		blobs = append(blobs, c.config)
+		if !slices.ContainsFunc(blobs, func(b blob) bool { return b.Digest == c.layer.Digest }) {
 			blobs = append(blobs, c.layer)
 		}
 	}

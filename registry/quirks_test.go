@@ -86,7 +86,8 @@ func TestAPartialListIsNoAnswer(t *testing.T) {
 	must(publish(t, ref, draft(t, "v1.0.0")))
 	must(publish(t, ref, draft(t, "v1.1.0")))
 	for _, part := range []string{"from=2", "manifests/v1.1.0", "/blobs/"} {
-		if broken.Store(part); !strings.Contains(versions(t, ref), "keeps throttling") {
+		broken.Store(part)
+		if !strings.Contains(versions(t, ref), "keeps throttling") {
 			t.Errorf("with %s throttled: %s", part, versions(t, ref))
 		}
 	}
@@ -209,7 +210,8 @@ func TestFailuresSayWhatToCheck(t *testing.T) {
 
 	ref := proxy(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusOK) })
 	_, err := (&registry.Client{Access: registry.Access{DockerConfig: []byte(`{"auths":{"a":{"auth":"aHVudGVyMg=="}}}`)}}).Releases(t.Context(), ref)
-	if wantError(t, err, "not in the form"); strings.Contains(err.Error(), "hunter2") {
+	wantError(t, err, "not in the form")
+	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is told: %v", err)
 	}
 }

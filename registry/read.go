@@ -36,7 +36,9 @@ func readRelease(ctx context.Context, s store, ref Reference) (*Release, error) 
 
 	var manifests []ocispec.Descriptor
 	for _, channel := range release.Channels() {
-		i := slices.IndexFunc(index.Manifests, func(d ocispec.Descriptor) bool { return d.Annotations[channelAnnotation] == string(channel) })
+		i := slices.IndexFunc(index.Manifests, func(d ocispec.Descriptor) bool {
+			return d.Annotations[channelAnnotation] == string(channel)
+		})
 		if i >= 0 {
 			manifests = append(manifests, index.Manifests[i])
 		}

@@ -56,7 +56,14 @@ func (c *Client) remember(ref Reference, entries map[string][]byte) {
 func (m *memory) record(r *Release, entries map[string][]byte) (err error) {
 	var rec record
 	for _, channel := range r.Channels {
-		s := summary{Export: r.Export, ID: channel.ID, Content: channel.content, CRDs: slices.Clone(channel.CRDs), Policies: channel.Policies, Terms: channel.Terms}
+		s := summary{
+			Export:   r.Export,
+			ID:       channel.ID,
+			Content:  channel.content,
+			CRDs:     slices.Clone(channel.CRDs),
+			Policies: channel.Policies,
+			Terms:    channel.Terms,
+		}
 		var digests []digest.Digest
 		for i := range s.CRDs {
 			s.CRDs[i].Versions = slices.Clone(s.CRDs[i].Versions)
@@ -69,7 +76,8 @@ func (m *memory) record(r *Release, entries map[string][]byte) (err error) {
 				d := digest.FromBytes(data)
 				shared, _ := m.fields.LoadOrStore(d, *fields)
 				*fields, s.CRDs[i].Versions[j].Fields = shared.(fieldpath.Tree), nil
-				digests, entries[fieldsPrefix+d.String()] = append(digests, d), data
+				digests = append(digests, d)
+				entries[fieldsPrefix+d.String()] = data
 			}
 		}
 		rec.Channels = append(rec.Channels, channelRecord{s, channel.config, channel.layer, digests})

@@ -170,7 +170,8 @@ func TestPublishersShareAFolder(t *testing.T) {
 		wins  atomic.Int32
 	)
 	for i := range 6 {
-		own, rival := draft(t, fmt.Sprintf("v%d.0.0", i+1), "size"), draft(t, "v0.1.0", fmt.Sprint("field", i))
+		own := draft(t, fmt.Sprintf("v%d.0.0", i+1), "size")
+		rival := draft(t, "v0.1.0", fmt.Sprint("field", i))
 		group.Go(func() {
 			if _, err := publish(t, ref, own); err != nil {
 				t.Error(err)
@@ -195,7 +196,8 @@ func TestListingReadsNoLayerAndEachSummaryOnce(t *testing.T) {
 		}
 		reply := httptest.NewRecorder()
 		next.ServeHTTP(reply, r)
-		if blobs.Add(1); strings.HasPrefix(reply.Body.String(), "\x1f\x8b") {
+		blobs.Add(1)
+		if strings.HasPrefix(reply.Body.String(), "\x1f\x8b") {
 			layers.Add(1)
 		}
 		w.Header().Set("Content-Length", fmt.Sprint(reply.Body.Len()))

@@ -65,7 +65,10 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	return &auth.Client{
-		Client:     &http.Client{Transport: &retry.Transport{Base: base, Policy: func() retry.Policy { return &patience{} }}, Timeout: requestTimeout},
+		Client: &http.Client{
+			Transport: &retry.Transport{Base: base, Policy: func() retry.Policy { return &patience{} }},
+			Timeout:   requestTimeout,
+		},
 		Header:     http.Header{"User-Agent": {"crdpm"}},
 		Cache:      auth.NewCache(),
 		Credential: credential,

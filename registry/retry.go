@@ -43,7 +43,8 @@ func (p *patience) Retry(attempt int, response *http.Response, err error) (time.
 	}
 	pause := min(firstPause<<attempt, lastPause)
 	pause = max(pause/2+rand.N(pause), retryAfter(response))
-	if p.waited += pause; p.waited > maxWait {
+	p.waited += pause
+	if p.waited > maxWait {
 		return -1, nil
 	}
 	return pause, nil

@@ -74,7 +74,9 @@ func newSignatureFinder(ctx context.Context, s store) (*signatureFinder, error) 
 
 // find returns the referrers of a release that hold signatures, and its
 // manifest of the older format, which is nil if it has none.
-func (f *signatureFinder) find(ctx context.Context, subject digest.Digest) (referring []*signatureManifest, tagged *signatureManifest, err error) {
+func (f *signatureFinder) find(
+	ctx context.Context, subject digest.Digest,
+) (referring []*signatureManifest, tagged *signatureManifest, err error) {
 	listed, err := f.referrers(ctx, subject)
 	if err != nil {
 		return nil, nil, err
@@ -87,7 +89,8 @@ func (f *signatureFinder) find(ctx context.Context, subject digest.Digest) (refe
 			return nil, nil, err
 		}
 		if m != nil && m.Subject != nil && m.Subject.Digest == subject && len(m.signatures()) > 0 {
-			referring, count = append(referring, m), count+len(m.Layers)
+			referring = append(referring, m)
+			count = count + len(m.Layers)
 		}
 	}
 	if f.tags[signatureTag(subject)] {
@@ -132,7 +135,8 @@ func referrers(ctx context.Context, s store, subject digest.Digest) (listed []oc
 	pages := 0
 	list := func() error {
 		return s.(orasregistry.ReferrerLister).Referrers(ctx, ocispec.Descriptor{Digest: subject}, "", func(page []ocispec.Descriptor) (err error) {
-			if pages++; pages > maxReferrers {
+			pages++
+			if pages > maxReferrers {
 				return errTooManyReferrers
 			}
 			listed, err = addReferrers(listed, page)

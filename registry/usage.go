@@ -58,7 +58,8 @@ func (c *Client) CacheUsage() (*CacheUsage, error) {
 			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: repository})
 		}
 		r := &usage.Repositories[len(usage.Repositories)-1]
-		switch r.Bytes += int64(size); {
+		r.Bytes += int64(size)
+		switch {
 		case strings.HasPrefix(key, tagPrefix):
 			r.Tags++
 		case strings.HasPrefix(key, releasePrefix):

@@ -167,7 +167,9 @@ func (v *verification) check(signatures []signature.Signature, subject digest.Di
 }
 
 // download returns the signatures of a release. It fetches no blob that is among the known ones.
-func (f *signatureFinder) download(ctx context.Context, subject digest.Digest, known []signature.Signature) (found []signature.Signature, _ error) {
+func (f *signatureFinder) download(
+	ctx context.Context, subject digest.Digest, known []signature.Signature,
+) (found []signature.Signature, _ error) {
 	manifests, tagged, err := f.find(ctx, subject)
 	if err != nil {
 		return nil, err
@@ -186,7 +188,11 @@ func (f *signatureFinder) download(ctx context.Context, subject digest.Digest, k
 					return nil, err
 				}
 			}
-			found = append(found, signature.Signature{MediaType: layer.MediaType, Annotations: layer.Annotations, Content: blobs[layer.Digest]})
+			found = append(found, signature.Signature{
+				MediaType:   layer.MediaType,
+				Annotations: layer.Annotations,
+				Content:     blobs[layer.Digest],
+			})
 		}
 	}
 	return found, nil

@@ -142,7 +142,8 @@ func TestReferrersAreFoundHoweverTheyAreListed(t *testing.T) {
 			}
 			next.ServeHTTP(w, r)
 		})
-		if wantVerified(t, new(registry.Client), ref, "v1.0.0 v1.1.0", publishSigned(t, ref)); edited != 1 {
+		wantVerified(t, new(registry.Client), ref, "v1.0.0 v1.1.0", publishSigned(t, ref))
+		if edited != 1 {
 			t.Errorf("%d referrers tags were written", edited)
 		}
 	})
@@ -207,7 +208,8 @@ func TestSignaturesAreCachedAndVerdictsAreNot(t *testing.T) {
 	var tap wiretap
 	ref, dir := proxy(t, tap.handle), t.TempDir()
 	ours, theirs := publishSigned(t, ref), testsign.NewKey(t)
-	online, offline := func() *registry.Client { return &registry.Client{CacheDir: dir} }, func() *registry.Client { return &registry.Client{CacheDir: dir, Offline: true} }
+	online := func() *registry.Client { return &registry.Client{CacheDir: dir} }
+	offline := func() *registry.Client { return &registry.Client{CacheDir: dir, Offline: true} }
 
 	must(online().Releases(t.Context(), ref))
 	if got := verified(t, offline(), ref, ours.PEM); !strings.Contains(got, "reading its signatures: that is not in the cache") {

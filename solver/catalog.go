@@ -50,7 +50,11 @@ func ascending(a, b *release.Candidate) int {
 }
 
 func newCatalog(export *Export) *catalog {
-	c := &catalog{options: make([]*release.Candidate, 1, len(export.Candidates)+2), constraints: map[string]set{}, mended: map[[3]string]fieldpath.Path{}}
+	c := &catalog{
+		options:     make([]*release.Candidate, 1, len(export.Candidates)+2),
+		constraints: map[string]set{},
+		mended:      map[[3]string]fieldpath.Path{},
+	}
 	for i := range export.Candidates {
 		c.options = append(c.options, &export.Candidates[i])
 	}
@@ -70,7 +74,8 @@ func newCatalog(export *Export) *catalog {
 
 	c.rank = make([]int, len(c.options))
 	for i := stay + 1; i < len(c.options); i++ {
-		if c.rank[i] = i; i > stay+1 && c.options[i].Version == c.options[i-1].Version {
+		c.rank[i] = i
+		if i > stay+1 && c.options[i].Version == c.options[i-1].Version {
 			c.rank[i] = c.rank[i-1]
 		}
 	}

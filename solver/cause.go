@@ -99,7 +99,8 @@ func (v *variable) needs(r *Requirement) (causes []clause) {
 func (v *variable) setTerms(server release.Version) {
 	x := v.export
 	term := func(c cause, passing set) {
-		if c.Export = x.Name; !v.all.within(passing.with(stay, true)) {
+		c.Export = x.Name
+		if !v.all.within(passing.with(stay, true)) {
 			v.terms = append(v.terms, clause{cause: c, on: v, passing: passing.with(stay, true)})
 		}
 	}
@@ -109,7 +110,8 @@ func (v *variable) setTerms(server release.Version) {
 		term(cause{Kind: isFrozen, Obstacle: *x.Frozen}, v.all.only(stay))
 	}
 	if in := v.installed; in != nil {
-		term(cause{Kind: belowFloor, Candidate: in.ID}, v.from(func(version release.Version) bool { return version.Compare(in.Version) >= 0 }))
+		term(cause{Kind: belowFloor, Candidate: in.ID},
+			v.from(func(version release.Version) bool { return version.Compare(in.Version) >= 0 }))
 	}
 	term(cause{Kind: specVersion, Constraint: x.Version}, v.within(x.Version))
 	switch channel := v.allowedChannel(); channel {
@@ -119,7 +121,10 @@ func (v *variable) setTerms(server release.Version) {
 		term(cause{Kind: specChannel, Candidate: release.ID{Channel: channel}}, v.experimental)
 	}
 	if !v.prereleases.empty() {
-		term(cause{Kind: uninvited}, exempt(v.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() && !x.Version.Invites(o.Version) })))
+		term(cause{Kind: uninvited}, exempt(v.where(func(o *release.Candidate) bool {
+			return o.Version.IsPrerelease() &&
+				!x.Version.Invites(o.Version)
+		})))
 	}
 	for _, r := range v.retracts {
 		if !x.Version.Pins(r.Version) {

@@ -33,7 +33,8 @@ type change struct {
 
 // apply returns the problem with the changes made. It leaves the given one as it is.
 func (w *wayOut) apply(problem Problem) Problem {
-	problem.Exports, problem.Requirements = slices.Clone(problem.Exports), slices.Clone(problem.Requirements)
+	problem.Exports = slices.Clone(problem.Exports)
+	problem.Requirements = slices.Clone(problem.Requirements)
 	x := &problem.Exports[slices.IndexFunc(problem.Exports, func(x Export) bool { return x.Name == w.Export })]
 	for _, c := range w.Changes {
 		switch c.Kind {
@@ -72,7 +73,8 @@ func (c *change) applyTo(need *release.Need, target release.ID) {
 		need.Channel = ""
 	case needsResource:
 		i := slices.IndexFunc(need.Resources, c.Resource.Equal)
-		if need.Resources = slices.Delete(slices.Clone(need.Resources), i, i+1); c.Instead != nil {
+		need.Resources = slices.Delete(slices.Clone(need.Resources), i, i+1)
+		if c.Instead != nil {
 			need.Resources = slices.Insert(need.Resources, i, *c.Instead)
 		}
 	}

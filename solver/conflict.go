@@ -196,7 +196,8 @@ func (e *explainer) everyBound(d *dispute) (causes []clause) {
 
 // under returns the search that only the causes restrict.
 func (e *explainer) under(d *dispute, causes []clause) (search, domains) {
-	s, open := search{variables: e.variables, budget: e.budget}, make(domains, len(e.variables))
+	s := search{variables: e.variables, budget: e.budget}
+	open := make(domains, len(e.variables))
 	for i, v := range e.variables {
 		open[i], _ = d.standing(v)
 	}

@@ -81,10 +81,12 @@ func denying(denied []Denial, r *release.Resource, crd *release.CRD) (fewest []s
 		whole := false
 		for _, d := range denied {
 			if d.CRD == crd.Name && d.Version == version.Name && (len(d.Path) == 0 || slices.ContainsFunc(r.Fields, d.Path.Covers)) {
-				gates, whole = append(gates, d.Gate), whole || len(d.Path) == 0
+				gates = append(gates, d.Gate)
+				whole = whole || len(d.Path) == 0
 			}
 		}
-		if absent = absent && whole; !r.Fits(&release.CRD{Versions: []release.APIVersion{version}}) {
+		absent = absent && whole
+		if !r.Fits(&release.CRD{Versions: []release.APIVersion{version}}) {
 			continue
 		}
 		if gates = distinct(gates); len(gates) == 0 {

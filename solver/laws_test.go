@@ -72,7 +72,8 @@ func replay(p solver.Problem, hops []solver.Selection, visit func(hop solver.Sel
 	}
 	for _, hop := range hops {
 		before := maps.Clone(now)
-		if now[hop.Export] = install(now[hop.Export], hop.Candidate); visit != nil {
+		now[hop.Export] = install(now[hop.Export], hop.Candidate)
+		if visit != nil {
 			visit(hop, before, now)
 		}
 	}
@@ -93,7 +94,8 @@ func TestTheSelectionIsTheOracles(t *testing.T) {
 
 func TestTheOrderOfTheInputIsIrrelevant(t *testing.T) {
 	forAll(t, func(t *rapid.T, p solver.Problem, result *solver.Result) {
-		p.Exports, p.Requirements = rapid.Permutation(p.Exports).Draw(t, "exports"), rapid.Permutation(p.Requirements).Draw(t, "requirements")
+		p.Exports = rapid.Permutation(p.Exports).Draw(t, "exports")
+		p.Requirements = rapid.Permutation(p.Requirements).Draw(t, "requirements")
 		for i := range p.Exports {
 			p.Exports[i].Candidates = rapid.Permutation(p.Exports[i].Candidates).Draw(t, "candidates")
 		}

@@ -32,7 +32,8 @@ func (v *variable) nearest(r *release.Resource) *release.Resource {
 	}
 
 	versions := v.servedVersions(&near)
-	if len(versions) > 0 && len(r.Versions) > 0 && !slices.ContainsFunc(r.Versions, func(name string) bool { return slices.Contains(versions, name) }) {
+	if len(versions) > 0 && len(r.Versions) > 0 &&
+		!slices.ContainsFunc(r.Versions, func(name string) bool { return slices.Contains(versions, name) }) {
 		if near.Versions = []string{closest(r.Versions[0], versions)}; !slices.Contains(versions, near.Versions[0]) {
 			near.Versions = versions[:1]
 		}
@@ -105,7 +106,8 @@ func nearestPath(path fieldpath.Path, trees []fieldpath.Tree) fieldpath.Path {
 			}
 		}
 		if below != nil {
-			near, trees = append(near, step), below
+			near = append(near, step)
+			trees = below
 		}
 		return below != nil
 	}

@@ -37,7 +37,8 @@ func components(exports []Export) (all [][]member) {
 		}
 		var component []member
 		for _, j := range dependentsFirst(slices.Sorted(maps.Keys(reachable(related, i))), requires) {
-			component, placed[j] = append(component, members[j]), true
+			component = append(component, members[j])
+			placed[j] = true
 		}
 		all = append(all, component)
 	}
@@ -81,7 +82,8 @@ func reachable(edges [][]int, start int) map[int]bool {
 	for queue := []int{start}; len(queue) > 0; queue = queue[1:] {
 		for _, next := range edges[queue[0]] {
 			if !seen[next] {
-				seen[next], queue = true, append(queue, next)
+				seen[next] = true
+				queue = append(queue, next)
 			}
 		}
 	}

@@ -39,7 +39,8 @@ func newRound(c *component, installed []*Installed) *round {
 		v := newVariable(m.export, m.catalog, installed[i])
 		v.index = i
 		v.setTerms(c.server)
-		r.variables, r.byName[m.export.Name] = append(r.variables, v), v
+		r.variables = append(r.variables, v)
+		r.byName[m.export.Name] = v
 		r.given = append(r.given, v.allowed(v.terms))
 	}
 	for _, v := range r.variables {
@@ -50,7 +51,8 @@ func newRound(c *component, installed []*Installed) *round {
 
 	r.open = slices.Clone(r.given)
 	var others []admission
-	r.admitted, r.judged = make([]admission, 0, len(c.requirements)), make([]set, len(c.requirements))
+	r.admitted = make([]admission, 0, len(c.requirements))
+	r.judged = make([]set, len(c.requirements))
 	copy(r.judged, c.judged)
 	for i, requirement := range c.requirements {
 		v := r.byName[requirement.Export]
@@ -69,7 +71,8 @@ func newRound(c *component, installed []*Installed) *round {
 	for _, a := range others {
 		found := witness
 		if found != nil && !a.options.has(witness[a.on.index]) {
-			if found = nil; a.options.meets(r.open[a.on.index]) {
+			found = nil
+			if a.options.meets(r.open[a.on.index]) {
 				found = r.any(r.open.narrowed(a.on, a.options))
 			}
 		}
@@ -95,7 +98,8 @@ func (v *variable) allowed(causes []clause) set {
 func (r *round) admit(a admission) {
 	open := &r.open[a.on.index]
 	a.narrows = !open.within(a.options)
-	*open, r.admitted = open.and(a.options), append(r.admitted, a)
+	*open = open.and(a.options)
+	r.admitted = append(r.admitted, a)
 }
 
 // newEdge also binds an export that stays, by those of its needs that are met now.
@@ -143,7 +147,8 @@ func (r *round) hold() (witness []int) {
 			v.held, r.open[v.index] = true, v.all.only(stay)
 			selecting[v.index] = r.open[v.index]
 		} else if v.asked() {
-			asked, selecting[v.index] = append(asked, v), selecting[v.index].with(stay, false)
+			asked = append(asked, v)
+			selecting[v.index] = selecting[v.index].with(stay, false)
 		}
 	}
 	if witness = r.any(selecting); witness != nil {

@@ -199,7 +199,8 @@ func parseResource(word string) (r release.Resource) {
 	word, r.Optional = strings.CutSuffix(word, "?")
 	parts := strings.Split(word, ".")
 	kind, versions, listed := strings.Cut(parts[0], "/")
-	if r.Kind, r.Group, _ = strings.Cut(kind, "@"); listed {
+	r.Kind, r.Group, _ = strings.Cut(kind, "@")
+	if listed {
 		r.Versions = strings.Split(versions, ",")
 	}
 	for _, field := range parts[1:] {

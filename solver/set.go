@@ -26,7 +26,8 @@ func rangeOf(first, options int) set {
 func (s set) has(i int) bool { return s[i/64]&(1<<(i%64)) != 0 }
 
 func (s set) put(i int, member bool) {
-	if s[i/64] &^= 1 << (i % 64); member {
+	s[i/64] &^= 1 << (i % 64)
+	if member {
 		s[i/64] |= 1 << (i % 64)
 	}
 }

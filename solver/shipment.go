@@ -113,7 +113,8 @@ func (s *shipment) root(name string) *field {
 	i := slices.IndexFunc(s.versions, func(v apiVersion) bool { return v.name == name })
 	if i < 0 {
 		root := &field{options: make(set, len(s.ships)), trees: make([]subtree, 0, len(s.forms))}
-		i, s.versions = len(s.versions), append(s.versions, apiVersion{name, root})
+		i = len(s.versions)
+		s.versions = append(s.versions, apiVersion{name, root})
 	}
 	return s.versions[i].root
 }

@@ -29,8 +29,11 @@ func Solve(problem Problem) (*Result, error) {
 	}
 	result := &Result{}
 	for _, p := range parts {
-		result.Selected, result.Hops, result.Idle = append(result.Selected, p.Selected...), append(result.Hops, p.Hops...), append(result.Idle, p.Idle...)
-		result.Held, result.Unsatisfied = append(result.Held, p.Held...), append(result.Unsatisfied, p.Unsatisfied...)
+		result.Selected = append(result.Selected, p.Selected...)
+		result.Hops = append(result.Hops, p.Hops...)
+		result.Idle = append(result.Idle, p.Idle...)
+		result.Held = append(result.Held, p.Held...)
+		result.Unsatisfied = append(result.Unsatisfied, p.Unsatisfied...)
 	}
 	for _, r := range orphans {
 		result.Unsatisfied = append(result.Unsatisfied, missingExport(r))
@@ -99,12 +102,13 @@ func (c *component) solve() *solution {
 	}
 	s.first = newRound(c, s.state)
 	// What was begun is finished first, and what is held is still repaired.
-	if s.advance(s.first, func(v *variable) *release.Candidate {
+	s.advance(s.first, func(v *variable) *release.Candidate {
 		if v.held || v.installed != nil && v.installed.Incomplete {
 			return s.first.repairable(v)
 		}
 		return nil
-	}); len(s.hops) > 0 {
+	})
+	if len(s.hops) > 0 {
 		s.first = newRound(c, s.state)
 	}
 
@@ -114,12 +118,13 @@ func (c *component) solve() *solution {
 			return s
 		}
 		before := len(s.hops)
-		if s.advance(s.last, func(v *variable) *release.Candidate {
+		s.advance(s.last, func(v *variable) *release.Candidate {
 			if option := assignment[v.index]; option != v.lost {
 				return v.options[option]
 			}
 			return nil
-		}); len(s.hops) == before {
+		})
+		if len(s.hops) == before {
 			return s
 		}
 	}

@@ -41,13 +41,15 @@ func (e *explainer) try(way *wayOut) trial {
 	problem := Problem{Kubernetes: e.component.server}
 	var installed []*Installed
 	for _, v := range e.variables {
-		problem.Exports, installed = append(problem.Exports, *v.export), append(installed, v.installed)
+		problem.Exports = append(problem.Exports, *v.export)
+		installed = append(installed, v.installed)
 	}
 	changed := &component{requirements: slices.Clone(e.component.requirements), judged: slices.Clone(e.judged), budget: e.budget}
 	var touched []int
 	for i, r := range changed.requirements {
 		if r.Export == way.Export && slices.ContainsFunc(way.Changes, func(c change) bool { return c.Requirement == r }) {
-			touched, problem.Requirements = append(touched, i), append(problem.Requirements, *r)
+			touched = append(touched, i)
+			problem.Requirements = append(problem.Requirements, *r)
 		}
 	}
 	problem = way.apply(problem)

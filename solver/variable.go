@@ -97,7 +97,8 @@ func (v *variable) fitting(r *release.Resource, minimum release.Version) set {
 		if !r.Names(live.CRD) {
 			continue
 		}
-		switch count(live.retaining); {
+		count(live.retaining)
+		switch {
 		case !r.Fits(live.CRD):
 		case r.Optional || live.From.Reaches(minimum):
 			fits.add(live.retaining)
@@ -108,7 +109,8 @@ func (v *variable) fitting(r *release.Resource, minimum release.Version) set {
 		}
 	}
 	for i := range fits {
-		if fits[i] &^= several[i]; r.Optional {
+		fits[i] &^= several[i]
+		if r.Optional {
 			fits[i] |= v.all[i] &^ served[i]
 		}
 	}

@@ -39,7 +39,8 @@ func (e *explainer) wayOut(d *dispute, causes []clause) *wayOut {
 		if !o.concernsOthers && e.any(e.around(d, o.on).narrowed(o.on, o.on.all.only(o.option))) != nil {
 			return way
 		}
-		if tried++; o.concernsOthers && e.resolves(d, way) {
+		tried++
+		if o.concernsOthers && e.resolves(d, way) {
 			return way
 		}
 	}
@@ -63,11 +64,13 @@ type offer struct {
 // around returns what is open once the dispute is settled, with v free to take any candidate.
 func (e *explainer) around(d *dispute, v *variable) domains {
 	open := slices.Clone(e.open)
-	if open[d.on.index] = open[d.on.index].and(d.on.allowed(d.needs)); d.on.held && !d.on.export.Fixed {
+	open[d.on.index] = open[d.on.index].and(d.on.allowed(d.needs))
+	if d.on.held && !d.on.export.Fixed {
 		open[d.on.index] = d.on.allowed(slices.Concat(d.needs, e.standingOn(d.on))).with(stay, false)
 	}
 	// A requirement can always make do with what a held export has.
-	if open[v.index] = v.all.with(stay, v.held && v == d.on && d.left != nil); v.export.Fixed {
+	open[v.index] = v.all.with(stay, v.held && v == d.on && d.left != nil)
+	if v.export.Fixed {
 		open[v.index] = v.all.only(stay)
 	}
 	return open
@@ -114,7 +117,8 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 	offers = make([]offer, 0, len(order))
 	for _, option := range order {
 		others := e.prices[v][option]
-		if total := others + own[option]; open[v.index].has(option) && (option != stay || v.installed != nil) && 0 < total && total < priceOfTheImpossible {
+		if total := others + own[option]; open[v.index].has(option) && (option != stay || v.installed != nil) && 0 < total &&
+			total < priceOfTheImpossible {
 			offers = append(offers, offer{target{v, option}, total, others > 0 || v.held && option != stay})
 		}
 	}
@@ -178,7 +182,8 @@ func (v *variable) shipping(r *release.Resource) set {
 func (v *variable) withFittingFields(r release.Resource, c *clause, option int) *release.Resource {
 	for _, path := range c.Resource.Fields {
 		more := r
-		if more.Fields = append(slices.Clone(r.Fields), path); v.usable(&more, c.Requirement.MinVersion).has(option) {
+		more.Fields = append(slices.Clone(r.Fields), path)
+		if v.usable(&more, c.Requirement.MinVersion).has(option) {
 			r = more
 		}
 	}

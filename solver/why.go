@@ -67,7 +67,13 @@ func Why(problem Problem, export string) (*Account, error) {
 func (s *solution) account(index int) *Account {
 	r := cmp.Or(s.decisive[index], s.first)
 	v, selected := r.variables[index], s.last.variables[index].current
-	a := &Account{Export: v.export.Name, Selected: v.id(selected), Installed: s.first.variables[index].id(stay), Candidates: []release.ID{}, Reasons: []Reason{}}
+	a := &Account{
+		Export:     v.export.Name,
+		Selected:   v.id(selected),
+		Installed:  s.first.variables[index].id(stay),
+		Candidates: []release.ID{},
+		Reasons:    []Reason{},
+	}
 	if selected == stay {
 		a.Selected = release.ID{}
 	}
@@ -164,7 +170,8 @@ func (s *solution) requirementRows(v *variable) (rows []Row) {
 func (s *solution) dependencyRows(r *round, v *variable) (rows []Row) {
 	for _, e := range r.edges {
 		if dependent := s.last.variables[e.from.index]; e.to == v && e.from != v {
-			if i := slices.IndexFunc(e.links, func(l link) bool { return l.when.has(dependent.current) }); i >= 0 && dependent.current != stay {
+			if i := slices.IndexFunc(e.links, func(l link) bool { return l.when.has(dependent.current) }); i >= 0 &&
+				dependent.current != stay {
 				name := fmt.Sprint(dependent.export.Name, " ", dependent.installed.Version)
 				rows = append(rows, Row{Name: name, reason: func(option int) string {
 					return when(!e.links[i].allowed.has(option), name+" "+e.links[i].demand())

@@ -28,11 +28,13 @@ func (c *Conflict) StringFor(namespace string) string {
 	for causes := c.causes; len(causes) > 0; {
 		// Candidates that are struck out for one reason are told together.
 		run := 1
-		for run < len(causes) && causes[0].Kind == isStruck && causes[run].Reason == causes[0].Reason && causes[run].Export == causes[0].Export {
+		for run < len(causes) && causes[0].Kind == isStruck && causes[run].Reason == causes[0].Reason &&
+			causes[run].Export == causes[0].Export {
 			run++
 		}
 		if run > 1 {
-			lines = append(lines, fmt.Sprintf("%s%s cannot be installed: %s", w.of(causes[0].Export), span{causes[0].Candidate, causes[run-1].Candidate}, causes[0].Reason))
+			lines = append(lines, fmt.Sprintf("%s%s cannot be installed: %s",
+				w.of(causes[0].Export), span{causes[0].Candidate, causes[run-1].Candidate}, causes[0].Reason))
 		} else {
 			lines = append(lines, w.evidence(&causes[0])...)
 		}
@@ -266,7 +268,8 @@ func (w wording) resourceChange(c *change) string {
 	onlyVersions.Versions, onlyFields.Fields = now.Versions, now.Fields
 	switch dropped := c.dropped(); {
 	case onlyVersions.Equal(*now):
-		return fmt.Sprintf("move %s to %s %s", who, now.Kind, now.Versions[0]) + when(!c.Since.IsZero(), fmt.Sprintf(" (served since %s)", c.Since))
+		return fmt.Sprintf("move %s to %s %s",
+			who, now.Kind, now.Versions[0]) + when(!c.Since.IsZero(), fmt.Sprintf(" (served since %s)", c.Since))
 	case onlyFields.Equal(*now) && dropped != nil:
 		return fmt.Sprintf("let %s do without %s of %s", who, text.List(text.Strings(dropped), 5), old.Kind)
 	default:

@@ -50,7 +50,8 @@ The registry asks for no credentials, and starts empty every time.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.cluster.Dir, "dir", "", "keep the cluster's objects in this `folder` between runs (default: a temporary one)")
-	flags.StringVar(&opts.cluster.Kubeconfig, "kubeconfig", "", "write the kubeconfig to this `file`; another cluster's is never replaced (default: in --dir)")
+	flags.StringVar(&opts.cluster.Kubeconfig, "kubeconfig", "",
+		"write the kubeconfig to this `file`; another cluster's is never replaced (default: in --dir)")
 	flags.IntVar(&opts.cluster.Port, "port", 0, "the API server's `port` (default: a free one)")
 	flags.IntVar(&opts.registryPort, "registry-port", 0, "the registry's `port` (default: a free one)")
 	flags.BoolVar(&opts.controller, "controller", true, "run the controller; crdpm's own CRDs are installed either way")

@@ -51,7 +51,12 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 		return nil
 	}
 	// The server has neither Events nor Secrets.
-	err = controller.Run(ctx, cluster.Config, controller.Options{Logger: logger, DisableEvents: true, BackupDir: engine.DefaultBackupDir, WebhookURL: "https://127.0.0.1:0"})
+	err = controller.Run(ctx, cluster.Config, controller.Options{
+		Logger:        logger,
+		DisableEvents: true,
+		BackupDir:     engine.DefaultBackupDir,
+		WebhookURL:    "https://127.0.0.1:0",
+	})
 	return unlessInterrupted(ctx, "running the controller", err)
 }
 

@@ -65,17 +65,29 @@ same follows for each export that it requires, from the source that it suggests.
 			version = repositories[0].Releases[0].Version.String()
 		}
 		var manifests []runtime.Object
-		spec := v1alpha1.CrdExtensionSpec{Version: version, Channel: string(channel), UpgradePolicy: string(policy), Mode: mode, Adopt: adopt}
+		spec := v1alpha1.CrdExtensionSpec{
+			Version:       version,
+			Channel:       string(channel),
+			UpgradePolicy: string(policy),
+			Mode:          mode,
+			Adopt:         adopt,
+		}
 		for _, r := range repositories {
 			groups := r.Groups()
-			if spec.Source = r.Reference.String(); confine {
+			spec.Source = r.Reference.String()
+			if confine {
 				spec.Groups = groups
 			}
-			extension := v1alpha1.CrdExtension{TypeMeta: kinds.TypeMeta(kinds.CrdExtension), ObjectMeta: metav1.ObjectMeta{Name: r.Export}, Spec: spec}
+			extension := v1alpha1.CrdExtension{
+				TypeMeta:   kinds.TypeMeta(kinds.CrdExtension),
+				ObjectMeta: metav1.ObjectMeta{Name: r.Export},
+				Spec:       spec,
+			}
 			if err := (cluster.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
 				return err
 			}
-			if manifests = append(manifests, &extension); spec.Mode != v1alpha1.ModeObserve {
+			manifests = append(manifests, &extension)
+			if spec.Mode != v1alpha1.ModeObserve {
 				manifests = append(manifests, deployment.RightsFor(r.Export, groups)...)
 			}
 			spec = v1alpha1.CrdExtensionSpec{} // The other flags are about the first alone.

@@ -33,7 +33,8 @@ in the order given, and stops at the first failure.`,
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, objectsHelp)
-	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", cluster.DefaultBackupDir, "where to save objects before an accepted loss; each of several contexts gets a folder in it")
+	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", cluster.DefaultBackupDir,
+		"where to save objects before an accepted loss; each of several contexts gets a folder in it")
 	opts.Drain = drainFlag(cmd)
 	output, kube := outputFlag(cmd), newFleetFlags(cmd)
 
@@ -59,7 +60,8 @@ in the order given, and stops at the first failure.`,
 			return err
 		}
 		err = errors.Join(report(a.stdout, *output, plan, tellPlan(took)), err)
-		if a.noteUnguarded(cmd.Context(), c, plan); err != nil {
+		a.noteUnguarded(cmd.Context(), c, plan)
+		if err != nil {
 			return err
 		}
 		return answer(fleet.Converged(plan))

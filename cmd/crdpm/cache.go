@@ -72,7 +72,13 @@ func tellCache(p *page, usage *registry.CacheUsage) {
 	}
 	rows := [][]string{{"REPOSITORY", "TAGS", "SUMMARIES", "LAYERS", "SIZE"}}
 	for _, r := range usage.Repositories {
-		rows = append(rows, []string{r.Reference, strconv.Itoa(r.Tags), strconv.Itoa(r.Releases), strconv.Itoa(r.Layers), megabytes(r.Bytes)})
+		rows = append(rows, []string{
+			r.Reference,
+			strconv.Itoa(r.Tags),
+			strconv.Itoa(r.Releases),
+			strconv.Itoa(r.Layers),
+			megabytes(r.Bytes),
+		})
 	}
 	p.table("", rows)
 	p.gap()

@@ -25,7 +25,8 @@ func listed(changes []diff.Change, all bool) (shown []changelog.Entry, rest stri
 			added++
 		}
 	}
-	if rest = text.Count(len(shown)-firstSafe, "change"); added > 0 {
+	rest = text.Count(len(shown)-firstSafe, "change")
+	if added > 0 {
 		rest += ", with " + text.Count(added, "new field")
 	}
 	return shown[:firstSafe], rest
@@ -89,7 +90,8 @@ func tellMarkdown(p *page, changes []diff.Change, all bool) {
 		shown, rest := listed(group, all)
 		for _, c := range shown {
 			severity := cmp.Or(map[diff.Severity]string{diff.Breaking: "**breaking**"}[c.Severity], string(c.Severity))
-			p.line("| %s | %s | %s | %s |", severity, markdownCode(strings.Join(c.Versions, ", ")), markdownCode(c.Path), markdownMessage(c.Message))
+			p.line("| %s | %s | %s | %s |", severity, markdownCode(strings.Join(c.Versions, ", ")),
+				markdownCode(c.Path), markdownMessage(c.Message))
 		}
 		if rest != "" {
 			p.line("| %s | | | %s |", diff.Safe, rest)

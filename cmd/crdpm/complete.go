@@ -32,7 +32,8 @@ func (a *app) complete(cmd *cobra.Command) {
 	switch _, first, _ := strings.Cut(cmd.Use, " "); {
 	case strings.HasPrefix(first, "EXPORT"):
 		cmd.ValidArgsFunction = words(a.exports)
-	case strings.Contains(first, "REF") || strings.Contains(first, "SRC") || strings.Contains(first, "SOURCE") || strings.Contains(first, "OLD"):
+	case strings.Contains(first, "REF") || strings.Contains(first, "SRC") || strings.Contains(first, "SOURCE") ||
+		strings.Contains(first, "OLD"):
 		cmd.ValidArgsFunction = references
 	}
 	byFlag := map[string]cobra.CompletionFunc{

@@ -56,7 +56,8 @@ type verdict struct {
 
 func (v *verdict) add(err error, yes func() bool) {
 	if err != nil {
-		v.errs, v.noAnswer = append(v.errs, err), v.noAnswer || !errors.Is(err, fleet.ErrManaged)
+		v.errs = append(v.errs, err)
+		v.noAnswer = v.noAnswer || !errors.Is(err, fleet.ErrManaged)
 	} else if !yes() {
 		v.no = true
 	}

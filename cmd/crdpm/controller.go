@@ -23,9 +23,12 @@ APIRequirements call for. It opens no listener unless given an address.`,
 	}
 	cmd.Flags().StringVar(&opts.HealthAddress, "health-address", "", "where to serve /healthz and /readyz")
 	cmd.Flags().StringVar(&opts.MetricsAddress, "metrics-address", "", "where to serve /metrics")
-	cmd.Flags().StringVar(&opts.WebhookURL, "webhook-url", "", "where the API server reaches the conversion webhook that serveOld needs, as https://HOST:PORT")
-	cmd.Flags().StringVar(&opts.WebhookAddress, "webhook-address", "", "where that webhook listens (default: the URL's host and port); without a URL, it is reached through the Service crdpm")
-	cmd.Flags().StringVar(&opts.OpenAPIAddress, "openapi-address", "", "where to serve the schemas of what is installed, as crdpm serve does; without a host, on loopback")
+	cmd.Flags().StringVar(&opts.WebhookURL, "webhook-url", "",
+		"where the API server reaches the conversion webhook that serveOld needs, as https://HOST:PORT")
+	cmd.Flags().StringVar(&opts.WebhookAddress, "webhook-address", "",
+		"where that webhook listens (default: the URL's host and port); without a URL, it is reached through the Service crdpm")
+	cmd.Flags().StringVar(&opts.OpenAPIAddress, "openapi-address", "",
+		"where to serve the schemas of what is installed, as crdpm serve does; without a host, on loopback")
 	openAPI := cmd.Flags().Bool("openapi", true, "serve them, given an address")
 	cmd.Flags().BoolVar(&opts.LeaderElection, "leader-elect", false, "work only while holding the Lease in the controller's namespace")
 	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace)")
@@ -41,7 +44,9 @@ APIRequirements call for. It opens no listener unless given an address.`,
 			opts.OpenAPIAddress = ""
 		}
 		opts.Namespace = kube.overrides.Context.Namespace
-		opts.Access, opts.Offline, opts.CacheDir = a.registry.Access, a.registry.Offline, a.registry.CacheDir
+		opts.Access = a.registry.Access
+		opts.Offline = a.registry.Offline
+		opts.CacheDir = a.registry.CacheDir
 		opts.Logger = logr.FromSlogHandler(slog.NewJSONHandler(a.stderr, nil))
 		log.SetLogger(opts.Logger)
 		klog.SetLogger(opts.Logger)

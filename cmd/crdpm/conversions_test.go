@@ -39,7 +39,8 @@ func oldPolicy(name, target, tls string) string {
 func policies(t *testing.T, server *testenv.Cluster) (contents, uids string) {
 	all, ids := map[string]string{}, map[string]string{}
 	for name, o := range server.Stored(t, "gateway.networking.k8s.io", "backendtlspolicies") {
-		all[name], ids[name] = fmt.Sprintf("%s %s %v", o.GroupVersionKind().Version, must(json.Marshal(o.Object["spec"])), o.GetAnnotations()), string(o.GetUID())
+		all[name] = fmt.Sprintf("%s %s %v", o.GroupVersionKind().Version, must(json.Marshal(o.Object["spec"])), o.GetAnnotations())
+		ids[name] = string(o.GetUID())
 	}
 	return fmt.Sprint(all), fmt.Sprint(ids)
 }
@@ -59,7 +60,9 @@ var (
 
 func TestBackendTLSPolicyArrives(t *testing.T) {
 	t.Parallel()
-	source, server, backups := corpusSource(t, gatewayAPI), testenv.KubeAPIServer(t), t.TempDir()
+	source := corpusSource(t, gatewayAPI)
+	server := testenv.KubeAPIServer(t)
+	backups := t.TempDir()
 	apply := func(code int, spec string) string {
 		return crdpm(t, code, extension(gatewayAPI, source, "channel: experimental, "+spec), "apply", "-f-", "--drain=0s", "--backup-dir", backups, "--kubeconfig", server.Kubeconfig)
 	}

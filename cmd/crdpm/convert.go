@@ -41,8 +41,10 @@ It exits 1, and writes nothing, if a rule fails or a field has no new place.`,
 	}
 	filesFlag(cmd, &files, "the manifests")
 	channelFlag(cmd, &j.channel, "the channel to convert to (default the CrdExtension's, or standard)")
-	cmd.Flags().TextVar(&j.from, "from-release", release.Version{}, "the `release` that the manifests are written for; needed where they do not show it")
-	cmd.Flags().TextVar(&j.to, "to-release", release.Version{}, "the `release` to convert to (default the one that SOURCE names, or a repository's newest)")
+	cmd.Flags().TextVar(&j.from, "from-release", release.Version{},
+		"the `release` that the manifests are written for; needed where they do not show it")
+	cmd.Flags().TextVar(&j.to, "to-release", release.Version{},
+		"the `release` to convert to (default the one that SOURCE names, or a repository's newest)")
 	cmd.Flags().BoolVarP(&inPlace, "in-place", "i", false, "rewrite the files: all of them, or none")
 	cmd.Flags().BoolVar(&check, "check", false, "list the objects that would change, and exit 1 if there is any")
 

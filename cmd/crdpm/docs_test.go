@@ -59,7 +59,8 @@ func TestCommandsInDocsAndHelp(t *testing.T) {
 			// A no is an answer too. The reader has installed the export before.
 			const prelude = `crdpm() { command crdpm "$@" || [ $? = 1 ]; }; set -euxo pipefail; crdpm apply -f apis/` + "\n"
 			cmd := exec.CommandContext(t.Context(), "bash", "-c", prelude+strings.Join(lines, "\n"))
-			cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "R=oci://" + host + "/imported", "TOKEN=token",
+			cmd.Dir = dir
+			cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "R=oci://" + host + "/imported", "TOKEN=token",
 				"PATH=" + os.Getenv("KUBEBUILDER_ASSETS") + string(os.PathListSeparator) + os.Getenv("PATH")}
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)

@@ -60,13 +60,15 @@ func TestExampleProvider(t *testing.T) {
 
 func TestExampleChart(t *testing.T) {
 	t.Parallel()
-	source, server := newTeapotSource(t, "v1.0.0", "v1.1.0", "v1.2.0"), testenv.KubeAPIServer(t)
+	source := newTeapotSource(t, "v1.0.0", "v1.1.0", "v1.2.0")
+	server := testenv.KubeAPIServer(t)
 	install := []string{"upgrade", "--install", "brewer", filepath.Join(examples, "chart"), "--wait"}
 	contains(t, server.MustHelm(t, install...), "This cluster has no crdpm")
 
 	startController(t, server)
 	out, err := server.Helm(t, append(install, "--timeout=3s")...)
-	if contains(t, out, "APIRequirement"); err == nil {
+	contains(t, out, "APIRequirement")
+	if err == nil {
 		t.Fatalf("helm does not wait for a requirement that nothing meets:\n%s", out)
 	}
 
@@ -81,7 +83,9 @@ func TestExampleChart(t *testing.T) {
 
 func TestExampleTwoClusters(t *testing.T) {
 	t.Parallel()
-	source, staging, production := newTeapotSource(t, "v1.0.0"), testenv.KubeAPIServer(t), testenv.KubeAPIServer(t)
+	source := newTeapotSource(t, "v1.0.0")
+	staging := testenv.KubeAPIServer(t)
+	production := testenv.KubeAPIServer(t)
 	file := source.example("two-clusters/extension.yaml")
 	for _, server := range []*testenv.Cluster{staging, production} {
 		startController(t, server)

@@ -144,7 +144,8 @@ func indented(indent, text string) string {
 			if cut < 50 {
 				break
 			}
-			lines, line = append(lines, line[:cut]), indent+line[cut+1:]
+			lines = append(lines, line[:cut])
+			line = indent + line[cut+1:]
 		}
 		lines = append(lines, line)
 	}

@@ -54,7 +54,8 @@ func filesFlag(cmd *cobra.Command, files *[]string, holding string) {
 }
 
 func drainFlag(cmd *cobra.Command) *time.Duration {
-	return cmd.Flags().Duration("drain", cluster.DefaultDrain, "how long a request in flight may still write; less than the default can lose such a write")
+	return cmd.Flags().Duration("drain", cluster.DefaultDrain,
+		"how long a request in flight may still write; less than the default can lose such a write")
 }
 
 // kubeFlags are kubectl's flags for choosing a cluster.

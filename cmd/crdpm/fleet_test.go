@@ -36,7 +36,8 @@ func joinKubeconfigs(t *testing.T, files map[string]string) string {
 	for name, file := range files {
 		config := must(clientcmd.LoadFromFile(file))
 		current := config.Contexts[config.CurrentContext]
-		joined.Clusters[name], joined.AuthInfos[name] = config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
+		joined.Clusters[name] = config.Clusters[current.Cluster]
+		joined.AuthInfos[name] = config.AuthInfos[current.AuthInfo]
 		joined.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
 	}
 	must(0, clientcmd.WriteToFile(*joined, path))
@@ -61,11 +62,15 @@ func readOnly(t *testing.T, server *testenv.Cluster) *httptest.Server {
 
 func TestFleet(t *testing.T) {
 	t.Parallel()
-	source, one, two := string(newTeapotSource(t, "v1.0.0", "v1.1.0", "v1.2.0", "v2.0.0")), testenv.Embedded(t), testenv.Embedded(t)
-	kubeconfig, backups := joinKubeconfigs(t, map[string]string{"one": one.Kubeconfig, "../Two,eu": two.Kubeconfig}), t.TempDir()
+	source := string(newTeapotSource(t, "v1.0.0", "v1.1.0", "v1.2.0", "v2.0.0"))
+	one := testenv.Embedded(t)
+	two := testenv.Embedded(t)
+	kubeconfig := joinKubeconfigs(t, map[string]string{"one": one.Kubeconfig, "../Two,eu": two.Kubeconfig})
+	backups := t.TempDir()
 	config, down := must(clientcmd.LoadFromFile(kubeconfig)), readOnly(t, two)
 	for name, server := range map[string]string{"frozen": readOnly(t, two).URL, "down": down.URL} {
-		config.Clusters[name], config.Contexts[name] = &clientcmdapi.Cluster{Server: server}, &clientcmdapi.Context{Cluster: name}
+		config.Clusters[name] = &clientcmdapi.Cluster{Server: server}
+		config.Contexts[name] = &clientcmdapi.Context{Cluster: name}
 	}
 	config.Contexts["also-two"] = &clientcmdapi.Context{Cluster: "../Two,eu", AuthInfo: "../Two,eu", Namespace: "attic"}
 	down.Close()
@@ -74,7 +79,8 @@ func TestFleet(t *testing.T) {
 	const both = "one,../Two,eu"
 	run := func(code int, stdin, contexts string, args ...string) (stdout, stderr string) {
 		t.Helper()
-		if args = append(args, "--kubeconfig", kubeconfig, "--context", contexts); stdin != "" {
+		args = append(args, "--kubeconfig", kubeconfig, "--context", contexts)
+		if stdin != "" {
 			args = append(args, "-f-")
 		}
 		stdout, stderr, got := invoke(t.Context(), stdin, args...)

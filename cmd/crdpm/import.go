@@ -47,7 +47,8 @@ failed, where running it again may help.`,
 	cmd.Flags().StringVar(&flags.opts.Git, "git", "", "the repository's URL or folder")
 	cmd.Flags().StringVar(&flags.tags, "tags", "", `the versions to import, such as ">=1.1.0 <2" or "*"; with pre-releases, ">=1.1.0-0"`)
 	cmd.Flags().StringVar(&flags.opts.TagPrefix, "tag-prefix", "", `what tags have before the version, such as "client/" or "helm-"`)
-	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil, "a folder or a file of the repository that may hold the standard channel; repeatable")
+	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil,
+		"a folder or a file of the repository that may hold the standard channel; repeatable")
 	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
 	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
 	flags.add(cmd)
@@ -200,5 +201,6 @@ func tellImported(p *page, r imported) {
 	}
 	p.table("", rows)
 	p.gap()
-	p.line("%s: %d %s, %d skipped, %d failed", r.Reference, r.count(tagImported), tagImported.word(r.DryRun), r.count(tagSkipped), r.count(tagFailed))
+	p.line("%s: %d %s, %d skipped, %d failed",
+		r.Reference, r.count(tagImported), tagImported.word(r.DryRun), r.count(tagSkipped), r.count(tagFailed))
 }

@@ -26,10 +26,13 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 	cmd.Flags().BoolVar(&export, "export", false, "only print the manifests; it reads no cluster")
 	cmd.Flags().StringVar(&deployment.Image, "image", controller.DefaultImage, "the controller's image")
 	cmd.Flags().Int32Var(&deployment.Replicas, "replicas", controller.DefaultReplicas, "how many pods to run, of which one leads")
-	cmd.Flags().StringVar(&deployment.BackupClaim, "backup-claim", "", "a PersistentVolumeClaim for backups, ReadWriteMany unless there is one replica (default: Secrets)")
+	cmd.Flags().StringVar(&deployment.BackupClaim, "backup-claim", "",
+		"a PersistentVolumeClaim for backups, ReadWriteMany unless there is one replica (default: Secrets)")
 	cmd.Flags().BoolVar(&deployment.PolicyRole, "policy-role", false, "let the controller write admission policies, as applyPolicies needs")
-	openAPI := cmd.Flags().Bool("openapi", true, "have the controller serve the schemas of what is installed, on port 8484 of its pod's loopback")
-	cmd.Flags().BoolVar(&deployment.NoGuard, "no-guard", false, "leave the guard out, as a server without admission policies needs of --export")
+	openAPI := cmd.Flags().Bool("openapi", true,
+		"have the controller serve the schemas of what is installed, on port 8484 of its pod's loopback")
+	cmd.Flags().BoolVar(&deployment.NoGuard, "no-guard", false,
+		"leave the guard out, as a server without admission policies needs of --export")
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
 	showNamespaceFlag(cmd)
 
@@ -65,7 +68,8 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 // showNamespaceFlag makes kubectl's -n name the controller's namespace, whichever the context has.
 func showNamespaceFlag(cmd *cobra.Command) {
 	flag := cmd.Flags().Lookup(clientcmd.FlagNamespace)
-	flag.Hidden, flag.Usage = false, "the controller's namespace (default "+controller.DefaultNamespace+")"
+	flag.Hidden = false
+	flag.Usage = "the controller's namespace (default " + controller.DefaultNamespace + ")"
 }
 
 func tellInstallation(p *page, done *controller.Installation) {

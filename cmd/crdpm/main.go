@@ -56,7 +56,12 @@ func main() {
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
-	a := &app{stdin: interruptible{ctx, os.Stdin}, stdout: os.Stdout, stderr: os.Stderr, registry: &registry.Client{CacheDir: registry.DefaultCacheDir()}}
+	a := &app{
+		stdin:    interruptible{ctx, os.Stdin},
+		stdout:   os.Stdout,
+		stderr:   os.Stderr,
+		registry: &registry.Client{CacheDir: registry.DefaultCacheDir()},
+	}
 	args := os.Args[1:]
 	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
 	case "kubectl-crdpm":

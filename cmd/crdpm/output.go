@@ -62,7 +62,8 @@ const (
 
 // styled starts a line with words in a style.
 func (p *page) styled(s style, words string) {
-	if words = text.Line(words); p.colour {
+	words = text.Line(words)
+	if p.colour {
 		words = "\x1b[" + string(s) + "m" + words + "\x1b[0m"
 	}
 	p.buffer.WriteString(words)

@@ -48,7 +48,8 @@ func (t timings) median(contender string) float64 {
 func (t timings) report(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	for contender := range t {
-		if b.ReportMetric(1000*t.median(contender), "ms-"+contender); contender != "crdpm" {
+		b.ReportMetric(1000*t.median(contender), "ms-"+contender)
+		if contender != "crdpm" {
 			b.ReportMetric(t.median("crdpm")/t.median(contender), "x-"+contender)
 		}
 	}
@@ -70,11 +71,14 @@ func installers(b *testing.B) map[string][][]string {
 		b.Fatalf("-apply=%s: want PROJECT/VERSION/CHANNEL", *toApply)
 	}
 	project, version, channel := parts[0], parts[1], parts[2]
-	folder, source, chart := testenv.Shared(b, "corpus", *toApply), "oci://"+testenv.Distribution(b)+"/"+project, b.TempDir()
+	folder := testenv.Shared(b, "corpus", *toApply)
+	source := "oci://" + testenv.Distribution(b) + "/" + project
+	chart := b.TempDir()
 	if stdout, stderr, code := invoke(b.Context(), "", "publish", source+":"+version, "--"+channel, folder); code != exitYes {
 		b.Fatal(stdout, stderr)
 	}
-	objects, crds := filepath.Join(b.TempDir(), "extension.yaml"), filepath.Join(chart, "crds")
+	objects := filepath.Join(b.TempDir(), "extension.yaml")
+	crds := filepath.Join(chart, "crds")
 	write(objects, extension(project, source, fmt.Sprintf("version: %s, channel: %s", version, channel)))
 	write(filepath.Join(chart, "Chart.yaml"), "{apiVersion: v2, name: crds, version: 1.0.0}")
 	for _, file := range must((&bundle.Bundle{CRDs: must(bundle.Load(nil, folder)).CRDs}).Files()) {
@@ -127,7 +131,9 @@ func BenchmarkPeersApplyAgain(b *testing.B) {
 
 // BenchmarkPeersDiff times the whole program beside the mere decoding of its input, on one thread of this process.
 func BenchmarkPeersDiff(b *testing.B) {
-	program, before, after := built(b), testenv.Shared(b, "corpus", *toDiffOld), testenv.Shared(b, "corpus", *toDiffNew)
+	program := built(b)
+	before := testenv.Shared(b, "corpus", *toDiffOld)
+	after := testenv.Shared(b, "corpus", *toDiffNew)
 	files := slices.Concat(must(filepath.Glob(filepath.Join(before, "*.yaml"))), must(filepath.Glob(filepath.Join(after, "*.yaml"))))
 	took := timings{}
 	for b.Loop() {

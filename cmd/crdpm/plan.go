@@ -42,7 +42,8 @@ nothing, and exits 1 if a requirement cannot be met or an export is held.`,
 		}
 		a.noteManaged(c)
 		var plan *cluster.Plan
-		if a.metered(cmd.Context(), func(ctx context.Context) { plan, err = c.Plan(ctx, c.Objects()) }); err != nil {
+		a.metered(cmd.Context(), func(ctx context.Context) { plan, err = c.Plan(ctx, c.Objects()) })
+		if err != nil {
 			return err
 		}
 		if err := report(a.stdout, *output, plan, tellPlan(toTake)); err != nil {

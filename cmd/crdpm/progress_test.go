@@ -17,11 +17,13 @@ func TestMeter(t *testing.T) {
 		var out strings.Builder
 		clock := time.Unix(0, 0)
 		m := newMeter(&out)
-		m.width, m.now = width, func() time.Time { clock = clock.Add(4 * time.Second); return clock }
+		m.width = width
+		m.now = func() time.Time { clock = clock.Add(4 * time.Second); return clock }
 		for done := 0; done <= 4000; done += 1000 {
 			m.update(cluster.Progress{Task: cluster.Migrate, CRD: "a.b", Done: done, Total: 4000, Finished: done == 4000})
 		}
-		if m.close(); out.String() != want {
+		m.close()
+		if out.String() != want {
 			t.Errorf("at width %d: %q, want %q", width, out.String(), want)
 		}
 	}

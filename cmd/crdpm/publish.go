@@ -19,7 +19,8 @@ type exportFlags struct{ name, kubernetes, versionAnnotation string }
 func (f *exportFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "name", "", "the export's name (default: the last segment of REF)")
 	cmd.Flags().StringVar(&f.kubernetes, "kubernetes", "", `the versions of Kubernetes that it needs, such as ">=1.30"`)
-	cmd.Flags().StringVar(&f.versionAnnotation, "version-annotation", "", "the annotation in which the CRDs note their release; it identifies other installs of them")
+	cmd.Flags().StringVar(&f.versionAnnotation, "version-annotation", "",
+		"the annotation in which the CRDs note their release; it identifies other installs of them")
 }
 
 func (f *exportFlags) terms() (terms release.Terms, err error) {
@@ -77,7 +78,8 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 			return err
 		}
 		for _, gap := range changelog.Merge(p.Gaps) {
-			a.note("Warning: from standard to experimental, %s: %s", strings.Join(strings.Fields(gap.CRD+" "+gap.Where()), " "), gap.Message)
+			a.note("Warning: from standard to experimental, %s: %s",
+				strings.Join(strings.Fields(gap.CRD+" "+gap.Where()), " "), gap.Message)
 		}
 		result := published{
 			Reference: p.Reference().String(), listing: listingOf(p.Release), Export: p.Export,
@@ -136,7 +138,8 @@ func tellPublished(p *page, r published) {
 	if r.Refused {
 		return
 	}
-	switch p.gap(); {
+	p.gap()
+	switch {
 	case r.Existed:
 		p.line("%s is published already, with the same content", r.Reference)
 	case r.Pushed:

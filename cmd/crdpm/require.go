@@ -40,7 +40,8 @@ func (a *app) require() *cobra.Command {
 	channelFlag(cmd, &channel, "experimental, to demand that channel")
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "a kind that must be served, as KIND[.GROUP][/VERSION,...]; repeatable")
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
-	cmd.Flags().StringArrayVar(&from, "from", nil, "a file, a folder or - with manifests whose kinds, versions and fields are needed; repeatable")
+	cmd.Flags().StringArrayVar(&from, "from", nil,
+		"a file, a folder or - with manifests whose kinds, versions and fields are needed; repeatable")
 	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -72,7 +73,8 @@ func requiredResources(resources, fields []string) []v1alpha1.RequiredResource {
 	for _, flag := range resources {
 		var r v1alpha1.RequiredResource
 		name, versions, listed := strings.Cut(flag, "/")
-		if r.Kind, r.Group, _ = strings.Cut(name, "."); listed {
+		r.Kind, r.Group, _ = strings.Cut(name, ".")
+		if listed {
 			r.Versions = strings.Split(versions, ",")
 		}
 		all = append(all, r)
@@ -81,7 +83,8 @@ func requiredResources(resources, fields []string) []v1alpha1.RequiredResource {
 		kind, path, _ := strings.Cut(flag, ".")
 		i := slices.IndexFunc(all, func(r v1alpha1.RequiredResource) bool { return r.Kind == kind })
 		if i < 0 {
-			i, all = len(all), append(all, v1alpha1.RequiredResource{Kind: kind})
+			i = len(all)
+			all = append(all, v1alpha1.RequiredResource{Kind: kind})
 		}
 		all[i].Fields = append(all[i].Fields, "."+path)
 	}

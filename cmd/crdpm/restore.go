@@ -152,7 +152,14 @@ func tellBackups(p *page, list backupList) {
 		if b.Error != "" {
 			faults = append(faults, b.Error)
 		} else {
-			rows = append(rows, []string{b.Time.Format(time.RFC3339), b.CRD, b.To.String(), strconv.Itoa(b.Objects), text.List(b.Paths, 3), location})
+			rows = append(rows, []string{
+				b.Time.Format(time.RFC3339),
+				b.CRD,
+				b.To.String(),
+				strconv.Itoa(b.Objects),
+				text.List(b.Paths, 3),
+				location,
+			})
 		}
 	}
 	if len(rows) > 1 {
@@ -170,17 +177,20 @@ func tellRestore(p *page, result *restore.Report) {
 	var rows [][]string
 	counts, routine := map[restore.Outcome]int{}, 0
 	for _, r := range result.Objects {
-		if counts[r.Outcome]++; r.Outcome == restore.Unchanged {
+		counts[r.Outcome]++
+		if r.Outcome == restore.Unchanged {
 			continue
 		}
 		if r.Message == "" {
-			if routine++; routine > mostRoutine {
+			routine++
+			if routine > mostRoutine {
 				continue
 			}
 		}
 		rows = append(rows, []string{strings.ToLower(string(r.Outcome)), r.String(), restoreRemark(r)})
 	}
-	if p.table("", rows); routine > mostRoutine {
+	p.table("", rows)
+	if routine > mostRoutine {
 		p.line("and %d more, which -o json names", routine-mostRoutine)
 	}
 

@@ -24,7 +24,8 @@ func (a *app) check(ctx context.Context, p *fleet.Planned, work func(context.Con
 func (a *app) planFleet(ctx context.Context, f *fleet.Fleet, output format, yes func(*cluster.Plan) bool) error {
 	var v verdict
 	results := f.Plan(ctx, func(ctx context.Context, p *fleet.Planned, work func(context.Context)) {
-		if a.check(ctx, p, work); p.Connection != nil {
+		a.check(ctx, p, work)
+		if p.Connection != nil {
 			a.noteManaged(p.Connection)
 		}
 		v.add(p.Err(), func() bool { return yes(p.Plan) })
@@ -44,7 +45,8 @@ func (a *app) applyFleet(ctx context.Context, f *fleet.Fleet, output format) err
 	var untold error
 	results := f.Apply(ctx, a.check, func(ctx context.Context, c *fleet.Planned, work func(context.Context)) {
 		a.note("Applying to %s", c.Context)
-		if a.metered(ctx, work); output == formatText {
+		a.metered(ctx, work)
+		if output == formatText {
 			// A rollout can take long, and be killed: what is done is told at once.
 			untold = errors.Join(untold, report(a.stdout, output, *c, func(p *page, c fleet.Planned) { tellCluster(p, c, took); p.gap() }))
 		}
@@ -81,7 +83,8 @@ var outcomes = map[fleet.Outcome]string{
 func tellRollout(p *page, all clusters[fleet.Planned]) {
 	rows := [][]string{{"CONTEXT", "OUTCOME"}}
 	for _, c := range all.Clusters {
-		if rows = append(rows, []string{c.Context, outcomes[c.Outcome]}); c.Outcome == fleet.Refused && c.Plan != nil {
+		rows = append(rows, []string{c.Context, outcomes[c.Outcome]})
+		if c.Outcome == fleet.Refused && c.Plan != nil {
 			tellCluster(p, c, "%s not taken.")
 		}
 	}

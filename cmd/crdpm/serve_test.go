@@ -28,7 +28,8 @@ func serve(t *testing.T, args ...string) string {
 		done <- (&app{stdout: printed, stderr: t.Output(), registry: &registry.Client{}}).run(ctx, append([]string{"serve", "--listen=:0"}, args...))
 	}()
 	t.Cleanup(func() {
-		if stop(); <-done != exitYes {
+		stop()
+		if <-done != exitYes {
 			t.Error("serve fails")
 		}
 	})
@@ -59,13 +60,15 @@ func wantSameSchemas(t *testing.T, server *testenv.Cluster, url string) {
 	defer reply.Body.Close()
 	var ours document
 	must(0, json.NewDecoder(reply.Body).Decode(&ours))
-	theirs, compared := decode[document](t, server.Await(t, "backendRequest", "get", "--raw", path)), 0
+	theirs := decode[document](t, server.Await(t, "backendRequest", "get", "--raw", path))
+	compared := 0
 	for name, schema := range theirs.Components.Schemas {
 		// The wording of Kubernetes' own types changes with its version.
 		if !strings.HasPrefix(name, "io.k8s.networking.gateway.") {
 			continue
 		}
-		if compared++; !reflect.DeepEqual(schema, ours.Components.Schemas[name]) {
+		compared++
+		if !reflect.DeepEqual(schema, ours.Components.Schemas[name]) {
 			t.Errorf("%s differs from the API server's", name)
 		}
 	}

@@ -55,7 +55,8 @@ type assumptionFlags struct {
 func newAssumptionFlags(cmd *cobra.Command) *assumptionFlags {
 	f := &assumptionFlags{}
 	cmd.Flags().StringArrayVar(&f.installed, "installed", nil, "what to take as installed, as NAME=VERSION/CHANNEL; repeatable")
-	cmd.Flags().StringVar(&f.kubernetes, "kube-version", "", "the version of Kubernetes to take the cluster to run (default: one that suits every release)")
+	cmd.Flags().StringVar(&f.kubernetes, "kube-version", "",
+		"the version of Kubernetes to take the cluster to run (default: one that suits every release)")
 	return f
 }
 

@@ -56,7 +56,13 @@ func tellStatus(p *page, status *fleet.Status) {
 		if ready := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionReady); ready != nil {
 			controller = ready.Reason
 		}
-		rows = append(rows, []string{x.Export, cmp.Or(x.Version.String(), "-"), cmp.Or(string(x.Channel), "-"), strconv.Itoa(len(x.CRDs)), controller})
+		rows = append(rows, []string{
+			x.Export,
+			cmp.Or(x.Version.String(), "-"),
+			cmp.Or(string(x.Channel), "-"),
+			strconv.Itoa(len(x.CRDs)),
+			controller,
+		})
 	}
 	if len(status.Exports) == 0 {
 		p.line("No export is installed.")
@@ -123,10 +129,12 @@ func notesOn(x cluster.ExportStatus) (notes []string) {
 				crd.Name, strings.Join(crd.Fenced, ", ")))
 		}
 		if len(crd.StoredVersions) > 1 {
-			notes = append(notes, fmt.Sprintf("%s is not migrated yet: objects may be stored as %s.", crd.Name, strings.Join(crd.StoredVersions, " or ")))
+			notes = append(notes, fmt.Sprintf("%s is not migrated yet: objects may be stored as %s.",
+				crd.Name, strings.Join(crd.StoredVersions, " or ")))
 		}
 	}
-	if migrated := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionMigrated); migrated != nil && migrated.Status != metav1.ConditionTrue {
+	if migrated := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionMigrated); migrated != nil &&
+		migrated.Status != metav1.ConditionTrue {
 		notes = append(notes, fmt.Sprintf("%s: %s", x.Export, migrated.Message))
 	}
 	return notes

@@ -19,7 +19,8 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 		firstStep := func(s cluster.Selection) int {
 			return slices.IndexFunc(plan.Steps, func(step cluster.Step) bool { return step.Export == s.Export })
 		}
-		for _, selection := range slices.SortedStableFunc(slices.Values(plan.Selected), func(a, b cluster.Selection) int { return firstStep(a) - firstStep(b) }) {
+		byFirstStep := func(a, b cluster.Selection) int { return firstStep(a) - firstStep(b) }
+		for _, selection := range slices.SortedStableFunc(slices.Values(plan.Selected), byFirstStep) {
 			tellSelection(p, plan, selection)
 		}
 		for _, w := range plan.Waiting {
@@ -92,7 +93,8 @@ func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
 	if slices.ContainsFunc(plan.Passive, func(x cluster.Passive) bool { return x.Export == selection.Export }) {
 		return // Its message says what is installed.
 	}
-	if p.gap(); !tellHops(p, plan, selection.Export) {
+	p.gap()
+	if !tellHops(p, plan, selection.Export) {
 		p.line("%s: %s", selection.Export, selection.AsInstalled())
 	}
 	tellPolicies(p, plan.Policies, selection.Export)
@@ -212,7 +214,8 @@ func tellBlocks(p *page, plan *cluster.Plan) {
 		}) {
 			candidate += " is blocked"
 		}
-		if candidate += ":"; candidate != heading {
+		candidate += ":"
+		if candidate != heading {
 			heading = candidate
 			p.paragraph(heading)
 		}

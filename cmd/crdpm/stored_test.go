@@ -33,7 +33,9 @@ const (
 // withCache runs the CLI as a process, with its cache in a folder.
 func withCache(ctx context.Context, dir, stdin string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "crdpm", args...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), "CRDPM_CACHE_DIR="+dir), strings.NewReader(stdin), os.Stderr
+	cmd.Env = append(os.Environ(), "CRDPM_CACHE_DIR="+dir)
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stderr = os.Stderr
 	return cmd
 }
 
@@ -239,7 +241,8 @@ func opensWhole[T any](t *testing.T, o manifest.Object) T {
 func TestKindsVersionRisesWithTheKinds(t *testing.T) {
 	t.Parallel()
 	digests := map[string]digest.Digest{"v0.1.0": "sha256:aed4d069a8db7da897db4eef1a991d1cdef3f174283ee8d11f9888ade75c007c"}
-	extension, requirement := kinds.Definition(kinds.CrdExtension), kinds.Definition(kinds.APIRequirement)
+	extension := kinds.Definition(kinds.CrdExtension)
+	requirement := kinds.Definition(kinds.APIRequirement)
 	version := extension.Annotations["crdpm.dev/kinds-version"]
 	if got := digest.FromBytes(append(must(json.Marshal(extension.Spec)), must(json.Marshal(requirement.Spec))...)); got != digests[version] {
 		t.Errorf("the kinds are not those of %s: raise crdpm.dev/kinds-version, and add it here with %s", version, got)

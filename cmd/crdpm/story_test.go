@@ -105,7 +105,8 @@ func startController(t *testing.T, server *testenv.Cluster, flags ...string) {
 
 	var log strings.Builder
 	cmd := exec.Command(testenv.Tether(t, must(exec.LookPath("crdpm"))), append([]string{"controller", "--drain=0s"}, flags...)...)
-	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + server.Kubeconfig, "PATH=" + os.Getenv("PATH")}, &log
+	cmd.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "PATH=" + os.Getenv("PATH")}
+	cmd.Stderr = &log
 	must(0, cmd.Start())
 	t.Cleanup(func() {
 		must(0, cmd.Process.Signal(os.Interrupt))

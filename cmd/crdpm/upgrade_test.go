@@ -137,7 +137,8 @@ func TestUpgradeCases(t *testing.T) {
 						if f.Type == v1alpha1.FindingDefaultChanged {
 							continue // The cases list the other four types.
 						}
-						if got = append(got, finding{string(f.Type), f.CRD, f.Path}); !slices.Contains(c.Expect, got[len(got)-1]) {
+						got = append(got, finding{string(f.Type), f.CRD, f.Path})
+						if !slices.Contains(c.Expect, got[len(got)-1]) {
 							t.Errorf("unexpected: %+v", f)
 						}
 					}
@@ -206,8 +207,10 @@ func (u upgrader) step(id string) {
 	var accept []v1alpha1.AcceptedLoss
 	found := map[string]bool{}
 	for _, f := range plan.Findings {
-		if u.Logf("%s: %s %s %s in %d", id, f.Type, f.CRD, f.Path, f.Count); f.Blocking {
-			accept, found[f.CRD+" "+f.Path] = append(accept, v1alpha1.AcceptedLoss{CRD: f.CRD, Path: f.Path}), false
+		u.Logf("%s: %s %s %s in %d", id, f.Type, f.CRD, f.Path, f.Count)
+		if f.Blocking {
+			accept = append(accept, v1alpha1.AcceptedLoss{CRD: f.CRD, Path: f.Path})
+			found[f.CRD+" "+f.Path] = false
 		}
 	}
 	var saved string

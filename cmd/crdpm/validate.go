@@ -35,7 +35,9 @@ other API groups are counted and passed over. It exits 1 if any is invalid.`,
 	output := outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		switch readers := slices.DeleteFunc([][]string{against, files, old}, func(paths []string) bool { return !slices.Contains(paths, "-") }); {
+		switch readers := slices.DeleteFunc([][]string{against, files, old}, func(paths []string) bool {
+			return !slices.Contains(paths, "-")
+		}); {
 		case len(against) == 0:
 			return usageError(cmd, "--against is missing")
 		case len(files) == 0:

@@ -91,7 +91,8 @@ func TestThereAndBackThroughKCP(t *testing.T) {
 
 // BenchmarkValidate times 10,000 HTTPRoutes, and then kubectl's dry run of them.
 func BenchmarkValidate(b *testing.B) {
-	crds, file := testenv.Shared(b, "corpus", gatewayAPI, "v1.3.0", "standard"), filepath.Join(b.TempDir(), "routes.yaml")
+	crds := testenv.Shared(b, "corpus", gatewayAPI, "v1.3.0", "standard")
+	file := filepath.Join(b.TempDir(), "routes.yaml")
 	var routes strings.Builder
 	for i := range 10_000 {
 		fmt.Fprintf(&routes, `---

@@ -39,7 +39,9 @@ func (a *app) version() *cobra.Command {
 	}
 	output := outputFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		return report(a.stdout, *output, currentBuild(), func(p *page, b build) { p.line("crdpm %s (%s, %s)", b.Version, b.Go, b.Platform) })
+		return report(a.stdout, *output, currentBuild(), func(p *page, b build) {
+			p.line("crdpm %s (%s, %s)", b.Version, b.Go, b.Platform)
+		})
 	}
 	return cmd
 }

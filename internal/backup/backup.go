@@ -66,7 +66,15 @@ type closing struct {
 }
 
 func newOpening(h Header) opening {
-	return opening{Format: formatVersion, Export: h.Export, CRD: h.CRD, From: h.From, To: h.To, Paths: append([]fieldpath.Path{}, h.Paths...), Time: time.Now().UTC()}
+	return opening{
+		Format: formatVersion,
+		Export: h.Export,
+		CRD:    h.CRD,
+		From:   h.From,
+		To:     h.To,
+		Paths:  append([]fieldpath.Path{}, h.Paths...),
+		Time:   time.Now().UTC(),
+	}
 }
 
 // stamp sets a backup's name apart from every other, and sorts by time.
@@ -92,7 +100,9 @@ type writer struct {
 }
 
 // save is Save for the place, such as "the folder x", where start makes drafts.
-func save(ctx context.Context, h Header, fill func(func(map[string]any) error) error, place string, start func(opening) (draft, error)) (string, error) {
+func save(
+	ctx context.Context, h Header, fill func(func(map[string]any) error) error, place string, start func(opening) (draft, error),
+) (string, error) {
 	w := writer{opening: newOpening(h), start: start}
 	defer w.discard()
 	explain := func(err error) error { return fmt.Errorf("backing up %s to %s: %w", h.CRD, place, err) }

@@ -255,7 +255,8 @@ func BenchmarkSave(b *testing.B) {
 			for b.Loop() {
 				must(Dir(b.TempDir()).Save(b.Context(), header, func(add func(object) error) (err error) {
 					for i := 0; i < n && err == nil; i++ {
-						if err = add(configMap("a", spec)); i%1000 == 0 {
+						err = add(configMap("a", spec))
+						if i%1000 == 0 {
 							var stats runtime.MemStats
 							runtime.ReadMemStats(&stats)
 							peak = max(peak, stats.HeapInuse)

@@ -134,7 +134,8 @@ func (r *reader) open(content []byte) error {
 		return damage(r.line, errors.New("it does not name its format and its CRD"))
 	}
 	b := &Backup{Header: Header{Export: o.Export, CRD: o.CRD, From: o.From, To: o.To, Paths: o.Paths}, Time: o.Time}
-	r.current, r.backups = b, append(r.backups, b)
+	r.current = b
+	r.backups = append(r.backups, b)
 	return nil
 }
 
@@ -147,7 +148,8 @@ func (r *reader) close(content []byte) error {
 		return err
 	}
 	if c.Objects != r.current.Objects {
-		return damage(r.line, fmt.Errorf("its closing comment gives %d as the number of objects, but it holds %d", c.Objects, r.current.Objects))
+		return damage(r.line, fmt.Errorf("its closing comment gives %d as the number of objects, but it holds %d",
+			c.Objects, r.current.Objects))
 	}
 	r.current = nil
 	return nil
@@ -159,7 +161,8 @@ func (r *reader) endDocument() error {
 	if line == 0 {
 		return nil
 	}
-	if r.current.Objects++; r.visit == nil {
+	r.current.Objects++
+	if r.visit == nil {
 		return nil
 	}
 	object, err := decode(document)

@@ -65,7 +65,11 @@ func newSecrets(config *rest.Config, namespace string) (*secrets, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &secrets{namespace, core.Secrets(namespace), heads.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace)}, nil
+	return &secrets{
+		namespace,
+		core.Secrets(namespace),
+		heads.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace),
+	}, nil
 }
 
 func partName(backup string, part int) string { return fmt.Sprintf("%s-%05d", backup, part) }

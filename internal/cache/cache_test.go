@@ -35,7 +35,8 @@ func TestDamageIsAMissAndIsRebuilt(t *testing.T) {
 		if got := c.Get("repo", "key"); got != nil || !strings.Contains(warnings, "is damaged") {
 			t.Errorf("%s: got %d bytes, and the warning %q", name, len(got), warnings)
 		}
-		if c.Put("repo", map[string][]byte{"key": value}); !bytes.Equal(c.Get("repo", "key"), value) {
+		c.Put("repo", map[string][]byte{"key": value})
+		if !bytes.Equal(c.Get("repo", "key"), value) {
 			t.Errorf("%s: the cache does not work again", name)
 		}
 	}
@@ -48,7 +49,8 @@ func TestRunsShareACache(t *testing.T) {
 	for run := range 8 {
 		runs.Go(func() {
 			c, key := New(dir, func(message string) { t.Error(message) }), fmt.Sprint(run)
-			if c.Put("repo", map[string][]byte{key: []byte(key)}); string(c.Get("repo", key)) != key {
+			c.Put("repo", map[string][]byte{key: []byte(key)})
+			if string(c.Get("repo", key)) != key {
 				t.Errorf("run %s does not find its entry", key)
 			}
 		})

@@ -42,9 +42,10 @@ func New(entries ...*Entry) (Catalog, error) {
 	order := func(a, b *Entry) int {
 		return cmp.Or(cmp.Compare(a.Export, b.Export), a.Version.Compare(b.Version), cmp.Compare(b.Channel, a.Channel))
 	}
+	sameSpec := func(a, b release.CRD) bool { return a.SpecHash == b.SpecHash }
 	c := slices.SortedStableFunc(slices.Values(entries), order)
 	for i := 1; i < len(c); i++ {
-		if order(c[i-1], c[i]) == 0 && !slices.EqualFunc(c[i-1].CRDs, c[i].CRDs, func(a, b release.CRD) bool { return a.SpecHash == b.SpecHash }) {
+		if order(c[i-1], c[i]) == 0 && !slices.EqualFunc(c[i-1].CRDs, c[i].CRDs, sameSpec) {
 			return nil, fmt.Errorf("%s %s is given twice, with different CRDs", c[i].Export, c[i].ID)
 		}
 	}

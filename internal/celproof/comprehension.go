@@ -143,7 +143,8 @@ func (t *translator) sublist(items *node, keep func(result) truth) (passed, ok *
 	var pairs, oks []*node
 	for _, item := range items.args {
 		verdict := keep(result{term: item, ok: t.yes})
-		pairs, oks = append(pairs, verdict.yes, item), append(oks, t.defined(verdict))
+		pairs = append(pairs, verdict.yes, item)
+		oks = append(oks, t.defined(verdict))
 	}
 	return t.make(opSublist, "", pairs...), t.and(oks...)
 }

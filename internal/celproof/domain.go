@@ -116,8 +116,12 @@ func (d domain) meet(e domain) domain {
 	} else if e.values != nil {
 		d.values = keep(d.values, func(v any) bool { return slices.Contains(e.values, v) })
 	}
-	d.excluded, d.wanted, d.unwanted = union(d.excluded, e.excluded), union(d.wanted, e.wanted), union(d.unwanted, e.unwanted)
-	d.integral, d.span, d.size = d.integral || e.integral, d.span.meet(e.span), d.size.meet(e.size)
+	d.excluded = union(d.excluded, e.excluded)
+	d.wanted = union(d.wanted, e.wanted)
+	d.unwanted = union(d.unwanted, e.unwanted)
+	d.integral = d.integral || e.integral
+	d.span = d.span.meet(e.span)
+	d.size = d.size.meet(e.size)
 	return d
 }
 
@@ -143,7 +147,8 @@ func (p *prover) tighten(d domain, k kind) domain {
 			d.span = d.span.without(n)
 		}
 	}
-	if d.size = d.size.whole(); d.integral {
+	d.size = d.size.whole()
+	if d.integral {
 		d.span = d.span.whole()
 	}
 	if d.values == nil {
@@ -188,7 +193,8 @@ func (p *prover) admits(d domain, value any) bool {
 // matches reports whether the pattern compiles, and gives the string that verdict.
 func (p *prover) matches(expression, s string, verdict bool) bool {
 	re, ok := p.regexps[expression]
-	if p.spend(1 + len(s)*(1+len(expression)/64)); p.spent() {
+	p.spend(1 + len(s)*(1+len(expression)/64))
+	if p.spent() {
 		return false
 	}
 	if !ok {
@@ -217,19 +223,22 @@ func (p *prover) noString(d domain) bool {
 			alternatives = append(alternatives, "^"+regexp.QuoteMeta(s)+"$")
 		}
 	}
-	all, ruledOut := pattern.Strings{Patterns: d.wanted, MinLength: int64(d.size.lo.Value), MaxLength: math.MaxInt64}, strings.Join(alternatives, "|")
+	all := pattern.Strings{Patterns: d.wanted, MinLength: int64(d.size.lo.Value), MaxLength: math.MaxInt64}
+	ruledOut := strings.Join(alternatives, "|")
 	if d.size.hi.Value < maxSize {
 		all.MaxLength = int64(d.size.hi.Value)
 	}
 	question := fmt.Sprintf("%#v %s", all, ruledOut)
 	verdict, ok := p.verdicts[question]
-	if p.spend(len(question) / 16); !ok && !p.spent() {
+	p.spend(len(question) / 16)
+	if !ok && !p.spent() {
 		var example *string
 		verdict = slices.ContainsFunc(d.unwanted, func(expression string) bool { return slices.Contains(d.wanted, expression) })
 		if !verdict {
 			verdict, example = all.Match(ruledOut)
 		}
-		if p.spend(patternCost); !verdict && example == nil {
+		p.spend(patternCost)
+		if !verdict && example == nil {
 			p.spend(undecidedCost)
 		}
 		p.verdicts[question] = verdict

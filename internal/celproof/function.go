@@ -109,7 +109,14 @@ func allOfKind(k kind, terms []*node) bool {
 }
 
 func isArithmetic(name string) bool {
-	return slices.Contains([]string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo, operators.Negate}, name)
+	return slices.Contains([]string{
+		operators.Add,
+		operators.Subtract,
+		operators.Multiply,
+		operators.Divide,
+		operators.Modulo,
+		operators.Negate,
+	}, name)
 }
 
 // resultKind never answers double, since a computed double may be NaN.

@@ -90,7 +90,10 @@ func arithmetic(operator string, operands []interval) interval {
 	case operator == operators.Divide && b.lo.Value > 0:
 		return a.hull(between(0, 0))
 	case operator == operators.Multiply && a.exact() && b.exact():
-		w, x, y, z := a.lo.Value*b.lo.Value, a.lo.Value*b.hi.Value, a.hi.Value*b.lo.Value, a.hi.Value*b.hi.Value
+		w := a.lo.Value * b.lo.Value
+		x := a.lo.Value * b.hi.Value
+		y := a.hi.Value * b.lo.Value
+		z := a.hi.Value * b.hi.Value
 		return between(min(w, x, y, z), max(w, x, y, z)).whole()
 	}
 	return everything

@@ -97,7 +97,8 @@ func (n *node) scope() {
 	}
 	for i, arg := range n.args {
 		bound := n.op.binds() && i > 0
-		if n.height = max(n.height, arg.height); bound {
+		n.height = max(n.height, arg.height)
+		if bound {
 			n.height = max(n.height, arg.height+1)
 		}
 		for _, v := range arg.free {

@@ -58,7 +58,8 @@ func (t *translator) equality(c call) truth {
 		equal = t.or(t.and(t.not(a.some), t.not(b.some)), t.and(both, t.seenEqual(a.term, b.term)))
 		equatable = t.implies(both, t.seenEquatable(a.term, b.term))
 	} else {
-		equal, equatable = t.seenEqual(t.reify(a), t.reify(b)), t.seenEquatable(t.reify(a), t.reify(b))
+		equal = t.seenEqual(t.reify(a), t.reify(b))
+		equatable = t.seenEquatable(t.reify(a), t.reify(b))
 	}
 	if c.name == operators.NotEquals {
 		// Where comparing the values fails, != is true.
@@ -162,7 +163,8 @@ func (t *translator) match(c call) truth {
 // patternOf returns the pattern of a test, spelt so that it can be part of a larger one.
 func (p *prover) patternOf(function string, argument *node) (string, bool) {
 	expression, ok := argument.constant.(string)
-	if p.spend(parseCost * len(expression)); !ok || !utf8.ValidString(expression) || p.spent() {
+	p.spend(parseCost * len(expression))
+	if !ok || !utf8.ValidString(expression) || p.spent() {
 		return "", false
 	}
 	switch function {

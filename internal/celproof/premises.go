@@ -18,11 +18,13 @@ func (p *prover) locate(v Value) *node {
 		self, old = p.make(opRoot, "object"), p.make(opRoot, "old object")
 	case name != "":
 		container, key := p.locate(parent), p.constant(text, name)
-		self, old = p.make(opAt, "", container, key), p.make(opAt, "", p.counterparts[container], key)
+		self = p.make(opAt, "", container, key)
+		old = p.make(opAt, "", p.counterparts[container], key)
 	default:
 		// An element that replaces none has a counterpart at a position out of range.
 		container := p.locate(parent)
-		self, old = p.element(container, p.fresh(opPosition)), p.element(p.counterparts[container], p.fresh(opPosition))
+		self = p.element(container, p.fresh(opPosition))
+		old = p.element(p.counterparts[container], p.fresh(opPosition))
 	}
 	self.describe(v)
 	old.describe(v)
@@ -143,7 +145,8 @@ func (p *prover) parse(source string) *parsedRule {
 		return parsed
 	}
 	p.rules[source] = nil
-	if p.spend(parseCost * len(source)); p.spent() {
+	p.spend(parseCost * len(source))
+	if p.spent() {
 		return nil
 	}
 	grammar, err := parser.NewParser(parser.EnableOptionalSyntax(true))

@@ -70,7 +70,8 @@ func (b *branch) closes() bool {
 	if len(b.choices) == 0 {
 		return !b.stringsExist()
 	}
-	if b.splits--; b.splits < 0 || b.spent() {
+	b.splits--
+	if b.splits < 0 || b.spent() {
 		return false
 	}
 	best := slices.MaxFunc(b.choices, func(x, y claim) int {
@@ -151,7 +152,8 @@ func (b *branch) introduce(c claim) {
 }
 
 func (b *branch) visit(n *node, depth int) {
-	if b.spend(1); b.visited[n] || b.spent() {
+	b.spend(1)
+	if b.visited[n] || b.spent() {
 		return
 	}
 	b.visited[n] = true
@@ -232,7 +234,8 @@ func (b *branch) isFalse(formula *node) bool {
 	if known, ok := b.assumed[atom]; ok {
 		return known != holds
 	}
-	switch b.spend(1); {
+	b.spend(1)
+	switch {
 	case b.spent():
 		return false
 	case atom.op == opAnd && holds:

@@ -61,7 +61,8 @@ func (n *node) classify() {
 		}
 	case opIf:
 		n.tally = n.args[1].tally && n.args[2].tally
-		if n.doubtful = n.args[1].doubtful || n.args[2].doubtful; n.args[1].kind == n.args[2].kind {
+		n.doubtful = n.args[1].doubtful || n.args[2].doubtful
+		if n.args[1].kind == n.args[2].kind {
 			n.kind = n.args[1].kind
 		}
 	case opList, opSublist, opView:
@@ -134,7 +135,8 @@ func (p *prover) overBranches(term *node, branch func(*node) *node, join func(co
 	done := map[*node]*node{}
 	var walk func(*node) *node
 	walk = func(n *node) *node {
-		switch p.spend(1); {
+		p.spend(1)
+		switch {
 		case done[n] != nil:
 		case n.op != opIf || p.spent():
 			done[n] = branch(n)

@@ -41,7 +41,8 @@ func (t *theory) leader(term *node) *node {
 }
 
 func (t *theory) domain(term *node) domain {
-	if t.spend(1); t.spent() {
+	t.spend(1)
+	if t.spent() {
 		return anything
 	}
 	d, ok := t.narrowed[t.leader(term)]
@@ -63,7 +64,8 @@ func (t *theory) current(term *node) domain {
 // narrow reports whether the term can still have a value.
 func (t *theory) narrow(term *node, by domain) bool {
 	d := t.tighten(t.current(term).meet(by), term.kind)
-	if t.narrowed[t.leader(term)] = d; term.op != opSize || d.plainlyEmpty() {
+	t.narrowed[t.leader(term)] = d
+	if term.op != opSize || d.plainlyEmpty() {
 		return !d.plainlyEmpty()
 	}
 	sized := anything

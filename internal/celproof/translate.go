@@ -78,7 +78,8 @@ func (t *translator) evalAll(exprs []ast.Expr) (terms []*node, ok *node) {
 	oks := make([]*node, len(exprs))
 	for i, e := range exprs {
 		r := t.eval(e)
-		terms, oks[i] = append(terms, t.reify(r)), r.ok
+		terms = append(terms, t.reify(r))
+		oks[i] = r.ok
 	}
 	return terms, t.and(oks...)
 }
@@ -181,7 +182,8 @@ func (t *translator) has(e ast.SelectExpr) truth {
 func (t *translator) branch(condition truth, a, b result) result {
 	r := result{ok: t.and(t.defined(condition), t.either(condition.yes, a.ok, b.ok))}
 	if a.some != nil && b.some != nil {
-		r.term, r.some = t.choose(condition.yes, a.term, b.term), t.either(condition.yes, a.some, b.some)
+		r.term = t.choose(condition.yes, a.term, b.term)
+		r.some = t.either(condition.yes, a.some, b.some)
 	} else {
 		r.term = t.choose(condition.yes, t.reify(a), t.reify(b))
 	}

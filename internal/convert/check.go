@@ -34,7 +34,9 @@ func Check(rules []release.Rule, old, now *apiextensionsv1.CustomResourceDefinit
 		to, _ := Follow(rules[i+1:], r.To)
 		place, depth := descend(rootOf(now), to)
 		moved, reached := descend(shape, to)
-		takenApart := slices.ContainsFunc(rules[i+1:], func(later release.Rule) bool { return len(later.From) > len(to) && to.Covers(later.From) })
+		takenApart := slices.ContainsFunc(rules[i+1:], func(later release.Rule) bool {
+			return len(later.From) > len(to) && to.Covers(later.From)
+		})
 		switch {
 		case reached < len(to), depth < len(to) && takenApart:
 		case depth < len(to):

@@ -126,7 +126,8 @@ func (d *delta) restore(plain any) any {
 		}
 	case d.Hidden && plain == absent{}:
 		obj := schema.Object{}
-		if d.restoreFields(obj); len(obj) > 0 || len(d.Fields) == 0 {
+		d.restoreFields(obj)
+		if len(obj) > 0 || len(d.Fields) == 0 {
 			return obj
 		}
 	default:
@@ -182,7 +183,8 @@ func (d *delta) restoreItems(list []any) []any {
 	}
 	fresh := map[string]bool{}
 	for _, i := range edited {
-		if fresh[hashes[i]] = true; len(list) == len(d.Items) && !moved[i] {
+		fresh[hashes[i]] = true
+		if len(list) == len(d.Items) && !moved[i] {
 			restore(i, i)
 		}
 	}

@@ -69,7 +69,8 @@ func (e *expression) eval(self any, budget *int) (any, error) {
 
 // jsonOf returns a value as it would be decoded from JSON. It shares no memory with self.
 func jsonOf(value ref.Val, room *int) (_ any, err error) {
-	if *room--; *room < 0 {
+	*room--
+	if *room < 0 {
 		return nil, errors.New("the result is too large for an object")
 	}
 	switch value := value.(type) {

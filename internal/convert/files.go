@@ -34,13 +34,16 @@ type Route struct {
 }
 
 // NewRoute returns that for objects of a release, which may be zero; or nil if the CRD has no conversions.
-func NewRoute(history []Dated, from release.Version, version string, target *apiextensionsv1.CustomResourceDefinition) (_ *Route, err error) {
+func NewRoute(
+	history []Dated, from release.Version, version string, target *apiextensionsv1.CustomResourceDefinition,
+) (_ *Route, err error) {
 	var all, due, doubtful []release.Conversion
 	for _, d := range history {
 		if d.CRD != target.Name {
 			continue
 		}
-		if all = append(all, d.Conversion); d.From != version || d.To != version || d.Behind(from) {
+		all = append(all, d.Conversion)
+		if d.From != version || d.To != version || d.Behind(from) {
 			continue
 		}
 		stays := func(source fieldpath.Path) bool { return crd.Schema(crd.Version(&target.Spec, version), source) != nil }
@@ -83,7 +86,8 @@ func (r *Route) Convert(obj schema.Object) (schema.Object, error) {
 		return nil, err
 	}
 	converted["apiVersion"] = r.end.APIVersion
-	lost := pruning.PruneWithOptions(runtime.DeepCopyJSON(converted), r.end.Structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	lost := pruning.PruneWithOptions(runtime.DeepCopyJSON(converted), r.end.Structure, true,
+		structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	if len(lost) > 0 {
 		for i, path := range lost {
 			lost[i] = "." + strings.TrimPrefix(path, ".")

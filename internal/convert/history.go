@@ -18,7 +18,8 @@ type Dated struct {
 func History(candidates []release.Candidate, installed, upTo release.Version) (history []Dated) {
 	for i := range candidates {
 		candidate := &candidates[i]
-		if order := candidate.Version.Compare(upTo); order > 0 || order < 0 && candidate.Version.IsPrerelease() && candidate.Version != installed {
+		if order := candidate.Version.Compare(upTo); order > 0 ||
+			order < 0 && candidate.Version.IsPrerelease() && candidate.Version != installed {
 			continue
 		}
 		for _, c := range candidate.Conversions {

@@ -128,7 +128,9 @@ func (w *way) convert(obj schema.Object, intoHub bool) (schema.Object, error) {
 	if !whole && intoHub {
 		return nil, errTooLarge
 	}
-	converted["apiVersion"], converted["kind"], converted["metadata"] = w.to.APIVersion, obj["kind"], metadata
+	converted["apiVersion"] = w.to.APIVersion
+	converted["kind"] = obj["kind"]
+	converted["metadata"] = metadata
 	return converted, nil
 }
 

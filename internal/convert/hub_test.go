@@ -158,7 +158,8 @@ func TestRoundTripsLoseNothing(t *testing.T) {
 	def, versions, hubs := threeVersions(), map[string]*schema.Version{}, map[string]*Hub{}
 	names := rapid.SampledFrom([]string{"v0", "v1", "v2", "v3"})
 	for _, v := range def.Spec.Versions {
-		versions[v.Name], hubs[v.Name] = must(schema.Compile(def, v.Name)), must(NewHub(def, v.Name))
+		versions[v.Name] = must(schema.Compile(def, v.Name))
+		hubs[v.Name] = must(NewHub(def, v.Name))
 	}
 	seeded.Check(t, func(t *rapid.T) {
 		from := names.Draw(t, "from")

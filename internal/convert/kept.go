@@ -29,7 +29,8 @@ type kept struct {
 // readKept takes an annotation that it cannot read for none: any client can write one.
 func readKept(metadata schema.Object) (k kept) {
 	annotations, _ := metadata["annotations"].(schema.Object)
-	if text, _ := annotations[KeptAnnotation].(string); text == "" || utiljson.Unmarshal([]byte(text), &k) != nil || k.Format != keptFormat {
+	if text, _ := annotations[KeptAnnotation].(string); text == "" || utiljson.Unmarshal([]byte(text), &k) != nil ||
+		k.Format != keptFormat {
 		return kept{}
 	}
 	return k
@@ -42,7 +43,8 @@ func (k *kept) take(version string) *delta {
 }
 
 func (k *kept) put(version string, d *delta) {
-	if delete(k.Versions, version); d == nil {
+	delete(k.Versions, version)
+	if d == nil {
 		return
 	}
 	if k.Versions == nil {
@@ -57,13 +59,15 @@ func (k *kept) on(metadata schema.Object) (_ schema.Object, whole bool) {
 	if before[KeptAnnotation] == nil && len(k.Versions) == 0 {
 		return metadata, true
 	}
-	annotations, room := schema.Object{}, validation.TotalAnnotationSizeLimitB-len(KeptAnnotation)
+	annotations := schema.Object{}
+	room := validation.TotalAnnotationSizeLimitB - len(KeptAnnotation)
 	for key, value := range before {
 		if text, _ := value.(string); key != KeptAnnotation {
 			annotations[key], room = value, room-len(key)-len(text)
 		}
 	}
-	if whole = true; len(k.Versions) > 0 {
+	whole = true
+	if len(k.Versions) > 0 {
 		data, _ := json.Marshal(kept{Format: keptFormat, Versions: k.Versions}) // It came from JSON.
 		if whole = len(data) <= room; !whole {
 			data, _ = json.Marshal(kept{Format: keptFormat, TooLarge: true})
@@ -74,7 +78,8 @@ func (k *kept) on(metadata schema.Object) (_ schema.Object, whole bool) {
 	}
 	result := schema.Object{}
 	maps.Copy(result, metadata)
-	if result["annotations"] = annotations; len(annotations) == 0 {
+	result["annotations"] = annotations
+	if len(annotations) == 0 {
 		delete(result, "annotations")
 	}
 	return result, whole

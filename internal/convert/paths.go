@@ -34,7 +34,8 @@ func Sources(rules []release.Rule) (paths []fieldpath.Path) {
 	var back []release.Rule
 	for _, r := range rules {
 		path, _ := Follow(back, r.From)
-		paths, back = append(paths, path), slices.Insert(back, 0, release.Rule{From: r.To, To: r.From, Value: r.Value})
+		paths = append(paths, path)
+		back = slices.Insert(back, 0, release.Rule{From: r.To, To: r.From, Value: r.Value})
 	}
 	return paths
 }

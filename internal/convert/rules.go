@@ -63,7 +63,9 @@ func compile(rule release.Rule) (r Rule, err error) {
 	for shared < min(len(rule.From), len(rule.To))-1 && rule.From[shared] == rule.To[shared] {
 		shared++
 	}
-	r.within, r.from, r.to = rule.From[:shared], keys(rule.From[shared:]), keys(rule.To[shared:])
+	r.within = rule.From[:shared]
+	r.from = keys(rule.From[shared:])
+	r.to = keys(rule.To[shared:])
 	switch {
 	case r.from == nil || r.to == nil:
 		return r, fmt.Errorf("%s and %s do not lead through the same lists and maps: move within the list in one rule, and the list itself in another", rule.From, rule.To)
@@ -114,7 +116,8 @@ func (rules Rules) Apply(obj schema.Object) (moved bool, failure error) {
 		for _, parent := range schema.At(r.within, obj) {
 			if parent, ok := parent.(schema.Object); ok {
 				found, err := r.move(parent, &budget)
-				if moved = moved || found; err != nil && failure == nil {
+				moved = moved || found
+				if err != nil && failure == nil {
 					failure = &Error{r.Rule, err}
 				}
 			}

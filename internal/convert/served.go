@@ -56,7 +56,8 @@ func Chain(conversions []release.Conversion, from string, stop func(version stri
 		if next < 0 {
 			return chain, at
 		}
-		chain, left[at] = append(chain, conversions[next]), true
+		chain = append(chain, conversions[next])
+		left[at] = true
 		at, since = conversions[next].To, next
 	}
 }

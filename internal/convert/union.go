@@ -55,7 +55,8 @@ func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
 		p.XPreserveUnknownFields = new(true)
 		return p
 	}
-	if p.XEmbeddedResource = first.XEmbeddedResource; slices.ContainsFunc(nodes, node.open) {
+	p.XEmbeddedResource = first.XEmbeddedResource
+	if slices.ContainsFunc(nodes, node.open) {
 		p.XPreserveUnknownFields = new(true)
 	}
 	if agree(func(n node) bool { return ptr.Equal(n.XMapType, first.XMapType) }) {
@@ -86,7 +87,10 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 		p.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: below(fieldpath.Items, func(n node) *props { return n.Items.Schema })}
 	}
 	if nodes[0].AdditionalProperties != nil {
-		p.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: below(fieldpath.Values, func(n node) *props { return n.AdditionalProperties.Schema })}
+		p.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{
+			Allows: true,
+			Schema: below(fieldpath.Values, func(n node) *props { return n.AdditionalProperties.Schema }),
+		}
 		return
 	}
 	for _, n := range nodes {
@@ -113,14 +117,18 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 
 // keepMerging leaves a list with the keys that its field managers know it by, where they stay as they are.
 func (u uniter) keepMerging(p, like *props, at fieldpath.Path) {
-	if p.Items == nil || p.Items.Schema.Type == "" || p.Items.Schema.Nullable || p.Items.Schema.Type == "object" && len(like.XListMapKeys) == 0 || p.Items.Schema.Type == "array" {
+	if p.Items == nil || p.Items.Schema.Type == "" || p.Items.Schema.Nullable ||
+		p.Items.Schema.Type == "object" && len(like.XListMapKeys) == 0 || p.Items.Schema.Type == "array" {
 		return
 	}
 	item := p.Items.Schema
 	for _, key := range like.XListMapKeys {
-		if field := item.Properties[key]; field.Type == "" || field.Nullable || slices.ContainsFunc(u.sources, at.Child(fieldpath.Items).Child(fieldpath.Field(key)).Covers) {
+		if field := item.Properties[key]; field.Type == "" || field.Nullable ||
+			slices.ContainsFunc(u.sources, at.Child(fieldpath.Items).Child(fieldpath.Field(key)).Covers) {
 			return
 		}
 	}
-	p.XListType, p.XListMapKeys, item.Required = like.XListType, like.XListMapKeys, like.XListMapKeys
+	p.XListType = like.XListType
+	p.XListMapKeys = like.XListMapKeys
+	item.Required = like.XListMapKeys
 }

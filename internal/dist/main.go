@@ -74,8 +74,10 @@ func build(version, goos, goarch string) (entries []entry, _ error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid= -X main.stampedVersion="+version, "-o", dir, "./cmd/...")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0"), os.Stderr
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false",
+		"-ldflags=-s -w -buildid= -X main.stampedVersion="+version, "-o", dir, "./cmd/...")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0")
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}
@@ -91,7 +93,11 @@ func build(version, goos, goarch string) (entries []entry, _ error) {
 		entries = append(entries, entry{name: program.Name(), mode: 0o755, data: data})
 	}
 	if goos != "windows" {
-		entries = append(entries, entry{name: "kubectl-crdpm", mode: 0o755, link: "crdpm"}, entry{name: "kubectl_complete-crdpm", mode: 0o755, link: "crdpm"})
+		entries = append(entries, entry{name: "kubectl-crdpm", mode: 0o755, link: "crdpm"}, entry{
+			name: "kubectl_complete-crdpm",
+			mode: 0o755,
+			link: "crdpm",
+		})
 	}
 	readme, err := os.ReadFile("README.md")
 	return append(entries, entry{name: "README.md", mode: 0o644, data: readme}), err

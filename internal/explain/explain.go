@@ -77,10 +77,15 @@ func Explain(ctx context.Context, q Question) (*Explanation, error) {
 	field.Name = def.Spec.Names.Kind
 	for i, step := range path {
 		if name, named := step.Name(); named {
-			field.Name, field.Required = name, i == len(path)-1 && slices.Contains(schemaAt(path[:i]).Required, name)
+			field.Name = name
+			field.Required = i == len(path)-1 && slices.Contains(schemaAt(path[:i]).Required, name)
 		}
 	}
-	return &Explanation{entry.Export, entry.ID, entry != q.Entry, def.Spec.Names.Kind, def.Spec.Group + "/" + apiVersion, v.Deprecated, field}, nil
+	return &Explanation{
+		Export: entry.Export, ID: entry.ID, Elsewhere: entry != q.Entry,
+		Kind: def.Spec.Names.Kind, APIVersion: def.Spec.Group + "/" + apiVersion, Deprecated: v.Deprecated,
+		Field: field,
+	}, nil
 }
 
 // cutKind returns the CRD that the subject starts with, by any of its names, and the rest.
@@ -124,7 +129,10 @@ func resolve(at cursor, text string) (path fieldpath.Path, _ cursor, _ error) {
 		steps, step := at.steps(), written[0]
 		if slices.Contains(steps, step) {
 			written = written[1:]
-		} else if i := slices.IndexFunc(steps, func(s fieldpath.Step) bool { return s == fieldpath.Items || s == fieldpath.Values }); i >= 0 {
+		} else if i := slices.IndexFunc(steps, func(s fieldpath.Step) bool {
+			return s == fieldpath.Items ||
+				s == fieldpath.Values
+		}); i >= 0 {
 			step = steps[i]
 		} else {
 			return nil, at, noSuchField(path, step, steps)

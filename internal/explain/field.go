@@ -71,7 +71,14 @@ func newDescriber(history catalog.Catalog, entry *catalog.Entry, crd, apiVersion
 
 // describe goes depth levels down; all the way if that is negative.
 func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int) *Field {
-	f := &Field{Path: path, Type: typeOf(p), Description: p.Description, History: at.history(), Gate: d.gate(path), Constraints: constraintsOf(p, "")}
+	f := &Field{
+		Path:        path,
+		Type:        typeOf(p),
+		Description: p.Description,
+		History:     at.history(),
+		Gate:        d.gate(path),
+		Constraints: constraintsOf(p, ""),
+	}
 	if p.Default != nil {
 		f.Default = p.Default.Raw
 	}

@@ -26,7 +26,8 @@ type History []Span
 func (h History) String() string {
 	parts := make([]string, len(h))
 	for i, s := range h {
-		if parts[i] = fmt.Sprintf("%s since %s", s.Channel, s.Since); !s.Removed.IsZero() {
+		parts[i] = fmt.Sprintf("%s since %s", s.Channel, s.Since)
+		if !s.Removed.IsZero() {
 			parts[i] += fmt.Sprintf(", removed in %s", s.Removed)
 		}
 	}
@@ -85,7 +86,8 @@ func (c cursor) history() History {
 			switch has := c.trees[i] != nil; {
 			case e.Channel != channel || has == open:
 			case has:
-				h, open = append(h, Span{Channel: channel, Since: e.Version}), true
+				h = append(h, Span{Channel: channel, Since: e.Version})
+				open = true
 			default:
 				h[len(h)-1].Removed, open = e.Version, false
 			}

@@ -178,7 +178,8 @@ func lift(node *props, at fieldpath.Path, found map[string]bool) {
 		slices.ContainsFunc(node.AllOf, func(p props) bool { return isFencePart(p) && (p.Not == nil || p.Not.Required == nil) }) {
 		found[at.String()] = true
 	}
-	node.AllOf, node.XValidations = without(node.AllOf, isFencePart), without(node.XValidations, isFenceRule)
+	node.AllOf = without(node.AllOf, isFencePart)
+	node.XValidations = without(node.XValidations, isFenceRule)
 	eachChild(node, func(step fieldpath.Step, child *props) { lift(child, append(at, step), found) })
 }
 

@@ -109,7 +109,8 @@ func check(g release.FeatureGate, crds []release.CRD) error {
 			for _, v := range crds[i].Versions {
 				known = appendPaths(known, "", v.Fields)
 			}
-			return fmt.Errorf("no served version of %s has %s in the experimental channel%s", g.CRD, path, suggest.Hint(path.String(), known))
+			return fmt.Errorf("no served version of %s has %s in the experimental channel%s",
+				g.CRD, path, suggest.Hint(path.String(), known))
 		}
 	}
 	return nil

@@ -46,9 +46,11 @@ func InForce(export string, objects []policy.Object) (*Record, error) {
 	if i < 0 || find(policy.Binding) < 0 {
 		return nil, nil
 	}
-	stored, data := storedRecord{Record: &Record{}}, []byte(objects[i].Annotations[recordAnnotation])
+	stored := storedRecord{Record: &Record{}}
+	data := []byte(objects[i].Annotations[recordAnnotation])
 	if err := json.Unmarshal(data, &stored); stored.Format > recordFormat {
-		return nil, fmt.Errorf("%s %s was written in format %d by a newer crdpm: upgrade this one", policy.Policy, objects[i].Name, stored.Format)
+		return nil, fmt.Errorf("%s %s was written in format %d by a newer crdpm: upgrade this one",
+			policy.Policy, objects[i].Name, stored.Format)
 	} else if err != nil {
 		return nil, nil //nolint:nilerr // That is drift, and the next plan repairs it.
 	}
@@ -67,7 +69,10 @@ func (r *Record) Policy(export string) ([]policy.Object, error) {
 		return nil, err
 	}
 	name := PolicyName(export)
-	p, err := policy.New(metav1.ObjectMeta{Name: name, Annotations: map[string]string{recordAnnotation: string(data)}}, admissionv1.ValidatingAdmissionPolicySpec{
+	p, err := policy.New(metav1.ObjectMeta{
+		Name:        name,
+		Annotations: map[string]string{recordAnnotation: string(data)},
+	}, admissionv1.ValidatingAdmissionPolicySpec{
 		FailurePolicy: new(admissionv1.Fail),
 		// Each API version has its own sites, so a request is judged as it was made.
 		MatchConstraints: &admissionv1.MatchResources{MatchPolicy: new(admissionv1.Exact), ResourceRules: rules(closed)},
@@ -77,7 +82,10 @@ func (r *Record) Policy(export string) ([]policy.Object, error) {
 		return nil, err
 	}
 	binding, err := policy.New(metav1.ObjectMeta{Name: name},
-		admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}})
+		admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName:        name,
+			ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		})
 	return []policy.Object{p, binding}, err
 }
 
@@ -86,7 +94,8 @@ func rules(sites []Site) (rules []admissionv1.NamedRuleWithOperations) {
 	var crd string
 	for _, s := range sites {
 		if s.CRD != crd {
-			crd, rules = s.CRD, append(rules, admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{
+			crd = s.CRD
+			rules = append(rules, admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{
 				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 				Rule:       admissionv1.Rule{APIGroups: []string{s.group()}, APIVersions: []string{"*"}, Resources: []string{s.plural()}},
 			}})
@@ -108,11 +117,13 @@ func validations(export string, sites []Site) (all []admissionv1.Validation) {
 		// A named gate is one feature. Experimental is many, and one of them earns no other.
 		before := []string{s.foundIn("oldObject")}
 		for _, other := range sites {
-			if s.Gate != Experimental && other.Gate == s.Gate && other.CRD == s.CRD && other.Version == s.Version && !slices.Equal(other.Path, s.Path) {
+			if s.Gate != Experimental && other.Gate == s.Gate && other.CRD == s.CRD && other.Version == s.Version &&
+				!slices.Equal(other.Path, s.Path) {
 				before = append(before, other.foundIn("oldObject"))
 			}
 		}
-		t := test{s.group(), s.plural(), fmt.Sprintf("!(%s) || oldObject != null && (%s)", s.usedIn("object"), strings.Join(before, " || ")),
+		t := test{s.group(), s.plural(), fmt.Sprintf("!(%s) || oldObject != null && (%s)",
+			s.usedIn("object"), strings.Join(before, " || ")),
 			fmt.Sprintf("%s cannot be newly used: the feature gate %s of %s is closed", s.describe(), s.Gate, export)}
 		if versions[t] == nil {
 			tests = append(tests, t)

@@ -78,7 +78,8 @@ func TestPolicyDeniesJustNewUses(t *testing.T) {
 	steps := rapid.OneOf(rapid.Map(names, fieldpath.Field), rapid.SampledFrom([]fieldpath.Step{fieldpath.Items, fieldpath.Values}))
 	verdicts := map[bool]int{}
 	seeded.Check(t, func(t *rapid.T) {
-		below, leaves := rapid.SliceOfN(steps, 1, 8).Draw(t, "path"), rapid.SliceOfN(values(2), 3, 3).Draw(t, "leaves")
+		below := rapid.SliceOfN(steps, 1, 8).Draw(t, "path")
+		leaves := rapid.SliceOfN(values(2), 3, 3).Draw(t, "leaves")
 		site := gate.Site{Path: append(fieldpath.Path{".spec"}, below...)}
 		if rapid.Bool().Draw(t, "default") {
 			site.Harmless = []json.RawMessage{must(json.Marshal(leaves[0]))}
@@ -88,9 +89,11 @@ func TestPolicyDeniesJustNewUses(t *testing.T) {
 		}
 		admits := admission(t, site)
 		for range 8 {
-			object, old := schema.Object{"spec": along(t, below, leaves)}, schema.Object{"spec": along(t, below, leaves)}
+			object := schema.Object{"spec": along(t, below, leaves)}
+			old := schema.Object{"spec": along(t, below, leaves)}
 			created, updated := admits(object, nil), admits(object, old)
-			if verdicts[created]++; created == site.UsedBy(object) || updated != (created || site.UsedBy(old)) {
+			verdicts[created]++
+			if created == site.UsedBy(object) || updated != (created || site.UsedBy(old)) {
 				t.Fatalf("%v is admitted: %t, and over %v: %t", object, created, old, updated)
 			}
 		}

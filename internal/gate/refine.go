@@ -43,7 +43,11 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 			if err != nil {
 				return nil, err
 			}
-			s := survey{crd: experimental.Name, version: version.Name, named: filter(own, func(s Site) bool { return s.Gate != Experimental })}
+			s := survey{
+				crd:     experimental.Name,
+				version: version.Name,
+				named:   filter(own, func(s Site) bool { return s.Gate != Experimental }),
+			}
 			s.compareEnums(nil, root, counterpart.Structure)
 			own = append(own, s.others...)
 		}

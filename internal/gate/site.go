@@ -76,7 +76,9 @@ func sitesOf(crd *release.CRD, version release.APIVersion, standard *release.CRD
 		}
 		if !s.isNamed(nil) {
 			onlyHere := filter(s.named, func(n Site) bool {
-				return !slices.ContainsFunc(crd.Versions, func(v release.APIVersion) bool { return slices.Contains(served, v.Name) && v.Fields.Has(n.Path) })
+				return !slices.ContainsFunc(crd.Versions, func(v release.APIVersion) bool {
+					return slices.Contains(served, v.Name) && v.Fields.Has(n.Path)
+				})
 			})
 			s.others = []Site{{Gate: Experimental, CRD: crd.Name, Version: version.Name, OfVersion: true, Unless: onlyHere}}
 		}
@@ -107,7 +109,8 @@ func (s *survey) walk(path fieldpath.Path, fields, standard fieldpath.Tree, inSt
 	}
 	if !inStandard {
 		below := s.namedBelow(path)
-		if s.others = append(s.others, Site{Gate: Experimental, CRD: s.crd, Version: s.version, Path: path, Unless: below}); below == nil {
+		s.others = append(s.others, Site{Gate: Experimental, CRD: s.crd, Version: s.version, Path: path, Unless: below})
+		if below == nil {
 			return
 		}
 	}

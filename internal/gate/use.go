@@ -80,7 +80,8 @@ func (s *Site) found(value string, path fieldpath.Path) string {
 	default:
 		name, _ := step.Name()
 		key := strconv.QuoteToASCII(name)
-		return strings.TrimSuffix(fmt.Sprintf("type(%[1]s) == map && %s in %[1]s && %[3]s", value, key, s.found(value+"["+key+"]", path[1:])), " && true")
+		return strings.TrimSuffix(fmt.Sprintf("type(%[1]s) == map && %s in %[1]s && %[3]s",
+			value, key, s.found(value+"["+key+"]", path[1:])), " && true")
 	}
 }
 

@@ -166,7 +166,8 @@ type capped struct {
 
 func (c *capped) Write(p []byte) (int, error) {
 	n := min(len(p), c.room)
-	c.data, c.room = append(c.data, p[:n]...), c.room-n
+	c.data = append(c.data, p[:n]...)
+	c.room = c.room - n
 	if c.overflowed = c.overflowed || n < len(p); c.overflowed && c.strict {
 		return n, errTooLong
 	}

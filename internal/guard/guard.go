@@ -44,17 +44,28 @@ func Policy() *admissionv1.ValidatingAdmissionPolicy {
 				ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: "true"}},
 				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 					Operations: []admissionv1.OperationType{admissionv1.Update, admissionv1.Delete},
-					Rule:       admissionv1.Rule{APIGroups: []string{apiextensionsv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"customresourcedefinitions"}},
+					Rule: admissionv1.Rule{
+						APIGroups:   []string{apiextensionsv1.GroupName},
+						APIVersions: []string{"v1"},
+						Resources:   []string{"customresourcedefinitions"},
+					},
 				}}},
 			},
 			MatchConditions: []admissionv1.MatchCondition{
 				{Name: "was-guarded", Expression: fmt.Sprintf(`oldObject.metadata.?labels[?'%s'].orValue('') == 'true'`, Label)},
-				{Name: "glass-is-whole", Expression: fmt.Sprintf(`oldObject.metadata.?annotations[?'%s'].orValue('') != 'true'`, BreakGlass)},
-				{Name: "not-by-crdpm", Expression: fmt.Sprintf(`request.operation == 'DELETE' || request.options.?fieldManager.orValue('') != '%s'`, FieldManager)},
+				{
+					Name:       "glass-is-whole",
+					Expression: fmt.Sprintf(`oldObject.metadata.?annotations[?'%s'].orValue('') != 'true'`, BreakGlass),
+				},
+				{
+					Name:       "not-by-crdpm",
+					Expression: fmt.Sprintf(`request.operation == 'DELETE' || request.options.?fieldManager.orValue('') != '%s'`, FieldManager),
+				},
 			},
 			Validations: []admissionv1.Validation{
 				denial(`request.operation != 'DELETE'`, "deleting it would delete all its objects"),
-				denial("request.operation == 'DELETE' || "+sameSpec+" &&\n"+sameMarks, "change it through its CrdExtension or an APIRequirement"),
+				denial("request.operation == 'DELETE' || "+sameSpec+" &&\n"+sameMarks,
+					"change it through its CrdExtension or an APIRequirement"),
 			},
 		},
 	}
@@ -74,7 +85,10 @@ func Binding() *admissionv1.ValidatingAdmissionPolicyBinding {
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicyBinding"},
 		ObjectMeta: meta(),
-		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName:        Name,
+			ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		},
 	}
 }
 

@@ -74,12 +74,14 @@ func (d *Definition) ToCRD() (_ []byte, err error) {
 			return nil, fmt.Errorf("the annotation %s: %w", restAnnotation, err)
 		}
 	}
-	d.APIVersion, d.Kind = apiextensionsv1.SchemeGroupVersion.String(), "CustomResourceDefinition"
+	d.APIVersion = apiextensionsv1.SchemeGroupVersion.String()
+	d.Kind = "CustomResourceDefinition"
 	d.Metadata.Name, spec.NameValidation = spec.Names.Plural+"."+spec.Group, ""
 	maps.DeleteFunc(d.Metadata.Annotations, func(key, _ string) bool { return key == "kcp.io/cluster" || key == "kcp.io/path" })
 	for i := range spec.Versions {
 		v := &spec.Versions[i]
-		if v.Served = cmp.Or(v.Served, new(true)); v.SelectableFields == nil {
+		v.Served = cmp.Or(v.Served, new(true))
+		if v.SelectableFields == nil {
 			v.SelectableFields = r.SelectableFields[v.Name]
 		}
 		if v.Schema, err = json.Marshal(wrappedSchema{v.Schema}); err != nil {
@@ -90,7 +92,8 @@ func (d *Definition) ToCRD() (_ []byte, err error) {
 	case c == nil:
 	case c.Strategy == apiextensionsv1.NoneConverter:
 		spec.Conversion = nil
-	case r.Service != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil && ptr.Deref(c.Webhook.ClientConfig.URL, "") == urlOf(r.Service):
+	case r.Service != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil &&
+		ptr.Deref(c.Webhook.ClientConfig.URL, "") == urlOf(r.Service):
 		c.Webhook.ClientConfig.Service, c.Webhook.ClientConfig.URL = r.Service, nil
 	}
 	return json.Marshal(d)
@@ -126,7 +129,8 @@ func FromCRDs(export, release string, crds [][]byte) (schemas []*Definition, _ *
 		// A schema is immutable in kcp, so other content needs another name.
 		prefix := notInPrefix.ReplaceAllString(strings.ToLower(release), "-") + "-" + digest.FromBytes(crd).Encoded()[:8]
 		d.Metadata.Name = prefix + "." + d.Metadata.Name
-		schemas, x.Spec.LatestResourceSchemas = append(schemas, d), append(x.Spec.LatestResourceSchemas, d.Metadata.Name)
+		schemas = append(schemas, d)
+		x.Spec.LatestResourceSchemas = append(x.Spec.LatestResourceSchemas, d.Metadata.Name)
 	}
 	return schemas, x, warnings, nil
 }
@@ -136,7 +140,8 @@ var versionName = regexp.MustCompile(`^v[1-9][0-9]*([a-z]+[1-9][0-9]*)?$`)
 func (d *Definition) fromCRD() (warnings []string, _ error) {
 	d.APIVersion, d.Kind = APIVersion, SchemaKind
 	spec, r := &d.Spec, rest{SelectableFields: map[string]json.RawMessage{}}
-	spec.Names.Singular, spec.Names.ListKind = cmp.Or(spec.Names.Singular, strings.ToLower(spec.Names.Kind)), cmp.Or(spec.Names.ListKind, spec.Names.Kind+"List")
+	spec.Names.Singular = cmp.Or(spec.Names.Singular, strings.ToLower(spec.Names.Kind))
+	spec.Names.ListKind = cmp.Or(spec.Names.ListKind, spec.Names.Kind+"List")
 	for i := range spec.Versions {
 		v := &spec.Versions[i]
 		if !versionName.MatchString(v.Name) {
@@ -146,7 +151,8 @@ func (d *Definition) fromCRD() (warnings []string, _ error) {
 		if err := json.Unmarshal(v.Schema, &wrapped); err != nil {
 			return nil, err
 		}
-		if v.Schema, v.Served = wrapped.Schema, cmp.Or(v.Served, new(false)); v.SelectableFields != nil {
+		v.Schema, v.Served = wrapped.Schema, cmp.Or(v.Served, new(false))
+		if v.SelectableFields != nil {
 			r.SelectableFields[v.Name], v.SelectableFields = v.SelectableFields, nil
 			warnings = append(warnings, "kcp will not select objects of "+v.Name+" by its selectableFields")
 		}

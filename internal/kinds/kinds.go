@@ -104,7 +104,8 @@ func Validate(kind string, data []byte) error {
 	if err := json.Unmarshal(data, &object.Object); err != nil {
 		return err
 	}
-	if name := object.GetName(); len(names.IsDNS1123Subdomain(name)) > 0 || kind != APIRequirement && len(name) > names.LabelValueMaxLength {
+	if name := object.GetName(); len(names.IsDNS1123Subdomain(name)) > 0 ||
+		kind != APIRequirement && len(name) > names.LabelValueMaxLength {
 		return fmt.Errorf("metadata.name %q is not a valid name: use at most 63 lower-case letters, digits, dashes and dots", name)
 	}
 	if namespace := object.GetNamespace(); namespace != "" && len(names.IsDNS1123Label(namespace)) > 0 {

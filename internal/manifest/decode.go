@@ -111,9 +111,11 @@ func (c *checker) checkLeaf(path string, v any, t reflect.Type) {
 	case !ok:
 		c.problems = append(c.problems, fmt.Sprintf("%s cannot be %s: %s", path, describeValue(v), printable(excerpt(err.Error()))))
 	case mismatch.Field != "":
-		c.problems = append(c.problems, fmt.Sprintf("below %s, %s must be %s", path, printable(mismatch.Field), describeType(mismatch.Type)))
+		c.problems = append(c.problems, fmt.Sprintf("below %s, %s must be %s",
+			path, printable(mismatch.Field), describeType(mismatch.Type)))
 	default:
-		c.problems = append(c.problems, fmt.Sprintf("%s must be %s, not %s%s", path, describeType(mismatch.Type), describeValue(v), remedy(v, mismatch.Type)))
+		c.problems = append(c.problems, fmt.Sprintf("%s must be %s, not %s%s",
+			path, describeType(mismatch.Type), describeValue(v), remedy(v, mismatch.Type)))
 	}
 }
 

@@ -77,7 +77,8 @@ func (v value) damage() error {
 	fields, _ := v.content.(map[string]any)
 	if !resemblesObject(fields) {
 		text, _ := plainjson.Marshal(v.content) // normalized content always encodes
-		return v.origin.errorf("is not a Kubernetes object, but perhaps an error message or a cut-off file: %s", printable(excerpt(string(text))))
+		return v.origin.errorf("is not a Kubernetes object, but perhaps an error message or a cut-off file: %s",
+			printable(excerpt(string(text))))
 	}
 	missing := "kind"
 	if stringAt(fields, "apiVersion") == "" {

@@ -120,8 +120,10 @@ func (f *Found) readAll() ([]source, error) {
 		if len(s.data) > MaxFileSize {
 			return nil, fileError(s.name, errTooLarge)
 		}
-		if total += len(s.data); total > MaxTotalSize {
-			return nil, Origin{File: s.name}.errorf("brings the input past the limit of %d MiB: name fewer files and folders", MaxTotalSize>>20)
+		total += len(s.data)
+		if total > MaxTotalSize {
+			return nil, Origin{File: s.name}.errorf("brings the input past the limit of %d MiB: name fewer files and folders",
+				MaxTotalSize>>20)
 		}
 		sources[i] = s
 	}

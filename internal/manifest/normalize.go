@@ -36,7 +36,8 @@ func (n *normalizer) normalize(v any, depth int) any {
 	if depth > MaxDepth {
 		n.err = errTooDeep
 	}
-	if n.spend(1); n.err != nil {
+	n.spend(1)
+	if n.err != nil {
 		return nil
 	}
 	switch v := v.(type) {
@@ -68,7 +69,8 @@ func (n *normalizer) normalize(v any, depth int) any {
 }
 
 func (n *normalizer) spend(cost int) {
-	if n.budget -= cost; n.budget < 0 && n.err == nil {
+	n.budget -= cost
+	if n.budget < 0 && n.err == nil {
 		n.err = errTooManyAliases
 	}
 }

@@ -73,7 +73,12 @@ func (p *Parser) parse(s source) ([]Object, error) {
 // objects returns the object that v is, or the objects that it lists.
 func (v value) objects() ([]Object, error) {
 	fields, _ := v.content.(map[string]any)
-	o := Object{Origin: v.origin, APIVersion: stringAt(fields, "apiVersion"), Kind: stringAt(fields, "kind"), place: cmp.Or(v.item, &place{document: v.document})}
+	o := Object{
+		Origin:     v.origin,
+		APIVersion: stringAt(fields, "apiVersion"),
+		Kind:       stringAt(fields, "kind"),
+		place:      cmp.Or(v.item, &place{document: v.document}),
+	}
 	if o.APIVersion == "" || o.Kind == "" {
 		return nil, v.damage()
 	}
@@ -88,7 +93,8 @@ func (v value) objects() ([]Object, error) {
 	if action, ok := templateWithin(fields); ok {
 		return nil, v.lineOf(action).errorf("%w", templateError(action))
 	}
-	o.Namespace, o.Name = stringAt(fields, "metadata", "namespace"), stringAt(fields, "metadata", "name")
+	o.Namespace = stringAt(fields, "metadata", "namespace")
+	o.Name = stringAt(fields, "metadata", "name")
 	var err error
 	if o.JSON, err = plainjson.Marshal(fields); err != nil {
 		return nil, o.Errorf("%w", err)
@@ -102,7 +108,8 @@ func (v value) flatten(list Object, items []any) ([]Object, error) {
 	for i, item := range items {
 		// The API server leaves out of a typed list's items what the list implies.
 		if fields, ok := item.(map[string]any); ok && list.Kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
-			fields["apiVersion"], fields["kind"] = list.APIVersion, strings.TrimSuffix(list.Kind, "List")
+			fields["apiVersion"] = list.APIVersion
+			fields["kind"] = strings.TrimSuffix(list.Kind, "List")
 		}
 		values[i] = value{document: document{origin: v.origin}, content: item,
 			item: &place{list.place.document, slices.Concat(list.place.keys, []string{"items", strconv.Itoa(i)})}}

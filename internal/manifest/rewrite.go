@@ -54,7 +54,8 @@ func Rewrite(stdin io.Reader, paths []string, revise func(Object) (*Revision, er
 			return nil, err
 		} else if len(objects) > 0 {
 			file, err := s.rewrite(revise)
-			files, failures = append(files, file), append(failures, err)
+			files = append(files, file)
+			failures = append(failures, err)
 		}
 	}
 	return files, errors.Join(failures...)
@@ -87,12 +88,14 @@ func (s source) rewrite(revise func(Object) (*Revision, error)) (File, error) {
 			continue
 		}
 		edited, revised, err := v.rewrite(old, revise)
-		if failures = append(failures, err); err != nil || revised == nil {
+		failures = append(failures, err)
+		if err != nil || revised == nil {
 			continue
 		}
 		ending := cmp.Or(string(lineBreak.Find(raw[start:])), "\n")
 		out = append(append(out, raw[kept:start]...), strings.ReplaceAll(edited, "\n", ending)...)
-		file.Revised, kept = append(file.Revised, revised...), end
+		file.Revised = append(file.Revised, revised...)
+		kept = end
 	}
 	out = append(out, raw[kept:]...)
 	file.Text = strings.TrimPrefix(string(out), byteOrderMark)
@@ -100,7 +103,8 @@ func (s source) rewrite(revise func(Object) (*Revision, error)) (File, error) {
 		return file, err
 	}
 	var err error
-	if file.After = out; wide != nil {
+	file.After = out
+	if wide != nil {
 		file.After, err = wide.NewEncoder().Bytes(out)
 	}
 	return file, err
@@ -136,7 +140,8 @@ func (c *cursor) skipMark() {
 }
 
 func (c *cursor) advance() {
-	if c.skipMark(); c.text[c.i] == '\n' {
+	c.skipMark()
+	if c.text[c.i] == '\n' {
 		c.line++
 	}
 	if bytes.HasPrefix(c.rest(), []byte("\r\n")) {
@@ -193,7 +198,8 @@ func (v value) edit(objects []Object, revisions []*Revision) (edit retext.Edit, 
 		if r == nil {
 			continue
 		}
-		if items[i] = r.Content; edit.Before["kind"] != "List" {
+		items[i] = r.Content
+		if edit.Before["kind"] != "List" {
 			edit.After["apiVersion"] = r.Content["apiVersion"]
 		}
 	}

@@ -54,7 +54,13 @@ func (d document) findTemplate() (at Origin, action string, found bool) {
 // parsed, at the places where it cannot be meant literally.
 func templateWithin(object map[string]any) (string, bool) {
 	metadata := object["metadata"]
-	identifiers := []any{object["apiVersion"], object["kind"], valueAt(metadata, "name"), valueAt(metadata, "namespace"), valueAt(metadata, "labels")}
+	identifiers := []any{
+		object["apiVersion"],
+		object["kind"],
+		valueAt(metadata, "name"),
+		valueAt(metadata, "namespace"),
+		valueAt(metadata, "labels"),
+	}
 	if object["kind"] != "CustomResourceDefinition" {
 		return firstMatch(anyAction, identifiers)
 	}

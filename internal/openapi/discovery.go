@@ -39,13 +39,26 @@ func Resources(crds []bundle.CRD, gv schema.GroupVersion) *metav1.APIResourceLis
 			Name: names.Plural, SingularName: names.Singular, Kind: names.Kind, ShortNames: names.ShortNames, Categories: names.Categories, Namespaced: namespaced,
 			Verbs: metav1.Verbs{"delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"},
 		})
-		subresources, verbs := crd.Version(&def.Spec, gv.Version).Subresources, metav1.Verbs{"get", "patch", "update"}
+		subresources := crd.Version(&def.Spec, gv.Version).Subresources
+		verbs := metav1.Verbs{"get", "patch", "update"}
 		if subresources != nil && subresources.Status != nil {
-			list.APIResources = append(list.APIResources, metav1.APIResource{Name: names.Plural + "/status", Kind: names.Kind, Namespaced: namespaced, Verbs: verbs})
+			list.APIResources = append(list.APIResources, metav1.APIResource{
+				Name:       names.Plural + "/status",
+				Kind:       names.Kind,
+				Namespaced: namespaced,
+				Verbs:      verbs,
+			})
 		}
 		if subresources != nil && subresources.Scale != nil {
 			list.APIResources = append(list.APIResources,
-				metav1.APIResource{Name: names.Plural + "/scale", Group: "autoscaling", Version: "v1", Kind: "Scale", Namespaced: namespaced, Verbs: verbs})
+				metav1.APIResource{
+					Name:       names.Plural + "/scale",
+					Group:      "autoscaling",
+					Version:    "v1",
+					Kind:       "Scale",
+					Namespaced: namespaced,
+					Verbs:      verbs,
+				})
 		}
 	}
 	return list

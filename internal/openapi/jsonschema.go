@@ -45,12 +45,14 @@ func translate(p props, optional bool) (s *jsonSchema, err error) {
 	s = &jsonSchema{props: p, Properties: map[string]*jsonSchema{}}
 	s.Nullable, s.XValidations, s.XEmbeddedResource = false, nil, false
 	if p.XIntOrString {
-		s.Type, s.AnyOf = []string{"integer", "string"}, slices.DeleteFunc(slices.Clone(p.AnyOf), func(p props) bool { return p.Type != "" })
+		s.Type = []string{"integer", "string"}
+		s.AnyOf = slices.DeleteFunc(slices.Clone(p.AnyOf), func(p props) bool { return p.Type != "" })
 	} else if p.Type != "" {
 		s.Type = []string{p.Type}
 	}
 	if (optional || p.Nullable) && s.Type != nil {
-		if s.Type = append(s.Type, "null"); p.Enum != nil && !slices.ContainsFunc(p.Enum, func(v apiextensionsv1.JSON) bool { return v.Raw == nil }) {
+		s.Type = append(s.Type, "null")
+		if p.Enum != nil && !slices.ContainsFunc(p.Enum, func(v apiextensionsv1.JSON) bool { return v.Raw == nil }) {
 			s.Enum = append(slices.Clone(p.Enum), apiextensionsv1.JSON{})
 		}
 	}
@@ -65,7 +67,8 @@ func translate(p props, optional bool) (s *jsonSchema, err error) {
 		}
 		// Without its default, a field that tells the branches apart fits several.
 		if property.Default != nil && s.OneOf != nil {
-			s.AllOf, s.OneOf = append(slices.Clone(s.AllOf), props{AnyOf: s.OneOf}), nil
+			s.AllOf = append(slices.Clone(s.AllOf), props{AnyOf: s.OneOf})
+			s.OneOf = nil
 		}
 	}
 	if p.XEmbeddedResource {

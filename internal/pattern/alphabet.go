@@ -20,7 +20,8 @@ func alphabet(automata []*automaton, work *budget) []rune {
 		if !utf8.ValidRune(first) {
 			continue
 		}
-		if work.spend(len(tests)); work.spent() {
+		work.spend(len(tests))
+		if work.spent() {
 			return nil
 		}
 		r := readable(first, starts[i+1]-1)
@@ -42,7 +43,8 @@ func runeTests(automata []*automaton, work *budget) []*syntax.Inst {
 	for _, a := range automata {
 		for i := range a.prog.Inst {
 			inst := &a.prog.Inst[i]
-			if work.spend(len(inst.Rune)); len(inst.Rune) == 0 || work.spent() {
+			work.spend(len(inst.Rune))
+			if len(inst.Rune) == 0 || work.spent() {
 				continue
 			}
 			if key := fmt.Sprint(inst.Arg, inst.Rune); !seen[key] {

@@ -37,14 +37,16 @@ type state struct {
 }
 
 func compile(pattern string, work *budget) (*automaton, bool) {
-	if work.spend(stateCost * len(pattern)); work.spent() {
+	work.spend(stateCost * len(pattern))
+	if work.spent() {
 		return nil, false
 	}
 	re, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return nil, false
 	}
-	if work.spend(stateCost * expandedSize(re)); work.spent() {
+	work.spend(stateCost * expandedSize(re))
+	if work.spent() {
 		return nil, false
 	}
 	prog, err := syntax.Compile(re.Simplify())

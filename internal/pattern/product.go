@@ -57,7 +57,8 @@ func (p *product) successors(from tuple) iter.Seq2[rune, tuple] {
 		var to []byte
 	letters:
 		for _, r := range p.letters {
-			if p.work.spend(2 + len(p.automata)); p.work.spent() {
+			p.work.spend(2 + len(p.automata))
+			if p.work.spent() {
 				return
 			}
 			to = to[:0]

@@ -47,7 +47,9 @@ type Object struct {
 }
 
 // New returns a policy or a binding, whichever the spec is of.
-func New[Spec admissionv1.ValidatingAdmissionPolicySpec | admissionv1.ValidatingAdmissionPolicyBindingSpec](meta metav1.ObjectMeta, spec Spec) (o Object, err error) {
+func New[Spec admissionv1.ValidatingAdmissionPolicySpec | admissionv1.ValidatingAdmissionPolicyBindingSpec](
+	meta metav1.ObjectMeta, spec Spec,
+) (o Object, err error) {
 	o = Object{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Binding, ObjectMeta: meta}
 	if _, ok := any(spec).(admissionv1.ValidatingAdmissionPolicySpec); ok {
 		o.Kind = Policy

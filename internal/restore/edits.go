@@ -70,7 +70,8 @@ func (j *job) bodyUntouched(live *object, body comparison) bool {
 	// that has more defaults, and a restore of what the CRD had room for then.
 	migrated := len(j.resource.versions) > 1 && !holds(body.want, body.live)
 	restored := slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == fieldManager && e.Subresource == "" && e.Time != nil && !e.Time.Time.Before(j.saved.backup.Time.Truncate(time.Second))
+		return e.Manager == fieldManager && e.Subresource == "" && e.Time != nil &&
+			!e.Time.Time.Before(j.saved.backup.Time.Truncate(time.Second))
 	})
 	return body.complete() || writes == 1 && (migrated || restored)
 }

@@ -112,11 +112,18 @@ func (j *job) update(ctx context.Context, live *object) (Result, error) {
 	body, status := j.compare(live)
 	bodyEdit, statusEdit := j.edits(live, body, status)
 	if edit := cmp.Or(bodyEdit, statusEdit); edit != "" && !j.Overwrite {
-		return Result{Outcome: Edited, Missing: lacking, Message: fmt.Sprintf("%s since the backup, and differs at %s", edit, list(lacking))}, nil
+		return Result{
+			Outcome: Edited,
+			Missing: lacking,
+			Message: fmt.Sprintf("%s since the backup, and differs at %s", edit, list(lacking)),
+		}, nil
 	}
 	if !body.complete() {
 		var err error
-		live, err = j.client(j.through).Update(ctx, j.request(live, body.target(bodyEdit != ""), status.live), metav1.UpdateOptions{FieldManager: fieldManager, DryRun: j.dryRun()})
+		live, err = j.client(j.through).Update(ctx, j.request(live, body.target(bodyEdit != ""), status.live), metav1.UpdateOptions{
+			FieldManager: fieldManager,
+			DryRun:       j.dryRun(),
+		})
 		if err != nil {
 			return Result{}, err
 		}
@@ -182,7 +189,10 @@ func (j *job) writeStatus(ctx context.Context, o *object, status content) error 
 	client := j.client(j.through)
 	for conflicts := 0; ; conflicts++ {
 		body, _ := j.through.split(contentOf(o))
-		after, err := client.UpdateStatus(ctx, j.request(o, body, status), metav1.UpdateOptions{FieldManager: fieldManager, DryRun: j.dryRun()})
+		after, err := client.UpdateStatus(ctx, j.request(o, body, status), metav1.UpdateOptions{
+			FieldManager: fieldManager,
+			DryRun:       j.dryRun(),
+		})
 		if err == nil {
 			if !j.Write { // One dry run does not see the other.
 				_, status = j.through.split(contentOf(after))

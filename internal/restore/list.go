@@ -33,7 +33,16 @@ func List(ctx context.Context, sources []backup.Source) ([]Summary, error) {
 			backups = []*backup.Backup{{}}
 		}
 		for _, b := range backups {
-			s := Summary{Location: source.Location, Namespace: source.Namespace, Export: b.Export, CRD: b.CRD, From: b.From, To: b.To, Time: b.Time, Objects: b.Objects}
+			s := Summary{
+				Location:  source.Location,
+				Namespace: source.Namespace,
+				Export:    b.Export,
+				CRD:       b.CRD,
+				From:      b.From,
+				To:        b.To,
+				Time:      b.Time,
+				Objects:   b.Objects,
+			}
 			s.Paths = text.Strings(b.Paths)
 			if err != nil {
 				s.Error = err.Error()

@@ -42,7 +42,11 @@ func newResource(def *apiextensionsv1.CustomResourceDefinition, objects dynamic.
 		if err != nil {
 			return nil, err
 		}
-		client := objects.Resource(runtimeschema.GroupVersionResource{Group: def.Spec.Group, Version: v.Name, Resource: def.Spec.Names.Plural})
+		client := objects.Resource(runtimeschema.GroupVersionResource{
+			Group:    def.Spec.Group,
+			Version:  v.Name,
+			Resource: def.Spec.Names.Plural,
+		})
 		r.versions = append(r.versions, &version{compiled, v.Served, v.Subresources != nil && v.Subresources.Status != nil, client})
 		if v.Storage {
 			r.storage = r.versions[len(r.versions)-1]
@@ -66,7 +70,8 @@ func (r *resource) window(o *object) (*version, error) {
 	case o.GroupVersionKind().GroupKind() != r.kind || r.namespaced != (o.GetNamespace() != ""):
 		return nil, obstacle{fmt.Errorf("its group, kind or scope is not that of the CRD, which defines %s", r.kind)}
 	case r.converts && own == nil:
-		return nil, obstacle{fmt.Errorf("it was saved as %s, which is no longer served, and only the CRD's webhook can convert it", o.GetAPIVersion())}
+		return nil, obstacle{fmt.Errorf("it was saved as %s, which is no longer served, and only the CRD's webhook can convert it",
+			o.GetAPIVersion())}
 	case !r.converts && r.storage.served:
 		return r.storage, nil
 	case own != nil:

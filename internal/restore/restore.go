@@ -177,7 +177,12 @@ func newRestorer(config *rest.Config, opts Options) (*restorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &restorer{opts, extensions.CustomResourceDefinitions(), objects, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(apis))}, nil
+	return &restorer{
+		opts,
+		extensions.CustomResourceDefinitions(),
+		objects,
+		restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(apis)),
+	}, nil
 }
 
 // resource returns nil for a CRD that is not installed.
@@ -209,7 +214,8 @@ func isAboutObject(err error) bool {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		// A 500 may be one admission webhook's answer to this very object.
 		code := status.Status().Code
-		return code <= http.StatusInternalServerError && code != http.StatusUnauthorized && code != http.StatusTooManyRequests && !apierrors.IsServerTimeout(err)
+		return code <= http.StatusInternalServerError && code != http.StatusUnauthorized && code != http.StatusTooManyRequests &&
+			!apierrors.IsServerTimeout(err)
 	}
 	return false
 }

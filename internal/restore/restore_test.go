@@ -51,7 +51,8 @@ var scenarios = map[string]func(*world){
 		if got := w.restore(keep, Restored, ""); !slices.Equal(got.Restored, []string{".spec.b", ".status.b"}) {
 			w.Errorf("restored %v", got.Restored)
 		}
-		if w.has(whole); w.get().GetLabels()["since"] != "then" {
+		w.has(whole)
+		if w.get().GetLabels()["since"] != "then" {
 			w.Error("the label is lost")
 		}
 		w.restore(keep, Unchanged, "")

@@ -148,7 +148,8 @@ func (w *world) run(config *rest.Config, opts Options) Result {
 	archive := must(Load(w.Context(), must(backup.InFiles(nil, w.dir))))
 	defer archive.Close()
 	report, err := Run(w.Context(), config, archive, opts)
-	if w.check(nil, err); len(report.Objects) != 1 {
+	w.check(nil, err)
+	if len(report.Objects) != 1 {
 		w.Fatalf("the report is %+v", report)
 	}
 	return report.Objects[0]

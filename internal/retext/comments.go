@@ -44,7 +44,8 @@ func rescueComments(old, now []string, margin string) (lines []string) {
 		kept[comment]++
 	}
 	for _, comment := range commentsIn(old) {
-		if kept[comment]--; kept[comment] < 0 {
+		kept[comment]--
+		if kept[comment] < 0 {
 			lines = append(lines, margin+comment)
 		}
 	}

@@ -71,7 +71,8 @@ func (l *jsonLayout) write(p *part, margin string, spread bool) string {
 	}
 	texts := make([]string, len(p.children))
 	for i, child := range p.children {
-		if texts[i] = l.write(child, inner, spread); !p.isList() {
+		texts[i] = l.write(child, inner, spread)
+		if !p.isList() {
 			texts[i] = l.encode(child.name) + ":" + l.space + texts[i]
 		}
 	}

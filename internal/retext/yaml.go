@@ -73,7 +73,8 @@ func (l *layout) read(e *entry, start, end int) {
 	for i := 0; i < len(e.value.Content); i++ {
 		child := &entry{isItem: e.value.Kind == yaml.SequenceNode, value: e.value.Content[i]}
 		first := min(child.value.Line, len(l.lines)) - 1
-		if child.column = child.value.Column - 1; !child.isItem {
+		child.column = child.value.Column - 1
+		if !child.isItem {
 			i++
 			child.key, child.name, child.value = child.value, child.value.Value, e.value.Content[i]
 		} else if isBlock(e.value) {
@@ -82,7 +83,8 @@ func (l *layout) read(e *entry, start, end int) {
 			}
 			child.column = indentOf(l.lines[first])
 		}
-		e.children, firsts = append(e.children, child), append(firsts, first)
+		e.children = append(e.children, child)
+		firsts = append(firsts, first)
 	}
 	for i, child := range e.children {
 		first, last := firsts[i], end
@@ -90,7 +92,8 @@ func (l *layout) read(e *entry, start, end int) {
 			last = l.trim(first, firsts[i+1], child.column)
 		}
 		if isBlock(e.value) && first < last && last <= len(l.lines) {
-			child.head, child.body = l.lines[min(start, first):first], slices.Clone(l.lines[first:last])
+			child.head = l.lines[min(start, first):first]
+			child.body = slices.Clone(l.lines[first:last])
 			if line := child.body[0]; !child.isItem && child.column <= len(line) {
 				child.body[0] = strings.Repeat(" ", child.column) + line[child.column:] // The dash is its parent's.
 			}

@@ -87,9 +87,11 @@ func newAPIServer(listener net.Listener, etcdEndpoint string) (*server.GenericAP
 	config := apiserver.Config{
 		GenericConfig: generic,
 		ExtraConfig: apiserver.ExtraConfig{
-			CRDRESTOptionsGetter: crdoptions.NewCRDRESTOptionsGetter(*storage, generic.ResourceTransformers, generic.StorageObjectCountTracker),
-			ServiceResolver:      webhook.NewDefaultServiceResolver(),
-			AuthResolverWrapper:  webhook.NewDefaultAuthenticationInfoResolverWrapper(nil, nil, generic.LoopbackClientConfig, tracing.NewNoopTracerProvider()),
+			CRDRESTOptionsGetter: crdoptions.NewCRDRESTOptionsGetter(*storage, generic.ResourceTransformers,
+				generic.StorageObjectCountTracker),
+			ServiceResolver: webhook.NewDefaultServiceResolver(),
+			AuthResolverWrapper: webhook.NewDefaultAuthenticationInfoResolverWrapper(nil, nil, generic.LoopbackClientConfig,
+				tracing.NewNoopTracerProvider()),
 		},
 	}
 	completed := config.Complete()

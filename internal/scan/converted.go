@@ -31,11 +31,15 @@ type Conversion struct {
 func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition, ratcheting bool) (*Scan, error) {
 	hub := *crd.Version(&target.Spec, crd.Storage(&target.Spec))
 	before, after := *target, *target
-	if after.Spec.Conversion = nil; c.Lossless {
+	after.Spec.Conversion = nil
+	if c.Lossless {
 		after.Spec.Versions = []version{hub}
 	}
-	hub.Served, hub.Schema = true, &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: c.Union}
-	before.Spec.Conversion, before.Spec.Versions, before.Status.StoredVersions = nil, []version{hub}, nil
+	hub.Served = true
+	hub.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: c.Union}
+	before.Spec.Conversion = nil
+	before.Spec.Versions = []version{hub}
+	before.Status.StoredVersions = nil
 
 	s, err := New(&before, &after, ratcheting)
 	if err != nil {
@@ -52,10 +56,15 @@ func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition
 			v.sieves = append(v.sieves, sieve{now: d.compile(d.now, now)})
 		}
 		if now.Served {
-			v.judges = append(v.judges, judge{now: d.compile(d.now, now), storage: d.compile(d.now, d.now.version(hub.Name)), ratcheting: ratcheting})
+			v.judges = append(v.judges, judge{
+				now:        d.compile(d.now, now),
+				storage:    d.compile(d.now, d.now.version(hub.Name)),
+				ratcheting: ratcheting,
+			})
 		}
 	}
-	if s.Views = []*View{v}; c.Lossless {
+	s.Views = []*View{v}
+	if c.Lossless {
 		s.Hazards = nil
 	}
 	return s, d.err

@@ -27,7 +27,8 @@ func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting bool
 	for i, through := range d.views() {
 		// Where the webhook has yet to convert objects, listing them shows that it can.
 		converting := d.rebased && !slices.Equal(live.Status.StoredVersions, d.stored) ||
-			d.converts() && crd.Webhook(&live.Spec) != nil && through.Served && through.Name == d.now.storage && d.old.storage != d.now.storage
+			d.converts() && crd.Webhook(&live.Spec) != nil && through.Served && through.Name == d.now.storage &&
+				d.old.storage != d.now.storage
 		if v := d.view(through, i == 0); converting || len(v.sieves)+len(v.judges)+len(v.defaults) > 0 {
 			if !through.Served {
 				return nil, ErrUnreadable

@@ -63,7 +63,8 @@ func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratch
 			}
 			hit := Hit{Type: typ, Detail: reasonOf(err)}
 			at := schema.Locate(v.Structure, written, schema.FieldOf(err))
-			if hit.Path = at.Path; err.Type == field.ErrorTypeTypeInvalid && at.Node != nil && !fits(at.Node, at.Value) {
+			hit.Path = at.Path
+			if err.Type == field.ErrorTypeTypeInvalid && at.Node != nil && !fits(at.Node, at.Value) {
 				hit.Type = v1alpha1.FindingMistyped
 			}
 			hits = append(hits, hit)

@@ -22,7 +22,8 @@ type sieve struct {
 func contentOf(obj schema.Object) schema.Object {
 	content := make(schema.Object, len(obj))
 	for key, value := range obj {
-		if content[key] = value; key != "metadata" {
+		content[key] = value
+		if key != "metadata" {
 			content[key] = runtime.DeepCopyJSONValue(value)
 		}
 	}
@@ -91,7 +92,8 @@ func (c comparison) compareKey(hits []Hit, path fieldpath.Path, node *schema.Nod
 		}
 	}
 	step := schema.StepTo(node, key)
-	path, child := append(path, step), schema.Child(node, step)
+	path = append(path, step)
+	child := schema.Child(node, step)
 	earlier := len(hits)
 	// A null that is no longer allowed survives pruning where a default then replaces it.
 	if survives && (value != nil || child == nil || child.Nullable) {
@@ -134,7 +136,8 @@ func (v *View) noticeDefault(d defaultChange, obj schema.Object) []Hit {
 	for _, parent := range schema.At(d.path[:last], obj) {
 		values := schema.At(d.path[last:], parent)
 		_, named := d.path[last].Name()
-		if len(values) == 0 && named && d.hasDefault && parent != nil || slices.ContainsFunc(values, func(value any) bool { return c.isDefault(d.path, value) }) {
+		if len(values) == 0 && named && d.hasDefault && parent != nil ||
+			slices.ContainsFunc(values, func(value any) bool { return c.isDefault(d.path, value) }) {
 			return []Hit{{Type: v1alpha1.FindingDefaultChanged, Path: d.path}}
 		}
 	}

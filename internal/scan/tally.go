@@ -43,7 +43,8 @@ func (h Hit) key() tallyKey { return tallyKey{h.Type, h.Path.String()} }
 
 // Add counts an object with its hits.
 func (t *Tally) Add(obj schema.Object, hits []Hit) {
-	if t.Objects++; len(hits) == 0 {
+	t.Objects++
+	if len(hits) == 0 {
 		return
 	}
 	if t.found == nil {
@@ -55,12 +56,14 @@ func (t *Tally) Add(obj schema.Object, hits []Hit) {
 			hit.Path = hit.Path[:len(hit.Path)-1].Child(fieldpath.Values)
 		}
 		if t.found[hit.key()] == nil {
-			if t.found[hit.key()] = (&Found{Hit: hit}); hit.Type == Converted {
+			t.found[hit.key()] = (&Found{Hit: hit})
+			if hit.Type == Converted {
 				t.found[hit.key()].First = obj
 			}
 		}
 		if f := t.found[hit.key()]; !counted[f] {
-			if f.Count, counted[f] = f.Count+1, true; len(f.Objects) < maxNamed {
+			f.Count, counted[f] = f.Count+1, true
+			if len(f.Objects) < maxNamed {
 				f.Objects = append(f.Objects, schema.NameOf(obj))
 			}
 		}

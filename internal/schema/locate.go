@@ -75,7 +75,9 @@ func Locate(node *Node, value any, name string) Place {
 		default:
 			return p
 		}
-		p.Path, p.Keys, p.Node = append(p.Path, step), append(p.Keys, key), Child(p.Node, step)
+		p.Path = append(p.Path, step)
+		p.Keys = append(p.Keys, key)
+		p.Node = Child(p.Node, step)
 	}
 	return p
 }

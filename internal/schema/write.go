@@ -23,7 +23,8 @@ func (v *Version) Decode(obj Object) (unknown []string, _ *field.Error) {
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(obj, v.Structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
-	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj, v.Structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj, v.Structure, false,
+		objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if malformed != nil {
 		return nil, malformed
 	}

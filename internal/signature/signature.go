@@ -35,7 +35,8 @@ const (
 // type and the annotations of its manifest. That spares downloading attestations.
 func IsLayer(mediaType string, manifest map[string]string) bool {
 	predicate := manifest[predicateAnnotation]
-	return mediaType == simpleSigningMediaType || strings.HasPrefix(mediaType, bundleMediaTypes) && (predicate == "" || predicate == signPredicate)
+	return mediaType == simpleSigningMediaType ||
+		strings.HasPrefix(mediaType, bundleMediaTypes) && (predicate == "" || predicate == signPredicate)
 }
 
 // A Signature is a layer as a registry holds it. Its JSON form is part of the cache's format.
@@ -80,7 +81,11 @@ func (s *Signature) claim(signed digest.Digest) (*claim, error) {
 	for _, subject := range statement.GetSubject() {
 		if hash, ok := subject.GetDigest()[signed.Algorithm().String()]; ok && hash == signed.Encoded() {
 			raw := b.GetDsseEnvelope()
-			return &claim{dsse.PAE(raw.GetPayloadType(), raw.GetPayload()), raw.GetSignatures()[0].GetSig(), func() (*bundle.Bundle, error) { return b, nil }}, nil
+			return &claim{
+				dsse.PAE(raw.GetPayloadType(), raw.GetPayload()),
+				raw.GetSignatures()[0].GetSig(),
+				func() (*bundle.Bundle, error) { return b, nil },
+			}, nil
 		}
 	}
 	return nil, errOtherDigest

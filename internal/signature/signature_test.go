@@ -83,7 +83,8 @@ func TestAPolicyThatMakesNoSenseIsAnError(t *testing.T) {
 		{v1alpha1.Verify{Keyless: identity("", "a)|(b"), TrustedRoot: root}, "parsing regexp"},
 	} {
 		_, err := signature.NewPolicy(&c.spec)
-		if wantError(t, "NewPolicy", err, c.want); strings.Contains(fmt.Sprint(err), strings.Split(private, "\n")[1]) {
+		wantError(t, "NewPolicy", err, c.want)
+		if strings.Contains(fmt.Sprint(err), strings.Split(private, "\n")[1]) {
 			t.Error("the error quotes a private key")
 		}
 	}

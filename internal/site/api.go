@@ -114,7 +114,9 @@ func (s *Site) document(w http.ResponseWriter, r *http.Request, in scope) error 
 }
 
 // sendBuilt keeps what it builds by the hash of the specs, so releases that agree share it.
-func (s *Site) sendBuilt(w http.ResponseWriter, r *http.Request, in scope, what string, build func([]bundle.CRD, schema.GroupVersion) ([]byte, error)) error {
+func (s *Site) sendBuilt(
+	w http.ResponseWriter, r *http.Request, in scope, what string, build func([]bundle.CRD, schema.GroupVersion) ([]byte, error),
+) error {
 	gv := schema.GroupVersion{Group: r.PathValue("group"), Version: r.PathValue("version")}
 	if gvs, err := in.groupVersions(); err != nil {
 		return err

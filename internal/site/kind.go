@@ -69,6 +69,7 @@ func (s *Site) kind(w http.ResponseWriter, r *http.Request, in scope) (err error
 	if view.Explanation, err = explain.Explain(r.Context(), question); err != nil {
 		return err
 	}
-	view.Version, view.Tree = view.APIVersion[strings.LastIndex(view.APIVersion, "/")+1:], branchesOf(view.Field, strings.ToLower(strings.TrimSpace(view.Query)))
+	view.Version = view.APIVersion[strings.LastIndex(view.APIVersion, "/")+1:]
+	view.Tree = branchesOf(view.Field, strings.ToLower(strings.TrimSpace(view.Query)))
 	return render(w, "kind.html", view)
 }

@@ -44,7 +44,8 @@ type comparison struct {
 
 // index is a page for a browser, and a list of paths for anything else.
 func (s *Site) index(w http.ResponseWriter, r *http.Request, in scope) error {
-	if w.Header().Set("Vary", "Accept"); !strings.Contains(r.Header.Get("Accept"), "text/html") {
+	w.Header().Set("Vary", "Accept")
+	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		paths := []string{}
 		for _, e := range in.all {
 			paths = append(paths, e.Path())
@@ -62,7 +63,8 @@ func (s *Site) index(w http.ResponseWriter, r *http.Request, in scope) error {
 			x.Releases[len(x.Releases)-1] = append(x.Releases[len(x.Releases)-1], e)
 		}
 		slices.Reverse(x.Releases)
-		exports, rest = append(exports, x), rest[len(entries):]
+		exports = append(exports, x)
+		rest = rest[len(entries):]
 	}
 	return render(w, "index.html", exports)
 }

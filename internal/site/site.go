@@ -82,7 +82,8 @@ func New(opts Options) *Site {
 
 func (s *Site) handle(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'")
+		w.Header().Set("Content-Security-Policy",
+			"default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		in, err := s.scopeOf(r)
 		if err == nil {
@@ -126,7 +127,8 @@ func find(c catalog.Catalog, export, candidate string) (*catalog.Entry, error) {
 // load returns the CRDs of entries, from memory if it can.
 func (s *Site) load(ctx context.Context, entries ...*catalog.Entry) (all []bundle.CRD, _ error) {
 	for _, e := range entries {
-		crds, err := remember(ctx, s.memo, "crds "+hashOf(catalog.Catalog{e}, func(*release.CRD) bool { return true }), func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
+		key := "crds " + hashOf(catalog.Catalog{e}, func(*release.CRD) bool { return true })
+	crds, err := remember(ctx, s.memo, key, func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
 			crds, err = e.Load(ctx)
 			for _, c := range crds {
 				size += len(c.JSON) + 3*c.Size() // Decoded, a schema takes a multiple of its encoding.
@@ -156,7 +158,13 @@ func hashOf(entries catalog.Catalog, wanted func(*release.CRD) bool) string {
 
 // Serve answers on a listener until ctx ends.
 func (s *Site) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: s, ReadTimeout: 10 * time.Second, WriteTimeout: buildTimeout + time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
+	server := &http.Server{
+		Handler:        s,
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   buildTimeout + time.Minute,
+		IdleTimeout:    time.Minute,
+		MaxHeaderBytes: 64 << 10,
+	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -59,7 +59,8 @@ func TestAHundredRequestsBuildOnce(t *testing.T) {
 		}
 		synctest.Wait()
 		close(allAsked)
-		if requests.Wait(); loads.Load() != 1 {
+		requests.Wait()
+		if loads.Load() != 1 {
 			t.Errorf("built %d times", loads.Load())
 		}
 	})

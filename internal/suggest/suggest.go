@@ -42,7 +42,9 @@ func Hint(word string, known []string) string {
 
 // distance is the optimal string alignment distance between a and b.
 func distance(a, b []rune) int {
-	twoAbove, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	twoAbove := make([]int, len(b)+1)
+	above := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range above {
 		above[j] = j
 	}

@@ -14,7 +14,8 @@ import (
 func (c *Cluster) As(tb testing.TB, namespace, account string) *Cluster {
 	tb.Helper()
 	as := *c
-	as.Config, as.Kubeconfig = rest.AnonymousClientConfig(c.Config), filepath.Join(tb.TempDir(), "kubeconfig")
+	as.Config = rest.AnonymousClientConfig(c.Config)
+	as.Kubeconfig = filepath.Join(tb.TempDir(), "kubeconfig")
 	as.Config.BearerToken = strings.TrimSpace(c.MustKubectl(tb, "", "create", "token", "-n", namespace, account))
 
 	kubeconfig, err := clientcmd.LoadFromFile(c.Kubeconfig)

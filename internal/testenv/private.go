@@ -15,7 +15,9 @@ import (
 func PrivateDistribution(tb testing.TB, user, password string) (host, caFile string) {
 	tb.Helper()
 	dir := tb.TempDir()
-	caFile, keyFile, usersFile := filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key"), filepath.Join(dir, "htpasswd")
+	caFile = filepath.Join(dir, "tls.crt")
+	keyFile := filepath.Join(dir, "tls.key")
+	usersFile := filepath.Join(dir, "htpasswd")
 	certificate, key, certErr := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	hash, hashErr := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	if err := errors.Join(certErr, hashErr, os.WriteFile(caFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600),

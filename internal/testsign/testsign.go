@@ -84,7 +84,11 @@ func (k *Key) Signature(format Format, payload []byte) *signature.Signature {
 		return encode(signed)
 	}
 	if format == Tag {
-		return &signature.Signature{MediaType: string(Tag), Content: payload, Annotations: map[string]string{"dev.cosignproject.cosign/signature": sign(payload)}}
+		return &signature.Signature{
+			MediaType:   string(Tag),
+			Content:     payload,
+			Annotations: map[string]string{"dev.cosignproject.cosign/signature": sign(payload)},
+		}
 	}
 	return &signature.Signature{MediaType: string(Bundle), Content: fmt.Appendf(nil,
 		`{"mediaType":%q,"verificationMaterial":{"publicKey":{}},"dsseEnvelope":{"payload":%q,"payloadType":%q,"signatures":[{"sig":%q}]}}`,
@@ -101,7 +105,8 @@ func (k *Key) Sign(repository fmt.Stringer, version string, format Format) {
 	s := k.Signature(format, format.Payload(subject.Digest))
 	layer := content.NewDescriptorFromBytes(s.MediaType, s.Content)
 	there, err := target.Exists(ctx, layer)
-	if k.check(err); !there {
+	k.check(err)
+	if !there {
 		k.check(target.Push(ctx, layer, bytes.NewReader(s.Content)))
 	}
 	layer.Annotations = s.Annotations
@@ -111,7 +116,8 @@ func (k *Key) Sign(repository fmt.Stringer, version string, format Format) {
 		opts.Subject = &ocispec.Descriptor{MediaType: subject.MediaType, Digest: subject.Digest, Size: subject.Size}
 	}
 	manifest, err := oras.PackManifest(ctx, target, oras.PackManifestVersion1_1, s.MediaType, opts)
-	if k.check(err); format == Tag {
+	k.check(err)
+	if format == Tag {
 		k.check(target.Tag(ctx, manifest, "sha256-"+subject.Digest.Encoded()+".sig"))
 	}
 }

@@ -60,11 +60,13 @@ func (c *Catalog) unserved(gvk runtimeschema.GroupVersionKind) (key, reason stri
 	k := c.groups[gvk.Group][gvk.Kind]
 	switch {
 	case k == nil:
-		return "kind", fmt.Sprintf("%s has no kind %s%s", gvk.Group, gvk.Kind, suggest.Hint(gvk.Kind, slices.Sorted(maps.Keys(c.groups[gvk.Group]))))
+		return "kind", fmt.Sprintf("%s has no kind %s%s",
+			gvk.Group, gvk.Kind, suggest.Hint(gvk.Kind, slices.Sorted(maps.Keys(c.groups[gvk.Group]))))
 	case len(k.served) == 0:
 		return "apiVersion", fmt.Sprintf("no version of %s is served", gvk.Kind)
 	case k.served[gvk.Version] == nil:
-		return "apiVersion", fmt.Sprintf("%s is not served as %q, only as %s", gvk.Kind, gvk.Version, strings.Join(slices.Sorted(maps.Keys(k.served)), ", "))
+		return "apiVersion", fmt.Sprintf("%s is not served as %q, only as %s",
+			gvk.Kind, gvk.Version, strings.Join(slices.Sorted(maps.Keys(k.served)), ", "))
 	}
 	return "", ""
 }

@@ -79,7 +79,8 @@ func (c *Certificates) merge(ctx context.Context, now time.Time, trusted func(ce
 		ring = append(ring, successor)
 	}
 	before := secret.Data
-	if secret.Data = encode(ring); missing {
+	secret.Data = encode(ring)
+	if missing {
 		_, err = c.Secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else if !maps.EqualFunc(before, secret.Data, bytes.Equal) {
 		_, err = c.Secrets.Update(ctx, secret, metav1.UpdateOptions{})

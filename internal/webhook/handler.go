@@ -113,9 +113,14 @@ func (h *Handler) review(reply http.ResponseWriter, r *http.Request) {
 		http.Error(reply, "this is no ConversionReview", http.StatusBadRequest)
 		return
 	}
-	answer := &response{UID: asked.Request.UID, ConvertedObjects: asked.Request.Objects, Result: metav1.Status{Status: metav1.StatusSuccess}}
+	answer := &response{
+		UID:              asked.Request.UID,
+		ConvertedObjects: asked.Request.Objects,
+		Result:           metav1.Status{Status: metav1.StatusSuccess},
+	}
 	if err := h.convert(r.Context(), Route{r.PathValue("crd"), r.PathValue("hub"), r.PathValue("hash")}, asked.Request); err != nil {
-		answer.ConvertedObjects, answer.Result = nil, metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
+		answer.ConvertedObjects = nil
+		answer.Result = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
 	}
 	reply.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(reply).Encode(review{TypeMeta: asked.TypeMeta, Response: answer}) // It fails only if the caller has left.

@@ -72,7 +72,9 @@ type keyring []*keyPair
 
 // tidy returns those that are still needed, each once, in an order on which all replicas agree.
 func (k keyring) tidy(host string, now time.Time, overlap time.Duration, trusted func(certPEM []byte) bool) keyring {
-	k = slices.DeleteFunc(slices.Clone(k), func(p *keyPair) bool { return now.After(p.Leaf.NotAfter) || p.Leaf.VerifyHostname(host) != nil })
+	k = slices.DeleteFunc(slices.Clone(k), func(p *keyPair) bool {
+		return now.After(p.Leaf.NotAfter) || p.Leaf.VerifyHostname(host) != nil
+	})
 	slices.SortFunc(k, func(a, b *keyPair) int {
 		return cmp.Or(a.Leaf.NotBefore.Compare(b.Leaf.NotBefore), bytes.Compare(a.certPEM, b.certPEM))
 	})

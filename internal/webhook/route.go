@@ -105,7 +105,10 @@ func (e Endpoint) ClientConfig(route Route, caBundle []byte) *apiextensionsv1.We
 func (e Endpoint) Ping(ctx context.Context, caBundle []byte) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(caBundle)
-	client := http.Client{Timeout: pingTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	client := http.Client{
+		Timeout:   pingTimeout,
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+e.Address()+pingPath, nil)
 	if err != nil {
 		return err
@@ -114,7 +117,8 @@ func (e Endpoint) Ping(ctx context.Context, caBundle []byte) error {
 	if err != nil {
 		return err
 	}
-	if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+	reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answers %s", request.URL, reply.Status)
 	}
 	return nil

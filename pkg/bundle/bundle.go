@@ -92,7 +92,8 @@ func noCRDError(paths []string) error {
 	}
 	names := make([]string, len(paths))
 	for i, path := range paths {
-		if names[i] = (manifest.Origin{File: path}).String(); path == "-" {
+		names[i] = (manifest.Origin{File: path}).String()
+		if path == "-" {
 			names[i] = "stdin"
 		}
 	}

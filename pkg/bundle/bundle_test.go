@@ -190,7 +190,8 @@ func TestV1beta1KeepsUnknownFields(t *testing.T) {
 			return map[string]any{"a": "1", "spec": map[string]any{"b": "2", "parts": []any{map[string]any{"c": "3"}}}}
 		}
 		pruned := object()
-		if pruning.Prune(pruned, structural, true); !reflect.DeepEqual(pruned, object()) {
+		pruning.Prune(pruned, structural, true)
+		if !reflect.DeepEqual(pruned, object()) {
 			t.Errorf("pruned to %v", pruned)
 		}
 	}

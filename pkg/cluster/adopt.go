@@ -86,9 +86,11 @@ func handOvers(steps []Step) (findings []v1alpha1.Finding) {
 	for _, lot := range byInstaller(adopted) {
 		about := subject{steps[0].Export, steps[0].ID, lot.crds[len(lot.crds)-1]}
 		if lot.provider {
-			findings = append(findings, about.warn(v1alpha1.FindingAdopted, "%s may undo what crdpm writes: consider `mode: Observe`.", lot.name)...)
+			findings = append(findings, about.warn(v1alpha1.FindingAdopted,
+				"%s may undo what crdpm writes: consider `mode: Observe`.", lot.name)...)
 		} else if lot.handOver != nil {
-			findings = append(findings, about.warn(v1alpha1.FindingAdopted, "%s came from %s. %s", text.Count(len(lot.crds), "CRD"), lot.name, lot.handOver(lot.crds))...)
+			findings = append(findings, about.warn(v1alpha1.FindingAdopted, "%s came from %s. %s",
+				text.Count(len(lot.crds), "CRD"), lot.name, lot.handOver(lot.crds))...)
 		}
 	}
 	return findings
@@ -102,21 +104,33 @@ func (p *planner) addMarks(ctx context.Context, plan *Plan, x *export, selected 
 		if id := x.identifyCRD(live); live.foreign() && x.mayTake(live) && !id.IsZero() {
 			m = marks{export: x.Name, ID: id.ID, digest: id.digest}
 		}
-		if m.guarded = x.guarded(); m.export == "" || m == live.marks {
+		m.guarded = x.guarded()
+		if m.export == "" || m == live.marks {
 			continue
 		}
 		target := *live.stored
 		meta := m.on(&live.ObjectMeta)
 		target.Labels, target.Annotations = meta.Labels, meta.Annotations
-		s := Step{Export: x.Name, ID: selected, CRD: live.Name, Action: Mark, export: x, before: live, target: newLiveCRD(&target, m), asIs: true}
+		s := Step{
+			Export: x.Name,
+			ID:     selected,
+			CRD:    live.Name,
+			Action: Mark,
+			export: x,
+			before: live,
+			target: newLiveCRD(&target, m),
+			asIs:   true,
+		}
 		s.From, s.AdoptedFrom = x.origin(live)
 
 		if _, err := p.patchMetadata(ctx, live.Name, markPatch(m), metav1.DryRunAll); isRefusal(err) {
-			plan.Findings = append(plan.Findings, s.subject().warn(v1alpha1.FindingRefused, "%s stays as it is, since the API server refuses its marks: %v", s.CRD, err)...)
+			plan.Findings = append(plan.Findings, s.subject().warn(v1alpha1.FindingRefused,
+				"%s stays as it is, since the API server refuses its marks: %v", s.CRD, err)...)
 		} else if err != nil {
 			return fmt.Errorf("checking CRD %s: %w", s.CRD, err)
 		} else {
-			steps, after[live.Name] = append(steps, s), s.target
+			steps = append(steps, s)
+			after[live.Name] = s.target
 		}
 	}
 	at := len(plan.Steps)
@@ -125,6 +139,7 @@ func (p *planner) addMarks(ctx context.Context, plan *Plan, x *export, selected 
 			at = i + 1
 		}
 	}
-	plan.Steps, plan.Findings = slices.Insert(plan.Steps, at, steps...), append(plan.Findings, handOvers(steps)...)
+	plan.Steps = slices.Insert(plan.Steps, at, steps...)
+	plan.Findings = append(plan.Findings, handOvers(steps)...)
 	return nil
 }

@@ -103,7 +103,8 @@ func (q *question) answer(result *solver.Result) Answer {
 			continue // Whoever moves that export answers for it.
 		}
 		r := c.Requirement
-		a.Unsatisfied = append(a.Unsatisfied, Unsatisfied{r.String(), r.Export, text.Strings(c.With()), c.String(), c.StringFor(r.Namespace)})
+		a.Unsatisfied = append(a.Unsatisfied,
+			Unsatisfied{r.String(), r.Export, text.Strings(c.With()), c.String(), c.StringFor(r.Namespace)})
 	}
 	for _, c := range result.Held {
 		a.Held = append(a.Held, Held{c.Export, text.Strings(c.With()), c.String()})
@@ -131,7 +132,11 @@ func (q *question) passive() []Passive {
 			why = "is suspended"
 		}
 		if x.passive() {
-			passive = append(passive, Passive{x.Name, x.spec.Suspend, fmt.Sprintf("%s; the export %s, so nothing is written", describeInstalled(x.Name, x.Installed), why)})
+			passive = append(passive, Passive{
+				x.Name,
+				x.spec.Suspend,
+				fmt.Sprintf("%s; the export %s, so nothing is written", describeInstalled(x.Name, x.Installed), why),
+			})
 		}
 	}
 	return passive

@@ -36,7 +36,8 @@ func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)
 		plan, err := e.plan(ctx, objects, late)
 		if err == nil {
 			announce(plan)
-			fenceable, fenced = plan.question.tends, fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
+			fenceable = plan.question.tends
+			fenced = fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
 			err = e.apply(ctx, plan)
 			backups = append(backups, plan.Backups...)
 			plan.Backups = backups
@@ -62,7 +63,8 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		var steps []*Step
 		for _, hop := range wave {
 			for i := range hop {
-				if steps = append(steps, &hop[i]); written[hop[i].CRD] != nil {
+				steps = append(steps, &hop[i])
+				if written[hop[i].CRD] != nil {
 					hop[i].before, hop[i].inspection = written[hop[i].CRD], nil
 				}
 			}
@@ -118,7 +120,9 @@ func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
 // largestFirst returns f of each step, in their order. It starts with the
 // largest CRDs, for which the others would otherwise end up waiting.
 func largestFirst[T any](ctx context.Context, steps []Step, f func(context.Context, Step) (T, error)) ([]T, error) {
-	order, sizes, results := make([]int, len(steps)), make([]int, len(steps)), make([]T, len(steps))
+	order := make([]int, len(steps))
+	sizes := make([]int, len(steps))
+	results := make([]T, len(steps))
 	for i := range steps {
 		order[i], sizes[i] = i, steps[i].target.Spec.Size()
 	}
@@ -185,7 +189,8 @@ func (p *Plan) Hops() [][]Step {
 		if end < 0 {
 			end = len(steps)
 		}
-		hops, steps = append(hops, steps[:end]), steps[end:]
+		hops = append(hops, steps[:end])
+		steps = steps[end:]
 	}
 	return hops
 }

@@ -37,7 +37,8 @@ func TestApply(t *testing.T) {
 
 func marksAndLeavesAlone(w *world) {
 	widgets := w.simple("Widget", "size")
-	widgets.Labels, widgets.Annotations = map[string]string{"team": "a"}, map[string]string{"docs": "b"}
+	widgets.Labels = map[string]string{"team": "a"}
+	widgets.Annotations = map[string]string{"docs": "b"}
 	w.publish("v1.0.0", widgets)
 	plan := w.apply("", "minVersion: v1.0.0")
 

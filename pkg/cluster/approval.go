@@ -44,7 +44,9 @@ func (p *planner) holdForApproval(plan *Plan) (held bool) {
 			return u.Export == x.Name && !slices.ContainsFunc(p.malformed, func(m Unsatisfied) bool { return m.Requirement == u.Requirement })
 		})
 		w.held = only(plan.Held, func(h Held) bool { return h.Export == x.Name })
-		p.waiting, x.Fixed, held = append(p.waiting, w), true, true
+		p.waiting = append(p.waiting, w)
+		x.Fixed = true
+		held = true
 	}
 	return held
 }

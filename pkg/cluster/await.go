@@ -90,7 +90,9 @@ func (e *Engine) isDiscovered(ctx context.Context, def *definition) (bool, error
 
 // isVersionDiscovered reports whether discovery agrees with the CRD on one version.
 // Its hash of the storage version tells that writes have moved there too.
-func (e *Engine) isVersionDiscovered(ctx context.Context, def *definition, v *apiextensionsv1.CustomResourceDefinitionVersion) (bool, error) {
+func (e *Engine) isVersionDiscovered(
+	ctx context.Context, def *definition, v *apiextensionsv1.CustomResourceDefinitionVersion,
+) (bool, error) {
 	var list metav1.APIResourceList
 	err := e.discovery.RESTClient().Get().AbsPath("/apis", def.Spec.Group, v.Name).Do(ctx).Into(&list)
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {

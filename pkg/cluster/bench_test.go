@@ -44,7 +44,8 @@ func (w *world) bareList(visit func([]unstructured.Unstructured)) {
 	widgets := w.widgets("v1")
 	for options := (metav1.ListOptions{Limit: 500}); ; {
 		list := must(widgets.List(w.Context(), options))
-		if visit(list.Items); list.GetContinue() == "" {
+		visit(list.Items)
+		if list.GetContinue() == "" {
 			return
 		}
 		options.Continue = list.GetContinue()
@@ -95,7 +96,8 @@ func BenchmarkScan(b *testing.B) {
 			var ratios, peaks []float64
 			for b.Loop() {
 				bare := timed(func() { w.bareList(func([]unstructured.Unstructured) {}) })
-				ratios, peaks = append(ratios, timed(scan).Seconds()/bare.Seconds()), append(peaks, peakHeap(scan))
+				ratios = append(ratios, timed(scan).Seconds()/bare.Seconds())
+				peaks = append(peaks, peakHeap(scan))
 			}
 			b.ReportMetric(median(ratios), "x-bare-list")
 			b.ReportMetric(median(peaks), "peak-heap-MB")
@@ -135,7 +137,8 @@ func BenchmarkMigrate(b *testing.B) {
 				b.Fatalf("%+v", done)
 			}
 		})
-		ratios, rates = append(ratios, bare.Seconds()/ours.Seconds()), append(rates, n/ours.Seconds())
+		ratios = append(ratios, bare.Seconds()/ours.Seconds())
+		rates = append(rates, n/ours.Seconds())
 	}
 	b.ReportMetric(median(ratios), "x-bare-rate")
 	b.ReportMetric(median(rates), "objects/s")

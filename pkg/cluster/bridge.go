@@ -34,7 +34,8 @@ func (s *Step) bridge(live *liveCRD, fenced []fieldpath.Path) (*liveCRD, error) 
 	for i := range def.Spec.Versions {
 		v := &def.Spec.Versions[i]
 		storage := v.Storage
-		if v.Served = false; crd.Version(&live.Spec, v.Name) != nil {
+		v.Served = false
+		if crd.Version(&live.Spec, v.Name) != nil {
 			*v = *crd.Version(&live.Spec, v.Name)
 		}
 		v.Storage, v.Schema = storage, union

@@ -58,7 +58,8 @@ func (p *planner) check(ctx context.Context, steps []Step, before view) (effecti
 	})
 	for i, v := range verdicts {
 		p.verdicts[steps[i].key()] = v
-		if findings = append(findings, v.findings...); !v.futile {
+		findings = append(findings, v.findings...)
+		if !v.futile {
 			effective = append(effective, steps[i].take(v))
 		}
 	}
@@ -118,13 +119,15 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 		}
 	}
 	tried, err := p.dryRun(ctx, s, live)
-	v.findings, v.futile = append(v.findings, tried.findings...), tried.futile
+	v.findings = append(v.findings, tried.findings...)
+	v.futile = tried.futile
 	return v, err
 }
 
 // take notes what the cluster said in the step.
 func (s Step) take(v verdict) Step {
-	if s.Checked, s.Conversion, s.inspection = v.checked, v.conversion, v.inspection; s.inspection != nil {
+	s.Checked, s.Conversion, s.inspection = v.checked, v.conversion, v.inspection
+	if s.inspection != nil {
 		s.Fence = append(s.Fence, text.Strings(s.inspection.Hazards)...)
 	}
 	return s
@@ -132,7 +135,8 @@ func (s Step) take(v verdict) Step {
 
 // checkWebhook keeps a publisher from having objects sent out of the cluster.
 func checkWebhook(s *Step) []v1alpha1.Finding {
-	if webhook := crd.Webhook(&s.target.Spec); webhook != nil && webhook.URL != nil && s.export.spec.ConversionWebhook == nil && !servesOld(s.target.definition) {
+	if webhook := crd.Webhook(&s.target.Spec); webhook != nil && webhook.URL != nil && s.export.spec.ConversionWebhook == nil &&
+		!servesOld(s.target.definition) {
 		return s.block(v1alpha1.FindingNotAllowed, "%s would send its objects to a conversion webhook at a URL of the publisher's choosing, "+
 			"and only spec.conversionWebhook may name one", s.CRD)
 	}

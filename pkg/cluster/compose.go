@@ -53,7 +53,8 @@ func compose(published *definition, live *liveCRD, m marks, placed *v1alpha1.Con
 	for _, v := range live.Spec.Versions {
 		if crd.Version(&published.Spec, v.Name) == nil {
 			v.Served, v.Storage = false, false
-			spec.Versions, kept = append(spec.Versions, v), append(kept, v.Name)
+			spec.Versions = append(spec.Versions, v)
+			kept = append(kept, v.Name)
 		}
 	}
 	noteRetired(target, live)

@@ -28,7 +28,8 @@ func (x *export) historyOf(name string, upTo release.Version) (h history) {
 	}
 	for _, d := range convert.Overridden(convert.History(x.Candidates, installed, upTo), x.conversions) {
 		if d.CRD == name {
-			h.conversions, h.since = append(h.conversions, d.Conversion), append(h.since, d.Since)
+			h.conversions = append(h.conversions, d.Conversion)
+			h.since = append(h.since, d.Since)
 		}
 	}
 	return h
@@ -46,7 +47,8 @@ func (x *export) checkConversions() error {
 		if len(names) == 0 || slices.Contains(names, c.CRD) {
 			continue
 		}
-		return fmt.Errorf("CrdExtension %s is %w: spec.conversions[%d].crd: no release ships %s%s", x.Name, ErrInvalid, i, c.CRD, suggest.Hint(c.CRD, names))
+		return fmt.Errorf("CrdExtension %s is %w: spec.conversions[%d].crd: no release ships %s%s",
+			x.Name, ErrInvalid, i, c.CRD, suggest.Hint(c.CRD, names))
 	}
 	return nil
 }
@@ -90,10 +92,12 @@ func (h history) due(live, target *liveCRD, from release.Version) (due []release
 		}
 	}
 
-	before, after := crd.Version(&live.Spec, at), crd.Version(&target.Spec, crd.Storage(&target.Spec))
+	before := crd.Version(&live.Spec, at)
+	after := crd.Version(&target.Spec, crd.Storage(&target.Spec))
 	for i, c := range h.conversions {
 		if c.From != c.To || slices.ContainsFunc(slices.Concat(due, chain), func(taken release.Conversion) bool {
-			return taken.To == c.To && taken.From != taken.To || taken.Equal(release.Conversion{CRD: c.CRD, From: taken.From, To: taken.To, Rules: c.Rules})
+			return taken.To == c.To && taken.From != taken.To ||
+				taken.Equal(release.Conversion{CRD: c.CRD, From: taken.From, To: taken.To, Rules: c.Rules})
 		}) {
 			continue // The chain has it, or it was declared for each of several versions.
 		}

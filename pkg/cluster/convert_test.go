@@ -161,7 +161,8 @@ func survivesEveryKill(w *world) {
 				w.intercept = nil
 				w.apply(upgrade)
 
-				what, a := fmt.Sprint("killed after ", allowed, " writes"), must(w.widgets("v1").Get(w.Context(), "a", metav1.GetOptions{}))
+				what := fmt.Sprint("killed after ", allowed, " writes")
+				a := must(w.widgets("v1").Get(w.Context(), "a", metav1.GetOptions{}))
 				want(w, what, fmt.Sprint(w.stored(), a.Object["status"], a.GetAnnotations()), `[a v1 {"size":10} v1 v1] map[size:20] map[]`)
 				want(w, what+", the CRD", fmt.Sprint(len(w.live("Widget").Annotations), w.live("Widget").Status.StoredVersions, w.apply(upgrade).Pending()), "5 [v1] false")
 			}

@@ -46,7 +46,7 @@ func (e *Engine) convertAll(ctx context.Context, bridge *liveCRD, in *inspection
 // refused blocks the target, if the server would not write some objects on the way there.
 func (in *inspection) refused(r *rewriter) error {
 	if complaint := r.complaint(); complaint != "" {
-		return &blockedError{subject{in.target.marks.export, in.target.marks.ID, in.target.Name}.block(v1alpha1.FindingUnconvertible, "%s", complaint)}
+		return &blockedError{in.subject().block(v1alpha1.FindingUnconvertible, "%s", complaint)}
 	}
 	return nil
 }
@@ -87,7 +87,8 @@ func (c *converter) write(ctx context.Context, object *metav1.PartialObjectMetad
 	_ = c.storage.Prune(converted)
 
 	body, status := changedKeys(obj, converted), []jsonpatch.Op(nil)
-	if subresources := crd.Version(&c.def.Spec, c.version).Subresources; subresources != nil && subresources.Status != nil && body["status"] != nil {
+	if subresources := crd.Version(&c.def.Spec, c.version).Subresources; subresources != nil && subresources.Status != nil &&
+		body["status"] != nil {
 		status = []jsonpatch.Op{body["status"]}
 		delete(body, "status")
 	}

@@ -55,9 +55,11 @@ func (e *Engine) Disown(ctx context.Context, export string) (*Disowned, error) {
 	}
 	for _, o := range slices.Backward(policies) {
 		if name := string(o.Kind) + "/" + o.Name; strings.HasPrefix(o.Name, policy.ReservedPrefix) {
-			d.RemovedPolicies, err = append(d.RemovedPolicies, name), e.removePolicy(ctx, &o)
+			d.RemovedPolicies = append(d.RemovedPolicies, name)
+			err = e.removePolicy(ctx, &o)
 		} else {
-			d.KeptPolicies, err = append(d.KeptPolicies, name), e.unmark(ctx, o.Kind.Resource(), o.Name)
+			d.KeptPolicies = append(d.KeptPolicies, name)
+			err = e.unmark(ctx, o.Kind.Resource(), o.Name)
 		}
 		if err != nil {
 			return nil, blamePolicy(export, "disowning", &o, err)
@@ -96,7 +98,8 @@ func unmarkPatch(meta *metav1.ObjectMeta) metadataPatch {
 	}
 	patch.Annotations[retiredAnnotation], patch.Annotations[guard.BreakGlass] = nil, nil
 	patch.ResourceVersion = meta.ResourceVersion
-	if patch.ManagedFields = only(meta.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != fieldManager }); len(patch.ManagedFields) == 0 {
+	patch.ManagedFields = only(meta.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != fieldManager })
+	if len(patch.ManagedFields) == 0 {
 		patch.ManagedFields = []metav1.ManagedFieldsEntry{{}} // An empty list would mean no change.
 	}
 	return patch

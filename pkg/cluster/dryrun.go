@@ -40,9 +40,11 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 
 	size, err := storedSize(stored)
 	if size > maxStoredSize {
-		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
+		return verdict{findings: s.block(v1alpha1.FindingTooLarge,
+			"%s would take %d bytes, and etcd stores at most 1.5 MiB", s.CRD, size)}, nil
 	}
-	futile := s.Action == Update && s.move == nil && !servesOld(s.target.definition) && s.before == live && live.fenced == nil && stored.Generation == live.Generation &&
+	futile := s.Action == Update && s.move == nil && !servesOld(s.target.definition) && s.before == live && live.fenced == nil &&
+		stored.Generation == live.Generation &&
 		live.marks.ID == s.ID && live.marks.digest == s.target.marks.digest && live.marks.guarded == s.target.marks.guarded
 	return verdict{futile: futile}, err
 }
@@ -57,7 +59,10 @@ func (e *Engine) dryRunFence(ctx context.Context, s *Step, live *liveCRD, paths 
 	if err != nil {
 		return nil, err
 	}
-	_, err = e.crds.Patch(ctx, live.Name, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: fieldManager})
+	_, err = e.crds.Patch(ctx, live.Name, types.JSONPatchType, patch, metav1.PatchOptions{
+		DryRun:       []string{metav1.DryRunAll},
+		FieldManager: fieldManager,
+	})
 	switch {
 	case isRefusal(err):
 		return s.block(v1alpha1.FindingRefused, "the API server refuses the fence that %s needs first: %v", s.CRD, err), nil
@@ -73,7 +78,11 @@ func (e *Engine) rehearse(ctx context.Context, target *definition, live *liveCRD
 	dryRun := []string{metav1.DryRunAll}
 	if live == nil {
 		fresh := &definition{TypeMeta: target.TypeMeta, ObjectMeta: target.ObjectMeta, Spec: target.Spec}
-		return e.crds.Create(ctx, fresh, metav1.CreateOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+		return e.crds.Create(ctx, fresh, metav1.CreateOptions{
+			DryRun:          dryRun,
+			FieldManager:    fieldManager,
+			FieldValidation: metav1.FieldValidationStrict,
+		})
 	}
 	patch, err := jsonpatch.Marshal(
 		jsonpatch.Set("/spec", target.Spec),

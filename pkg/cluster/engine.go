@@ -105,7 +105,8 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	}
 
 	e := &Engine{host: config.Host, webhook: opts.Webhook, drainTime: ptr.Deref(opts.Drain, DefaultDrain)}
-	if e.backups = backup.Dir(cmp.Or(opts.BackupDir, DefaultBackupDir)); opts.BackupNamespace != "" {
+	e.backups = backup.Dir(cmp.Or(opts.BackupDir, DefaultBackupDir))
+	if opts.BackupNamespace != "" {
 		if e.backups, err = backup.Secrets(config, opts.BackupNamespace); err != nil {
 			return nil, err
 		}
@@ -113,7 +114,8 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	if host, err := url.Parse(config.Host); err == nil {
 		e.host = host.Redacted()
 	}
-	if e.sources.base = cmp.Or(opts.Registry, &registry.Client{}); opts.SecretNamespace != "" {
+	e.sources.base = cmp.Or(opts.Registry, &registry.Client{})
+	if opts.SecretNamespace != "" {
 		core, err := corev1client.NewForConfigAndClient(config, client)
 		if err != nil {
 			return nil, err

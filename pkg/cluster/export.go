@@ -87,7 +87,8 @@ func (x *export) list(ctx context.Context, repair bool) error {
 	if releases, err = x.trusted(ctx, releases, repair); err != nil {
 		return err
 	}
-	x.Candidates, x.releases = registry.Candidates(releases), make(map[release.Version]*registry.Release, len(releases))
+	x.Candidates = registry.Candidates(releases)
+	x.releases = make(map[release.Version]*registry.Release, len(releases))
 	for _, r := range releases {
 		x.releases[r.Version] = r
 	}

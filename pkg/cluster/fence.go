@@ -64,7 +64,9 @@ func (e *Engine) showsSeal(ctx context.Context, live *liveCRD) (bool, error) {
 	if err != nil {
 		return false, c.blame("listing", err)
 	}
-	return slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Description == fence.Seal(v) }), nil
+	return slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool {
+		return c.Description == fence.Seal(v)
+	}), nil
 }
 
 // awaitLifted gives the API server a moment to stop enforcing a fence that has
@@ -91,7 +93,8 @@ func (e *Engine) liftFences(ctx context.Context, names []string) error {
 					e.awaitLifted(ctx, live)
 				}
 			}
-			if failure = err; !errors.Is(err, ErrStale) {
+			failure = err
+			if !errors.Is(err, ErrStale) {
 				break
 			}
 		}

@@ -118,7 +118,8 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 				for i := 0; ctx.Err() == nil; i++ {
 					object := w.widget("v1", fmt.Sprintf("w%d-%d", writer, i), "spec: {a: x}")
 					created, err := w.widgets("v1").Create(w.Context(), object, metav1.CreateOptions{FieldValidation: "Strict"})
-					if mu.Lock(); err == nil {
+					mu.Lock()
+					if err == nil {
 						acknowledged = append(acknowledged, created.GetName())
 					}
 					mu.Unlock()
@@ -129,7 +130,8 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 			w.answer = func(*http.Request) *http.Response {
 				mu.Lock()
 				defer mu.Unlock()
-				if requests++; requests == startAt {
+				requests++
+				if requests == startAt {
 					for writer := range 3 {
 						writers.Go(func() { write(writer) })
 					}
@@ -189,7 +191,8 @@ func TestTwoRunsNeverGoBack(t *testing.T) {
 				if version < highest[crd.GetName()] {
 					w.Errorf("%s went from %s back to %s", crd.GetName(), highest[crd.GetName()], version)
 				}
-				if highest[crd.GetName()] = version; crd.GetLabels()["end"] != "" {
+				highest[crd.GetName()] = version
+				if crd.GetLabels()["end"] != "" {
 					ended++
 				}
 			}

@@ -46,6 +46,10 @@ func (s subject) block(kind v1alpha1.FindingType, format string, args ...any) []
 
 func (s *Step) subject() subject { return subject{s.Export, s.ID, s.CRD} }
 
+func (in *inspection) subject() subject {
+	return subject{in.target.marks.export, in.target.marks.ID, in.target.Name}
+}
+
 // block returns a blocking finding about the step's CRD itself.
 func (s *Step) block(kind v1alpha1.FindingType, format string, args ...any) []v1alpha1.Finding {
 	return s.subject().block(kind, format, args...)
@@ -57,8 +61,10 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 		if found.Type == scan.Converted {
 			continue
 		}
-		f := subject{in.target.marks.export, in.target.marks.ID, in.target.Name}.finding(found.Type)
-		f.Path, f.Count, f.Objects = text.Clip(found.Path.String(), maxPath), found.Count, found.Objects
+		f := in.subject().finding(found.Type)
+		f.Path = text.Clip(found.Path.String(), maxPath)
+		f.Count = found.Count
+		f.Objects = found.Objects
 		f.Accepted = in.accepts(found.Hit)
 		f.Blocking = in.blocks(found.Hit)
 

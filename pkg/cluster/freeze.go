@@ -18,7 +18,8 @@ import (
 
 // freezeForeign holds an export of which the cluster has only what it may not take.
 func (q *question) freezeForeign(x *export, v view) {
-	if crds := x.crdsIn(v); !x.Fixed && len(crds) > 0 && !slices.ContainsFunc(crds, func(l *liveCRD) bool { return !l.foreign() || x.mayTake(l) }) {
+	if crds := x.crdsIn(v); !x.Fixed && len(crds) > 0 &&
+		!slices.ContainsFunc(crds, func(l *liveCRD) bool { return !l.foreign() || x.mayTake(l) }) {
 		q.freeze(x, x.Installed.ID, crds)
 	}
 }
@@ -41,7 +42,8 @@ func (q *question) freezeOver(x *export, c *release.Candidate, v view) bool {
 func (q *question) freeze(x *export, id release.ID, crds []*liveCRD) {
 	var reasons, remedies []string
 	for _, lot := range byInstaller(crds) {
-		reason, remedy := fmt.Sprintf("%s installed %s", lot.name, text.List(lot.crds, 3)), "set `adopt: true` in the CrdExtension to take them over, or `mode: Observe` to only judge them"
+		reason := fmt.Sprintf("%s installed %s", lot.name, text.List(lot.crds, 3))
+		remedy := "set `adopt: true` in the CrdExtension to take them over, or `mode: Observe` to only judge them"
 		switch {
 		case x.spec.Adopt:
 			reason += ", and nothing tells at which release"
@@ -54,7 +56,8 @@ func (q *question) freeze(x *export, id release.ID, crds []*liveCRD) {
 			message += " " + lot.handOver(lot.crds)
 		}
 		q.strikes = append(q.strikes, subject{x.Name, id, lot.crds[0]}.block(v1alpha1.FindingUnmanaged, "%s", message)...)
-		reasons, remedies = append(reasons, reason), append(remedies, remedy)
+		reasons = append(reasons, reason)
+		remedies = append(remedies, remedy)
 	}
 	x.Frozen = &solver.Obstacle{Reason: strings.Join(reasons, ", and "), Remedy: remedies[0]}
 }
@@ -74,7 +77,8 @@ func (q *question) freezeOverWebhook(x *export, steps []Step) bool {
 				Reason: fmt.Sprintf("%s has a conversion webhook that %s lacks", s.CRD, s.ID),
 				Remedy: "use a source whose releases have that webhook, remove it from the CRD if nothing needs it, or set `mode: Observe` in the CrdExtension",
 			}
-		case published != nil && x.spec.ConversionWebhook == nil && (published.URL != nil || !equality.Semantic.DeepEqual(live.Service, published.Service)):
+		case published != nil && x.spec.ConversionWebhook == nil &&
+			(published.URL != nil || !equality.Semantic.DeepEqual(live.Service, published.Service)):
 			x.Frozen = &solver.Obstacle{
 				Reason: s.CRD + " has its conversion webhook elsewhere than the release says",
 				Remedy: fmt.Sprintf("keep it there with `conversionWebhook: %s` in the CrdExtension", describeWebhook(live)),
@@ -90,7 +94,8 @@ func (q *question) freezeOverWebhook(x *export, steps []Step) bool {
 
 func describeWebhook(webhook *apiextensionsv1.WebhookClientConfig) string {
 	if s := webhook.Service; s != nil {
-		return fmt.Sprintf("{service: {namespace: %q, name: %q, path: %q, port: %d}}", s.Namespace, s.Name, ptr.Deref(s.Path, "/"), ptr.Deref(s.Port, 443))
+		return fmt.Sprintf("{service: {namespace: %q, name: %q, path: %q, port: %d}}",
+			s.Namespace, s.Name, ptr.Deref(s.Path, "/"), ptr.Deref(s.Port, 443))
 	}
 	return fmt.Sprintf("{url: %q}", ptr.Deref(webhook.URL, ""))
 }

@@ -98,7 +98,8 @@ func (p *planner) freezeWithoutPolicies(ctx context.Context, x *export, id relea
 		Reason: "a closed feature gate takes an admission policy, and this API server has none",
 		Remedy: "use Kubernetes 1.30 or later, or close no gate in spec.featureGates",
 	}
-	p.strikes = append(p.strikes, subject{export: x.Name, ID: id}.block(v1alpha1.FindingRefused, "%s. To go on, %s.", x.Frozen.Reason, x.Frozen.Remedy)...)
+	p.strikes = append(p.strikes, subject{export: x.Name, ID: id}.block(v1alpha1.FindingRefused, "%s. To go on, %s.",
+		x.Frozen.Reason, x.Frozen.Remedy)...)
 	return true, nil
 }
 

@@ -54,7 +54,8 @@ func (e *Engine) countUses(ctx context.Context, export string, r *gate.Record, l
 		}
 		for i := range gates {
 			g := &gates[i]
-			g.Count, g.Objects = g.Count+most[g.Name].Count, append(g.Objects, most[g.Name].Objects...)
+			g.Count = g.Count + most[g.Name].Count
+			g.Objects = append(g.Objects, most[g.Name].Objects...)
 			g.Objects = g.Objects[:min(len(g.Objects), maxGateUsers)]
 		}
 	}
@@ -85,10 +86,12 @@ func (c collection) usesOf(ctx context.Context, sites []gate.Site) (map[string]v
 					continue
 				}
 				uses := found[s.Gate]
-				if uses.Count++; len(uses.Objects) < maxGateUsers {
+				uses.Count++
+				if len(uses.Objects) < maxGateUsers {
 					uses.Objects = append(uses.Objects, c.def.Spec.Names.Kind+" "+schema.NameOf(object))
 				}
-				found[s.Gate], counted = uses, append(counted, s.Gate)
+				found[s.Gate] = uses
+				counted = append(counted, s.Gate)
 			}
 		}
 		return nil

@@ -39,7 +39,8 @@ func (p *planner) reportGates(ctx context.Context, plan *Plan, objects Objects) 
 			record, err = p.gateRecord(ctx, x, c, p.live)
 		}
 		if err != nil || record == nil {
-			report.Message = fmt.Sprintf("Who uses the feature gates is not known: %v.", cmp.Or(err, fmt.Errorf("the source does not have %s", in.ID)))
+			report.Message = fmt.Sprintf("Who uses the feature gates is not known: %v.",
+				cmp.Or(err, fmt.Errorf("the source does not have %s", in.ID)))
 		} else {
 			report = p.census(ctx, objects, x.Name, in.Version, record, p.live)
 		}
@@ -50,7 +51,8 @@ func (p *planner) reportGates(ctx context.Context, plan *Plan, objects Objects) 
 		for i := range report.Gates {
 			report.Gates[i].Open = !settings.Closes(report.Gates[i].Name)
 		}
-		if slices.ContainsFunc(report.Gates, func(g v1alpha1.GateStatus) bool { return g.Open == gate.Settings(x.spec.FeatureGates).Closes(g.Name) }) {
+		if slices.ContainsFunc(report.Gates,
+			func(g v1alpha1.GateStatus) bool { return g.Open == gate.Settings(x.spec.FeatureGates).Closes(g.Name) }) {
 			report.Message = "spec.featureGates is not in force yet. " + report.Message
 		}
 		report.Message = text.Clip(report.Message, maxMessage)
@@ -82,7 +84,9 @@ type keptCensus struct {
 
 // census counts who uses each gate, and checks the move to standard if nobody does.
 // A failure is told in the message: it is no reason to hold anything else up.
-func (e *Engine) census(ctx context.Context, objects Objects, export string, installed release.Version, r *gate.Record, live view) v1alpha1.FeatureGatesStatus {
+func (e *Engine) census(
+	ctx context.Context, objects Objects, export string, installed release.Version, r *gate.Record, live view,
+) v1alpha1.FeatureGatesStatus {
 	spec := cmp.Or(objects.Extension(export), &v1alpha1.CrdExtension{Spec: v1alpha1.CrdExtensionSpec{Source: r.Source}}).Spec
 	requirements := map[string]v1alpha1.APIRequirementSpec{}
 	for _, requirement := range objects.Only(export).Requirements {
@@ -105,7 +109,8 @@ func (e *Engine) census(ctx context.Context, objects Objects, export string, ins
 		if spec.Interval != nil {
 			rest = spec.Interval.Duration / 2
 		}
-		if kept.until = time.Now().Add(max(rest, 4*time.Since(start))); ctx.Err() == nil {
+		kept.until = time.Now().Add(max(rest, 4*time.Since(start)))
+		if ctx.Err() == nil {
 			e.censuses.Store(export, kept)
 		}
 	}
@@ -126,13 +131,18 @@ func (e *Engine) judgeMove(ctx context.Context, objects Objects, export string, 
 		return false, fmt.Sprintf("The move to the standard channel waits for the objects that use %s.", text.List(used, 5)), nil
 	}
 
-	spec.Channel, spec.Version, spec.Accept, spec.FeatureGates = string(release.Standard), installed.String(), nil, nil
+	spec.Channel = string(release.Standard)
+	spec.Version = installed.String()
+	spec.Accept = nil
+	spec.FeatureGates = nil
 	spec.Mode, spec.Suspend = v1alpha1.ModeManage, false
 	moved := cmp.Or(objects.Extension(export), &v1alpha1.CrdExtension{}).DeepCopy()
 	moved.Name, moved.Spec = export, spec
 	// Other exports stay as they are, since the claim is about this move alone.
 	objects.Extensions = only(objects.Extensions, func(x v1alpha1.CrdExtension) bool { return x.Name != export })
-	objects.Focus, objects.Fixed, objects.trial = []string{export}, Objects{Extensions: objects.Extensions}.Exports(), true
+	objects.Focus = []string{export}
+	objects.Fixed = Objects{Extensions: objects.Extensions}.Exports()
+	objects.trial = true
 	objects.Extensions = append(objects.Extensions, *moved)
 	plan, err := e.plan(ctx, objects, nil)
 	if err != nil {

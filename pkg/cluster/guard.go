@@ -60,7 +60,10 @@ func (e *Engine) Guard(ctx context.Context) (GuardState, error) {
 		}
 	}
 	if len(broken) > 0 {
-		return GuardState{On: true, Message: fmt.Sprintf("The guard is off for %s, until the annotation %s is removed.", text.List(broken, 5), guard.BreakGlass)}, nil
+		return GuardState{
+			On:      true,
+			Message: fmt.Sprintf("The guard is off for %s, until the annotation %s is removed.", text.List(broken, 5), guard.BreakGlass),
+		}, nil
 	}
 	return GuardState{On: true}, nil
 }

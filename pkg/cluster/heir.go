@@ -21,7 +21,8 @@ func (c *converter) managerFor(object *metav1.PartialObjectMetadata, subresource
 	for _, source := range convert.Sources(c.in.move.Rules) {
 		for _, entry := range object.ManagedFields {
 			name := fmt.Sprint(heirPrefix, entry.Operation, ":", entry.Manager)
-			if entry.Subresource == subresource && len(name) <= validation.FieldManagerMaxLength && !strings.HasPrefix(entry.Manager, heirPrefix) && ownsAny(&entry, source) {
+			if entry.Subresource == subresource && len(name) <= validation.FieldManagerMaxLength &&
+				!strings.HasPrefix(entry.Manager, heirPrefix) && ownsAny(&entry, source) {
 				return name
 			}
 		}

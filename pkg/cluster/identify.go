@@ -76,7 +76,8 @@ func (x *export) identifyCRD(live *liveCRD) identity {
 		id = x.guessChannel(live, identity{ID: release.ID{Version: noted}, revision: id.revision})
 	}
 	if id.IsZero() {
-		if id.ID = x.assumed; id.Channel == "" && !id.IsZero() {
+		id.ID = x.assumed
+		if id.Channel == "" && !id.IsZero() {
 			id = x.guessChannel(live, id)
 		}
 	}

@@ -25,7 +25,8 @@ type installer struct {
 func installerOf(crd *metav1.ObjectMeta) installer {
 	manager := managerOf(crd)
 	switch labels, annotations := crd.Labels, crd.Annotations; {
-	case labels["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") || hasPrefix(labels, "components.gke.io/"):
+	case labels["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") ||
+		hasPrefix(labels, "components.gke.io/"):
 		return installer{name: "the cluster's provider", provider: true}
 	case labels["helm.toolkit.fluxcd.io/name"] != "":
 		name := "Flux's HelmRelease " + labels["helm.toolkit.fluxcd.io/namespace"] + "/" + labels["helm.toolkit.fluxcd.io/name"]
@@ -38,9 +39,15 @@ func installerOf(crd *metav1.ObjectMeta) installer {
 			handOver: unpruned("kustomize.toolkit.fluxcd.io/prune=disabled")}
 	case annotations["argocd.argoproj.io/tracking-id"] != "" || manager == "argocd-controller":
 		application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
-		return installer{name: strings.TrimSpace("Argo CD's application " + application), handOver: unpruned("argocd.argoproj.io/sync-options=Prune=false,Delete=false")}
+		return installer{
+			name:     strings.TrimSpace("Argo CD's application " + application),
+			handOver: unpruned("argocd.argoproj.io/sync-options=Prune=false,Delete=false"),
+		}
 	case annotations["meta.helm.sh/release-name"] != "":
-		return installer{name: "the Helm release " + annotations["meta.helm.sh/release-namespace"] + "/" + annotations["meta.helm.sh/release-name"], handOver: fromHelmTemplates}
+		return installer{
+			name:     "the Helm release " + annotations["meta.helm.sh/release-namespace"] + "/" + annotations["meta.helm.sh/release-name"],
+			handOver: fromHelmTemplates,
+		}
 	case manager == "helm":
 		return installer{name: "Helm, from a chart's crds/ folder",
 			handOver: says("Helm never deletes those, but installing such a chart can downgrade them: pass --skip-crds to `helm install` from now on.")}
@@ -75,7 +82,10 @@ func hasPrefix(keys map[string]string, prefix string) bool {
 // managerOf returns the field manager that wrote the CRD's versions, or else created it.
 func managerOf(crd *metav1.ObjectMeta) string {
 	for _, field := range []string{"versions", "group"} {
-		if i := slices.IndexFunc(crd.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != fieldManager && ownsOfSpec(&e, field) }); i >= 0 {
+		if i := slices.IndexFunc(crd.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
+			return e.Manager != fieldManager &&
+				ownsOfSpec(&e, field)
+		}); i >= 0 {
 			return crd.ManagedFields[i].Manager
 		}
 	}

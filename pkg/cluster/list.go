@@ -93,7 +93,8 @@ func (c collection) readPages(ctx context.Context, accept string, pages chan<- *
 			request.Param("continue", token)
 		}
 		data, err := patiently(ctx, request)
-		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) &&
+			restarts < maxRestarts {
 			// The server may offer to go on from the same key in the present. Else the list starts over.
 			if token = status.ErrStatus.Continue; token == "" || token == request.URL().Query().Get("continue") {
 				token, restarts = "", restarts+1

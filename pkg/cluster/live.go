@@ -77,7 +77,8 @@ func (l *liveCRD) hasSpecOf(published *release.CRD) bool {
 	var names []string
 	for _, v := range l.Spec.Versions {
 		if slices.ContainsFunc(published.Versions, func(p release.APIVersion) bool { return p.Name == v.Name }) {
-			spec.Versions, names = append(spec.Versions, v), append(names, v.Name)
+			spec.Versions = append(spec.Versions, v)
+			names = append(names, v.Name)
 		} else if v.Served || v.Storage {
 			return false
 		}

@@ -18,7 +18,8 @@ type metadataPatch struct {
 }
 
 func markPatch(m marks) metadataPatch {
-	meta, patch := m.on(&metav1.ObjectMeta{}), metadataPatch{Labels: map[string]*string{}, Annotations: map[string]*string{}}
+	meta := m.on(&metav1.ObjectMeta{})
+	patch := metadataPatch{Labels: map[string]*string{}, Annotations: map[string]*string{}}
 	for key, value := range meta.Labels {
 		patch.Labels[key] = &value
 	}

@@ -84,7 +84,8 @@ func (e *Engine) migrateAll(ctx context.Context, objects Objects) (finished []Mi
 		}
 		// One CRD's failure is no reason to leave the others.
 		if _, err := e.migrate(ctx, live[m.CRD], x.accept, &m); err != nil {
-			m.Message, failures = err.Error(), append(failures, err)
+			m.Message = err.Error()
+			failures = append(failures, err)
 		}
 		finished = append(finished, m)
 	}
@@ -126,7 +127,8 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 	if err := r.each(ctx, Migrate, acceptMetadata, r.rewrite); err != nil {
 		return nil, err
 	}
-	if m.Objects, m.Message = r.rewritten, r.complaint(); m.Message != "" {
+	m.Objects, m.Message = r.rewritten, r.complaint()
+	if m.Message != "" {
 		return live, nil
 	}
 	if len(m.From) > 0 {

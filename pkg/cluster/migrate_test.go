@@ -43,7 +43,8 @@ func TestARunThatIsKilledAfterAnyWriteIsFinished(t *testing.T) {
 			w.intercept = func(*http.Request) error {
 				mu.Lock()
 				defer mu.Unlock()
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return errors.New("killed")
 				}
 				return nil

@@ -74,7 +74,8 @@ func (v view) usable(in *solver.Installed) *solver.Installed {
 	usable := *in
 	for _, installed := range in.CRDs {
 		var m move
-		if live := v[installed.Name]; live != nil && live.bridged() && json.Unmarshal([]byte(live.Annotations[bridgeAnnotation]), &m) == nil && !m.From.IsZero() {
+		if live := v[installed.Name]; live != nil && live.bridged() &&
+			json.Unmarshal([]byte(live.Annotations[bridgeAnnotation]), &m) == nil && !m.From.IsZero() {
 			usable.Version = m.From
 		}
 	}
@@ -89,13 +90,17 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 			return nil, fmt.Errorf("CRD %s is in the middle of a conversion that a newer crdpm began: upgrade this one", s.CRD)
 		}
 		if s.before.marks.ID != s.ID || crd.Webhook(&s.target.Spec) != nil {
-			return s.block(v1alpha1.FindingRefused, "%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.before.marks.ID), nil
+			return s.block(v1alpha1.FindingRefused,
+				"%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.before.marks.ID), nil
 		}
 	} else {
 		s.conversions, m.Through = x.historyOf(s.CRD, s.Version).due(s.before, s.target, s.From.Version)
 		if crd.Webhook(&s.target.Spec) != nil && len(s.conversions) > 0 && s.conversions[0].From == s.conversions[0].To {
-			findings = s.subject().warn(v1alpha1.FindingNotAllowed, "no field of %s is moved within %s, since that cannot be done behind a conversion webhook", s.CRD, s.conversions[0].From)
-			s.conversions = slices.DeleteFunc(s.conversions, func(c release.Conversion) bool { return c.From == c.To && crd.Version(&s.before.Spec, c.From) != nil })
+			findings = s.subject().warn(v1alpha1.FindingNotAllowed,
+				"no field of %s is moved within %s, since that cannot be done behind a conversion webhook", s.CRD, s.conversions[0].From)
+			s.conversions = slices.DeleteFunc(s.conversions, func(c release.Conversion) bool {
+				return c.From == c.To && crd.Version(&s.before.Spec, c.From) != nil
+			})
 		}
 		if crd.Webhook(&s.target.Spec) != nil && !m.served {
 			s.conversions = nil
@@ -106,7 +111,8 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 		if err := x.checkRules(s, m.Through); err != nil {
 			return s.block(v1alpha1.FindingNotAllowed, "a rule of spec.conversions does not fit %s: %v", s.CRD, err), nil
 		}
-		s.Changes = diff.CompareConverted([]bundle.CRD{{CustomResourceDefinition: s.before.definition}}, []bundle.CRD{{CustomResourceDefinition: s.target.definition}}, s.conversions)
+		s.Changes = diff.CompareConverted([]bundle.CRD{{CustomResourceDefinition: s.before.definition}},
+			[]bundle.CRD{{CustomResourceDefinition: s.target.definition}}, s.conversions)
 		if !crd.Version(&s.before.Spec, m.Through).Served {
 			m.Through = losslessVersion(s.before)
 		}
@@ -118,7 +124,8 @@ func (x *export) planMove(s *Step) (findings []v1alpha1.Finding, err error) {
 	if err := m.compile(); err != nil {
 		return s.block(v1alpha1.FindingRefused, "the objects of %s cannot be converted: %v", s.CRD, err), nil
 	}
-	if s.move = m; s.needsBridge() {
+	s.move = m
+	if s.needsBridge() {
 		retire(s.target.definition, retiredBridge)
 	}
 	return findings, nil
@@ -193,7 +200,12 @@ func (m *move) union(live, target *liveCRD) *apiextensionsv1.JSONSchemaProps {
 
 // inspection returns that of a step which has the move.
 func (m *move) inspection(live, target *liveCRD, accept []acceptance, ratcheting bool) (*inspection, error) {
-	converted, err := scan.NewConverted(scan.Conversion{Through: m.Through, Union: m.union(live, target), Convert: m.convert, Lossless: m.served}, target.definition, ratcheting)
+	converted, err := scan.NewConverted(scan.Conversion{
+		Through:  m.Through,
+		Union:    m.union(live, target),
+		Convert:  m.convert,
+		Lossless: m.served,
+	}, target.definition, ratcheting)
 	if err != nil {
 		return nil, err
 	}
@@ -204,7 +216,8 @@ func (m *move) inspection(live, target *liveCRD, accept []acceptance, ratcheting
 		if err != nil {
 			return nil, err
 		}
-		in.Views, in.Hazards = append(in.Views, plain.Views...), plain.Hazards
+		in.Views = append(in.Views, plain.Views...)
+		in.Hazards = plain.Hazards
 	}
 	return in, nil
 }

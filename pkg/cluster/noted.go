@@ -32,14 +32,18 @@ func (x *export) guessChannel(live *liveCRD, id identity) identity {
 	for i := range x.Candidates {
 		// Those up to the version come first, descending, and then the others, ascending.
 		if c := &x.Candidates[i]; c.CRD(live.Name) != nil {
-			order, within, was := c.Version.Compare(nearest), c.Version.Compare(id.Version) <= 0, nearest.Compare(id.Version) <= 0
+			order := c.Version.Compare(nearest)
+			within := c.Version.Compare(id.Version) <= 0
+			was := nearest.Compare(id.Version) <= 0
 			if nearest.IsZero() || within && (!was || order > 0) || !was && order < 0 {
 				nearest = c.Version
 			}
 		}
 	}
-	standard, experimental := x.published(live.Name, nearest, release.Standard), x.published(live.Name, nearest, release.Experimental)
-	if id.Channel = release.Experimental; experimental != nil && standard == nil {
+	standard := x.published(live.Name, nearest, release.Standard)
+	experimental := x.published(live.Name, nearest, release.Experimental)
+	id.Channel = release.Experimental
+	if experimental != nil && standard == nil {
 		id.doubt = oneChannelOnly
 		return id
 	}

@@ -122,7 +122,13 @@ func (o Objects) Exports() []string {
 // no controller manages the export, nobody is going to store o's requirements,
 // so a namesake that asks for something else stays beside it.
 func (o Objects) Over(base Objects) Objects {
-	merged := Objects{Extensions: slices.Clone(o.Extensions), Requirements: slices.Clone(o.Requirements), Namespaces: o.Namespaces, Focus: o.Exports(), controlled: base.controlled}
+	merged := Objects{
+		Extensions:   slices.Clone(o.Extensions),
+		Requirements: slices.Clone(o.Requirements),
+		Namespaces:   o.Namespaces,
+		Focus:        o.Exports(),
+		controlled:   base.controlled,
+	}
 	for _, extension := range base.Extensions {
 		if o.Extension(extension.Name) == nil {
 			merged.Extensions = append(merged.Extensions, extension)

@@ -39,7 +39,10 @@ func askOfOwnKinds() (*question, error) {
 	if err := errors.Join(loadErr, err); err != nil {
 		return nil, err
 	}
-	c := release.Candidate{ID: release.ID{Version: version, Channel: release.Standard}, Terms: release.Terms{VersionAnnotation: ownVersionAnnotation}}
+	c := release.Candidate{
+		ID:    release.ID{Version: version, Channel: release.Standard},
+		Terms: release.Terms{VersionAnnotation: ownVersionAnnotation},
+	}
 	for _, def := range b.CRDs {
 		c.CRDs = append(c.CRDs, crd.Summarize(def.CustomResourceDefinition))
 	}
@@ -47,10 +50,19 @@ func askOfOwnKinds() (*question, error) {
 	extension := v1alpha1.CrdExtension{Spec: v1alpha1.CrdExtensionSpec{Adopt: true, Guard: new(false)}}
 	extension.Name = ownExport
 	x := &export{
-		Export:  solver.Export{Name: ownExport, Candidates: []release.Candidate{c}, Policy: solver.Latest, Struck: map[release.ID]solver.Obstacle{}},
+		Export: solver.Export{
+			Name:       ownExport,
+			Candidates: []release.Candidate{c},
+			Policy:     solver.Latest,
+			Struck:     map[release.ID]solver.Obstacle{},
+		},
 		spec:    &extension.Spec,
 		builtIn: b,
 		assumed: c.ID,
 	}
-	return &question{objects: Objects{Extensions: []v1alpha1.CrdExtension{extension}}, exports: []*export{x}, owners: map[string]string{}}, nil
+	return &question{
+		objects: Objects{Extensions: []v1alpha1.CrdExtension{extension}},
+		exports: []*export{x},
+		owners:  map[string]string{},
+	}, nil
 }

@@ -115,5 +115,10 @@ func parseRequirement(requirement *v1alpha1.APIRequirement) (solver.Requirement,
 	if err != nil {
 		err = fmt.Errorf("spec.%w", err)
 	}
-	return solver.Requirement{Namespace: requirement.Namespace, Name: requirement.Name, Created: requirement.CreationTimestamp.Time, Need: need}, err
+	return solver.Requirement{
+		Namespace: requirement.Namespace,
+		Name:      requirement.Name,
+		Created:   requirement.CreationTimestamp.Time,
+		Need:      need,
+	}, err
 }

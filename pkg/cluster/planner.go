@@ -50,7 +50,10 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 	after := maps.Clone(p.live)
 	for _, hop := range result.Hops {
 		// What is held is still repaired, but not taken from its installer.
-		if plan.holds(hop.Export) && slices.ContainsFunc(p.export(hop.Export).crdsIn(after), func(l *liveCRD) bool { return l.foreign() && !l.lostMarks() }) {
+		if plan.holds(hop.Export) && slices.ContainsFunc(p.export(hop.Export).crdsIn(after), func(l *liveCRD) bool {
+			return l.foreign() &&
+				!l.lostMarks()
+		}) {
 			continue
 		}
 		if ok, err := p.addHop(ctx, plan, hop, after); !ok {
@@ -162,7 +165,8 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 				return nil, nil, err
 			}
 		}
-		if findings = append(findings, refusal...); step.Action != Mark || !isDone(c.CRD(published.Name)) {
+		findings = append(findings, refusal...)
+		if step.Action != Mark || !isDone(c.CRD(published.Name)) {
 			steps = append(steps, step)
 		}
 	}
@@ -183,15 +187,27 @@ func usable(c *release.Candidate, steps []Step, v view) error {
 
 func (x *export) newStep(published *definition, live *liveCRD, m marks) Step {
 	target, kept := compose(published, live, m, x.spec.ConversionWebhook)
-	step := Step{Export: m.export, ID: m.ID, CRD: target.Name, Action: Create, KeptVersions: kept, export: x, published: published, before: live, target: newLiveCRD(target, m)}
+	step := Step{
+		Export:       m.export,
+		ID:           m.ID,
+		CRD:          target.Name,
+		Action:       Create,
+		KeptVersions: kept,
+		export:       x,
+		published:    published,
+		before:       live,
+		target:       newLiveCRD(target, m),
+	}
 	if live != nil {
 		step.Action = Update
 		step.From, step.AdoptedFrom = x.origin(live)
 		// Fields can move although the schema stays, as when two swap their meaning.
-		if due, _ := x.historyOf(step.CRD, m.Version).due(live, step.target, step.From.Version); sameSpec(live, step.target) && due == nil && !live.bridged() {
+		if due, _ := x.historyOf(step.CRD, m.Version).due(live, step.target, step.From.Version); sameSpec(live, step.target) &&
+			due == nil && !live.bridged() {
 			step.Action = Mark
 		} else {
-			step.Changes = diff.Compare([]bundle.CRD{{CustomResourceDefinition: live.definition}}, []bundle.CRD{{CustomResourceDefinition: target}})
+			step.Changes = diff.Compare([]bundle.CRD{{CustomResourceDefinition: live.definition}},
+				[]bundle.CRD{{CustomResourceDefinition: target}})
 		}
 	}
 	return step

@@ -77,7 +77,8 @@ func (p *planner) addPolicies(ctx context.Context, plan *Plan, x *export, select
 			steps = append(steps, newPolicyStep(x.Name, Remove, o))
 		}
 	}
-	plan.Policies, plan.Findings = append(plan.Policies, steps...), append(plan.Findings, findings...)
+	plan.Policies = append(plan.Policies, steps...)
+	plan.Findings = append(plan.Findings, findings...)
 	return err == nil, err
 }
 
@@ -92,7 +93,8 @@ func (p *planner) carriedPolicies(ctx context.Context, x *export, c *release.Can
 	}
 	about := subject{export: x.Name, ID: c.ID}
 	if has, err := p.hasPolicies(ctx); !has {
-		return nil, about.warn(v1alpha1.FindingRefused, "the release's admission policies are left out, since this API server has none"), err
+		return nil, about.warn(v1alpha1.FindingRefused,
+			"the release's admission policies are left out, since this API server has none"), err
 	}
 	var groups []string
 	for _, crd := range c.CRDs {
@@ -119,7 +121,8 @@ func (p *planner) checkPolicy(ctx context.Context, x *export, about subject, o p
 		return nil, nil, blamePolicy(x.Name, "reading", &o, err)
 	case live == nil:
 	case live.Labels[ExportLabel] == "" && !x.spec.Adopt:
-		return nil, about.block(v1alpha1.FindingUnmanaged, "something else installed %s %s, and only `adopt: true` takes it over", o.Kind, o.Name), nil
+		return nil, about.block(v1alpha1.FindingUnmanaged,
+			"something else installed %s %s, and only `adopt: true` takes it over", o.Kind, o.Name), nil
 	case cmp.Or(live.Labels[ExportLabel], x.Name) != x.Name:
 		return nil, about.block(v1alpha1.FindingNotAllowed, "%s %s belongs to the export %s", o.Kind, o.Name, live.Labels[ExportLabel]), nil
 	}

@@ -57,7 +57,8 @@ func (e *Engine) applyPolicy(ctx context.Context, o *policy.Object, dryRun ...st
 	if err != nil {
 		return nil, err
 	}
-	request := policyRequest(e.discovery.RESTClient().Patch(types.ApplyPatchType), o).Param("fieldManager", fieldManager).Param("force", "true").Body(body)
+	request := policyRequest(e.discovery.RESTClient().Patch(types.ApplyPatchType), o).
+		Param("fieldManager", fieldManager).Param("force", "true").Body(body)
 	for _, value := range dryRun {
 		request.Param("dryRun", value)
 	}

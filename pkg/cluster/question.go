@@ -74,7 +74,9 @@ func gather(ctx context.Context, from *sources, objects Objects) (exports []*exp
 	open := func(ctx context.Context, name string) (*export, error) { return from.open(ctx, objects, name) }
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.
-	outside := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool { return slices.Contains(objects.focus(), e.Name) })
+	outside := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool {
+		return slices.Contains(objects.focus(), e.Name)
+	})
 	requires, _ := parallel.Map(ctx, sourcesAtOnce, outside, func(ctx context.Context, e v1alpha1.CrdExtension) ([]string, error) {
 		if e.Status.ObservedGeneration <= 0 {
 			if x, err := open(ctx, e.Name); err == nil {
@@ -86,13 +88,15 @@ func gather(ctx context.Context, from *sources, objects Objects) (exports []*exp
 
 	for next := objects.focus(); len(next) > 0 && ctx.Err() == nil; {
 		names = append(names, next...)
-		opened, err := parallel.Map(ctx, sourcesAtOnce, slices.DeleteFunc(slices.Clone(next), func(name string) bool { return objects.Extension(name) == nil }), open)
+		opened, err := parallel.Map(ctx, sourcesAtOnce,
+			slices.DeleteFunc(slices.Clone(next), func(name string) bool { return objects.Extension(name) == nil }), open)
 		if err != nil {
 			return nil, nil, err
 		}
 		var related []string
 		for _, x := range opened {
-			exports, related = append(exports, x), append(related, x.requires...)
+			exports = append(exports, x)
+			related = append(related, x.requires...)
 			for i := range requires {
 				if slices.Contains(requires[i], x.Name) {
 					related = append(related, outside[i].Name)
@@ -100,7 +104,9 @@ func gather(ctx context.Context, from *sources, objects Objects) (exports []*exp
 			}
 		}
 		slices.Sort(related)
-		next = slices.DeleteFunc(slices.Compact(related), func(name string) bool { return slices.Contains(names, name) || objects.Extension(name) == nil })
+		next = slices.DeleteFunc(slices.Compact(related), func(name string) bool {
+			return slices.Contains(names, name) || objects.Extension(name) == nil
+		})
 	}
 	return exports, names, ctx.Err()
 }

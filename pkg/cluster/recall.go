@@ -71,7 +71,8 @@ func (e *Engine) remember(crds []*liveCRD) {
 		}
 		seen := sighting{stampOf(&live.ObjectMeta), digest.FromBytes(spec), live.Status}
 		if data, err := json.Marshal(seen); err == nil {
-			entries[sightingPrefix+string(live.UID)], entries[specPrefix+seen.Spec.String()] = data, spec
+			entries[sightingPrefix+string(live.UID)] = data
+			entries[specPrefix+seen.Spec.String()] = spec
 		}
 	}
 	e.cache.Put(cache.LiveCRDs, entries)

@@ -71,7 +71,8 @@ func (r *rewriter) each(ctx context.Context, task Task, accept string, write fun
 				case <-ctx.Done():
 					return ctx.Err()
 				}
-				if seen++; seen%100 == 0 {
+				seen++
+				if seen%100 == 0 {
 					reportProgress(ctx, Progress{Task: task, CRD: r.def.Name, Done: seen, Total: total})
 				}
 			}
@@ -109,8 +110,10 @@ func (r *rewriter) note(object *metav1.PartialObjectMetadata, err error) error {
 	case isRefusal(err) || apierrors.IsConflict(err):
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.stuck++; len(r.stuckNames) < maxStuckNamed {
-			r.stuckNames, r.stuckCause = append(r.stuckNames, path.Join(object.Namespace, object.Name)), err
+		r.stuck++
+		if len(r.stuckNames) < maxStuckNamed {
+			r.stuckNames = append(r.stuckNames, path.Join(object.Namespace, object.Name))
+			r.stuckCause = err
 		}
 		return nil
 	default:
@@ -121,7 +124,8 @@ func (r *rewriter) note(object *metav1.PartialObjectMetadata, err error) error {
 // isGone tells a deleted object from a version that is no longer served.
 func isGone(err error, name string) bool {
 	status, ok := err.(apierrors.APIStatus)
-	return ok && apierrors.IsNotFound(err) && status.Status().Details != nil && status.Status().Details.Name == name && len(status.Status().Details.Causes) == 0
+	return ok && apierrors.IsNotFound(err) && status.Status().Details != nil && status.Status().Details.Name == name &&
+		len(status.Status().Details.Causes) == 0
 }
 
 func (r *rewriter) one(request *rest.Request, object *metav1.PartialObjectMetadata) *rest.Request {
@@ -146,7 +150,8 @@ func (r *rewriter) touch(ctx context.Context, object *metav1.PartialObjectMetada
 		return r.one(r.Patch(types.MergePatchType), object).Param("fieldManager", fieldManager).Body(body)
 	}
 	_, err = patiently(ctx, request(patch))
-	if subresources := crd.Version(&r.def.Spec, r.version).Subresources; isRefusal(err) && must && subresources != nil && subresources.Status != nil {
+	if subresources := crd.Version(&r.def.Spec, r.version).Subresources; isRefusal(err) && must && subresources != nil &&
+		subresources.Status != nil {
 		// A write of the status stores the whole object too, and is checked less.
 		if _, viaStatus := patiently(ctx, request([]byte("{}")).SubResource("status")); viaStatus == nil {
 			err = nil

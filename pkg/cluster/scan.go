@@ -87,7 +87,8 @@ func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.O
 			}
 			checked, err := checkPage(ctx, view, p.Items)
 			for _, c := range checked {
-				if tally.Add(c.object, c.hits); keep != nil && slices.ContainsFunc(c.hits, in.backsUp) {
+				tally.Add(c.object, c.hits)
+				if keep != nil && slices.ContainsFunc(c.hits, in.backsUp) {
 					if err := keep(c.object); err != nil {
 						return err
 					}
@@ -159,6 +160,12 @@ func (e *Engine) secure(ctx context.Context, in *inspection) (location string, e
 	if !in.mayBackUp() {
 		return "", look(nil)
 	}
-	header := backup.Header{Export: in.target.marks.export, CRD: in.live.Name, From: cmp.Or(in.live.marks.ID, in.target.marks.ID), To: in.target.marks.ID, Paths: in.accepted}
+	header := backup.Header{
+		Export: in.target.marks.export,
+		CRD:    in.live.Name,
+		From:   cmp.Or(in.live.marks.ID, in.target.marks.ID),
+		To:     in.target.marks.ID,
+		Paths:  in.accepted,
+	}
 	return e.backups.Save(ctx, header, look)
 }

@@ -59,7 +59,12 @@ func (x *export) foreseeOldVersions() {
 			for _, name := range kept {
 				if donor := x.lastServing(summary.Name, name, c.ID); donor != nil && donor.ID != c.ID {
 					summary.Versions = append(slices.DeleteFunc(summary.Versions, func(v release.APIVersion) bool { return v.Name == name }),
-						release.APIVersion{Name: name, Served: true, Storage: summary.Storage() == name, Fields: donor.CRD(summary.Name).Version(name).Fields})
+						release.APIVersion{
+							Name:    name,
+							Served:  true,
+							Storage: summary.Storage() == name,
+							Fields:  donor.CRD(summary.Name).Version(name).Fields,
+						})
 				}
 			}
 		}
@@ -71,7 +76,8 @@ func (x *export) foreseeOldVersions() {
 func (x *export) lastServing(name, version string, upTo release.ID) (last *release.Candidate) {
 	for i := range x.unaltered {
 		c := &x.unaltered[i]
-		if published := c.CRD(name); published == nil || c.Version.Compare(upTo.Version) > 0 || !slices.Contains(published.Served(), version) {
+		if published := c.CRD(name); published == nil || c.Version.Compare(upTo.Version) > 0 ||
+			!slices.Contains(published.Served(), version) {
 			continue
 		}
 		if last == nil || c.Channel == upTo.Channel || last.Channel != upTo.Channel {
@@ -82,7 +88,9 @@ func (x *export) lastServing(name, version string, upTo release.ID) (last *relea
 }
 
 // reshape returns a published CRD with its old versions served or not, as its conversions have it.
-func (p *planner) reshape(ctx context.Context, x *export, id release.ID, published *definition, live *liveCRD) (*definition, []v1alpha1.Finding, error) {
+func (p *planner) reshape(
+	ctx context.Context, x *export, id release.ID, published *definition, live *liveCRD,
+) (*definition, []v1alpha1.Finding, error) {
 	h, about := x.historyOf(published.Name, id.Version), subject{x.Name, id, published.Name}
 	if len(h.conversions) == 0 {
 		return published, nil, nil
@@ -104,7 +112,8 @@ func (p *planner) reshape(ctx context.Context, x *export, id release.ID, publish
 			return nil, nil, err
 		}
 		if _, err := convert.Reverse(convert.RulesOf(h.leadsInto(name, new(crd.Summarize(published))))); err != nil {
-			return nil, about.block(v1alpha1.FindingNotAllowed, "%s cannot go on serving %s: on the way from there, %v", def.Name, name, err), nil
+			return nil, about.block(v1alpha1.FindingNotAllowed, "%s cannot go on serving %s: on the way from there, %v",
+				def.Name, name, err), nil
 		}
 		if v := crd.Version(&def.Spec, name); v != nil && old != nil {
 			old.Storage = v.Storage
@@ -127,7 +136,8 @@ func (p *planner) reshape(ctx context.Context, x *export, id release.ID, publish
 		if live != nil && servesOld(live.definition) {
 			// The controller rotates the caBundle by itself, which is no step of a plan.
 			rotated := *config
-			if rotated.CABundle = crd.Webhook(&live.Spec).CABundle; equality.Semantic.DeepEqual(&rotated, crd.Webhook(&live.Spec)) {
+			rotated.CABundle = crd.Webhook(&live.Spec).CABundle
+			if equality.Semantic.DeepEqual(&rotated, crd.Webhook(&live.Spec)) {
 				config = &rotated
 			}
 		}

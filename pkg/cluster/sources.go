@@ -104,7 +104,8 @@ func (q *question) confirm(ctx context.Context, result *solver.Result) error {
 	for _, s := range slices.Concat(result.Hops, result.Selected) {
 		x := q.export(s.Export)
 		if r := x.releases[s.Version]; r != nil && !slices.Contains(q.confirmed, r) {
-			uses, q.confirmed = append(uses, use{x.registry, r}), append(q.confirmed, r)
+			uses = append(uses, use{x.registry, r})
+			q.confirmed = append(q.confirmed, r)
 		}
 	}
 	return parallel.Each(ctx, sourcesAtOnce, uses, func(ctx context.Context, u use) error { return u.client.Confirm(ctx, u.release) })
@@ -117,7 +118,8 @@ func (p *Plan) Keep(ctx context.Context) error {
 		if x := p.question.export(s.Export); !s.Unpublished && x.releases[s.Version] != nil && x.tended() {
 			errs = append(errs, x.registry.Keep(ctx, x.releases[s.Version], s.Channel))
 			// Feature gates are worked out from both channels.
-			if r := x.releases[s.Version]; len(x.spec.FeatureGates) > 0 && s.Channel != release.Standard && r.Channel(release.Standard) != nil {
+			if r := x.releases[s.Version]; len(x.spec.FeatureGates) > 0 && s.Channel != release.Standard &&
+				r.Channel(release.Standard) != nil {
 				errs = append(errs, x.registry.Keep(ctx, r, release.Standard))
 			}
 		}

@@ -15,7 +15,8 @@ func TestAnUnsignedSummaryCannotSpeakForASignedOne(t *testing.T) {
 			Name: "widgets.example.com", Group: group, Kind: "Widget", SpecHash: "the same", Versions: []release.APIVersion{{Name: served, Served: true}},
 		}}}
 	}
-	signed, forged := candidate(1, "example.com", "v1"), candidate(0, "elsewhere.example", "v0")
+	signed := candidate(1, "example.com", "v1")
+	forged := candidate(0, "elsewhere.example", "v0")
 	x := &export{
 		Export:   solver.Export{Name: "api", Candidates: []release.Candidate{signed}, Struck: map[release.ID]solver.Obstacle{}},
 		rejected: []registry.Rejection{{Release: &registry.Release{Version: forged.Version, Channels: []registry.Channel{{Candidate: forged}}}}},

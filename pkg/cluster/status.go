@@ -124,7 +124,8 @@ func (x *export) recall(v view, status v1alpha1.CrdExtensionStatus) *solver.Inst
 	for _, crd := range status.CRDs {
 		if live := v[crd.Name]; live != nil && live.foreign() {
 			id, _ := release.ParseID(crd.Version + "/" + status.Channel) // It is zero where the release is unknown.
-			crds, noted[crd.Name] = append(crds, live), identity{ID: id, digest: status.Digest}
+			crds = append(crds, live)
+			noted[crd.Name] = identity{ID: id, digest: status.Digest}
 		}
 	}
 	slices.SortFunc(crds, func(a, b *liveCRD) int { return cmp.Compare(a.Name, b.Name) })
@@ -141,7 +142,8 @@ func statusOf(objects Objects, exports []*export, live view, steering steering) 
 		if extension := objects.Extension(x.Name); extension != nil {
 			s.Conditions = extension.Status.Conditions
 		}
-		status.Exports, installed[x.Name] = append(status.Exports, s), live.usable(x.Installed)
+		status.Exports = append(status.Exports, s)
+		installed[x.Name] = live.usable(x.Installed)
 	}
 	for i := range objects.Requirements {
 		r := &objects.Requirements[i]

@@ -96,6 +96,7 @@ func (b *bystander) judge(in *solver.Installed) (_ Unsatisfied, satisfied bool) 
 	if b.err != nil {
 		return malformed(&b.Requirement, b.err), false
 	}
-	message := fmt.Sprintf("%s needs %s, and %s. It is only judged, since the CrdExtension %s.", b.String(), b.Need, describeInstalled(b.Export, in), b.why)
+	message := fmt.Sprintf("%s needs %s, and %s. It is only judged, since the CrdExtension %s.",
+		b.String(), b.Need, describeInstalled(b.Export, in), b.why)
 	return Unsatisfied{b.String(), b.Export, []string{}, message, message}, in.Meets(&b.Need)
 }

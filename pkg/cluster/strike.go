@@ -31,9 +31,11 @@ func (q *question) strikeTrespasser(hops []solver.Selection) bool {
 			about := subject{x.Name, hop.ID, crd.Name}
 			switch owner := owners[crd.Name]; {
 			case crd.Group == v1alpha1.GroupVersion.Group && !x.mayShip(crd.Group):
-				return q.strike(x, hop.ID, about.block(v1alpha1.FindingNotAllowed, "%s is in crdpm's own API group, which no export may ship", crd.Name))
+				return q.strike(x, hop.ID, about.block(v1alpha1.FindingNotAllowed,
+					"%s is in crdpm's own API group, which no export may ship", crd.Name))
 			case !x.mayShip(crd.Group):
-				return q.strike(x, hop.ID, about.block(v1alpha1.FindingNotAllowed, "%s is in an API group that spec.groups does not list", crd.Name),
+				return q.strike(x, hop.ID, about.block(v1alpha1.FindingNotAllowed,
+					"%s is in an API group that spec.groups does not list", crd.Name),
 					"add "+crd.Group+" to spec.groups")
 			case owner != "" && owner != x.Name:
 				return q.strike(x, hop.ID, about.block(v1alpha1.FindingNotAllowed, "%s belongs to the export %s", crd.Name, owner),

@@ -24,7 +24,8 @@ func (e *Engine) takeOver(ctx context.Context, live *liveCRD) (*definition, erro
 	}
 	patch := metadataPatch{ResourceVersion: live.ResourceVersion, ManagedFields: entries}
 	if live.foreign() {
-		patch.Annotations, patch.OwnerReferences = map[string]*string{corev1.LastAppliedConfigAnnotation: nil}, []metav1.OwnerReference{}
+		patch.Annotations = map[string]*string{corev1.LastAppliedConfigAnnotation: nil}
+		patch.OwnerReferences = []metav1.OwnerReference{}
 	}
 	return e.patchMetadata(ctx, live.Name, patch)
 }

@@ -30,7 +30,8 @@ func (x *export) trusted(ctx context.Context, releases []*registry.Release, repa
 		if err != nil {
 			rejected = []registry.Rejection{{Release: r, Reason: "its signatures cannot be read", Remedy: "bring the registry back"}}
 		}
-		trusted, x.rejected = append(trusted, passed...), append(x.rejected, rejected...)
+		trusted = append(trusted, passed...)
+		x.rejected = append(x.rejected, rejected...)
 	}
 	return trusted, ctx.Err()
 }
@@ -63,7 +64,12 @@ func (x *export) withStandIns(struck bool) solver.Export {
 			if x.Installed != nil && x.Installed.ID == channel.ID {
 				continue
 			}
-			e.Candidates = append(e.Candidates, release.Candidate{ID: channel.ID, Digest: r.Digest, CRDs: disarmed(channel.CRDs), Terms: terms})
+			e.Candidates = append(e.Candidates, release.Candidate{
+				ID:     channel.ID,
+				Digest: r.Digest,
+				CRDs:   disarmed(channel.CRDs),
+				Terms:  terms,
+			})
 			if struck {
 				e.Struck[channel.ID] = solver.Obstacle{Reason: r.Reason, Remedy: r.Remedy}
 			}

@@ -163,7 +163,8 @@ func BenchmarkSolveVerified(b *testing.B) {
 	key := testsign.NewKey(b)
 	for i := range 200 {
 		version := fmt.Sprintf("v1.%d.0", i)
-		if w.publish(version, w.simple("Widget")); i >= 150 {
+		w.publish(version, w.simple("Widget"))
+		if i >= 150 {
 			w.sign(key, version)
 		}
 	}

@@ -20,7 +20,8 @@ func beforeWebhook(s *Step) *liveCRD {
 	if s.before == nil || crd.Webhook(&s.target.Spec) == nil {
 		return nil
 	}
-	from, to := crd.Version(&s.before.Spec, crd.Storage(&s.before.Spec)), crd.Storage(&s.target.Spec)
+	from := crd.Version(&s.before.Spec, crd.Storage(&s.before.Spec))
+	to := crd.Storage(&s.target.Spec)
 	// The scan has listed the objects through a webhook that is in place. The controller's may
 	// still have new rules, or have been put there by a run that ended before its drain did.
 	served := crd.Version(&s.before.Spec, to)

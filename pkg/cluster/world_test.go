@@ -126,7 +126,8 @@ func (w *world) engine() *cluster.Engine {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
 			if r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") {
-				if w.writes.Add(1); w.intercept != nil {
+				w.writes.Add(1)
+				if w.intercept != nil {
 					if err := w.intercept(r); err != nil {
 						return nil, err
 					}

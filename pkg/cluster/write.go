@@ -61,7 +61,9 @@ func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, op jsonpatch.Op,
 
 // change makes a write that is conditional on the resourceVersion, and repeats
 // it while nothing but the CRD's status or foreign metadata has moved.
-func (e *Engine) change(ctx context.Context, name string, checked *liveCRD, after marks, write func(live *liveCRD) (*definition, error)) (*liveCRD, error) {
+func (e *Engine) change(
+	ctx context.Context, name string, checked *liveCRD, after marks, write func(live *liveCRD) (*definition, error),
+) (*liveCRD, error) {
 	live := checked
 	for conflicts := 0; ; conflicts++ {
 		def, err := write(live)

@@ -126,7 +126,8 @@ func TestWhatStopsBeingServedIsBreaking(t *testing.T) {
 			t.Parallel()
 			project, channel, _ := strings.Cut(source, "/")
 			eachUpgrade(t, project, channel, func(to release.Version, old, now *bundle.Bundle) {
-				breaking, stillServed := diff.Only(diff.Breaking, diff.Compare(old.CRDs, now.CRDs)), served(now)
+				breaking := diff.Only(diff.Breaking, diff.Compare(old.CRDs, now.CRDs))
+				stillServed := served(now)
 				for key, was := range served(old) {
 					told := slices.ContainsFunc(breaking, func(c diff.Change) bool {
 						return c.CRD == key[0] && (c.Type == diff.CRDRemoved || c.Version == key[1] && (c.Type == diff.VersionRemoved || c.Type == diff.VersionUnserved))

@@ -349,7 +349,9 @@ func ruledObject(r *rand.Rand) map[string]any {
 		"tags": []any{word(), word(), word()}[:r.IntN(4)], "set": []any{"b", "a", ""}[r.IntN(2) : 1+r.IntN(3)],
 		"labels": sparse(map[string]any{"a": words[r.IntN(3)], "b": "b"}),
 	})
-	obj["num"], obj["name"], obj["mode"] = int64(r.IntN(4)), words[r.IntN(3)], words[r.IntN(2)]
+	obj["num"] = int64(r.IntN(4))
+	obj["name"] = words[r.IntN(3)]
+	obj["mode"] = words[r.IntN(2)]
 	return obj
 }
 
@@ -388,7 +390,8 @@ func TestProvedRulesRejectNothing(t *testing.T) {
 			if admitted(obj, nil) != nil {
 				continue
 			}
-			if writes = append(writes, [2]map[string]any{obj, nil}); admitted(previous, nil) == nil && admitted(obj, previous) == nil {
+			writes = append(writes, [2]map[string]any{obj, nil})
+			if admitted(previous, nil) == nil && admitted(obj, previous) == nil {
 				writes = append(writes, [2]map[string]any{obj, previous})
 			}
 		}
@@ -408,7 +411,8 @@ func TestProvedRulesRejectNothing(t *testing.T) {
 			}
 		}
 	})
-	if t.Logf("%d edits were proved, and tried on %d writes", proved, tried); tried < 3000 && !t.Failed() {
+	t.Logf("%d edits were proved, and tried on %d writes", proved, tried)
+	if tried < 3000 && !t.Failed() {
 		t.Error("that is too few to mean anything")
 	}
 }

@@ -110,7 +110,9 @@ const (
 // AltersData reports whether a change of this type, unless it is safe, makes
 // stored objects read differently. The others only make writes fail or merge otherwise.
 func (t Type) AltersData() bool {
-	return slices.Contains([]Type{FieldRemoved, FieldMoved, TypeChanged, NullableChanged, UnknownFieldsChanged, EmbeddedResourceChanged, DefaultChanged}, t)
+	return slices.Contains([]Type{
+		FieldRemoved, FieldMoved, TypeChanged, NullableChanged, UnknownFieldsChanged, EmbeddedResourceChanged, DefaultChanged,
+	}, t)
 }
 
 // changes collects those of one comparison.

@@ -64,7 +64,8 @@ func sortByText(schemas []props) {
 	var keys []string
 	for _, s := range schemas {
 		data, _ := json.Marshal(s) // It came from JSON.
-		if byText[string(data)] = append(byText[string(data)], s); len(byText[string(data)]) == 1 {
+		byText[string(data)] = append(byText[string(data)], s)
+		if len(byText[string(data)]) == 1 {
 			keys = append(keys, string(data))
 		}
 	}
@@ -141,7 +142,8 @@ func (k known) entailsKeywords(s *props) bool {
 			return false
 		}
 	}
-	return s.AdditionalProperties == nil && !slices.ContainsFunc(s.Required, func(name string) bool { return k.presence(name) != celproof.Always })
+	return s.AdditionalProperties == nil &&
+		!slices.ContainsFunc(s.Required, func(name string) bool { return k.presence(name) != celproof.Always })
 }
 
 func (k known) proveAllOf(s *props) bool {
@@ -186,7 +188,8 @@ func (k known) excludes(s *props) bool {
 	}
 	// Whatever passes s would pass something that is known to fail.
 	for _, fact := range k.facts {
-		if fact.Not != nil && !k.at.disturbs(fact.Not) && !k.at.disturbs(s) && (sameSchema(fact.Not, s) || k.assuming(s).entails(fact.Not)) {
+		if fact.Not != nil && !k.at.disturbs(fact.Not) && !k.at.disturbs(s) &&
+			(sameSchema(fact.Not, s) || k.assuming(s).entails(fact.Not)) {
 			return true
 		}
 	}

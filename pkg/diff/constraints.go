@@ -237,7 +237,8 @@ func (w *walk) compareRequired(p *place) {
 		case k.presence(name) == celproof.Always || k.entails(&props{Required: []string{name}}) || p.promises(p.has(name)):
 			w.at(field, Safe, RequiredChanged, "the field is now required, and no object can lack it")
 		case field.old.props != nil && (p.old.MinProperties != nil || field.obscuredAbove()):
-			w.at(field, Breaking, RequiredChanged, "the field is now required, and it is unproved that every old object has it").Unproved = true
+			w.at(field, Breaking, RequiredChanged,
+				"the field is now required, and it is unproved that every old object has it").Unproved = true
 		default:
 			w.at(field, Breaking, RequiredChanged, "the field is now required, so objects without it are rejected")
 		}

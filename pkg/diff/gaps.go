@@ -38,7 +38,8 @@ func (c *changes) compareGaps(old, now *spec) {
 			continue
 		}
 		for _, path := range gaps(v, storage) {
-			change := found.add(Risky, FieldAdded, "the storage version %s lacks the field, so with no conversion its values are dropped", quote(storage.Name))
+			change := found.add(Risky, FieldAdded, "the storage version %s lacks the field, so with no conversion its values are dropped",
+				quote(storage.Name))
 			change.Version, change.Path = v.Name, path
 		}
 		for _, path := range gaps(storage, v) {
@@ -47,7 +48,8 @@ func (c *changes) compareGaps(old, now *spec) {
 	}
 	for path, names := range erasers {
 		slices.Sort(names)
-		change := found.add(Risky, FieldAdded, "the field is not in %s, so with no conversion a write there erases its values", quoteAll(names))
+		change := found.add(Risky, FieldAdded, "the field is not in %s, so with no conversion a write there erases its values",
+			quoteAll(names))
 		change.Version, change.Path = storage.Name, path
 	}
 	c.supersede(found)
@@ -64,7 +66,8 @@ func (c *changes) supersede(found changes) {
 
 // sharedData reports whether one version was served from what the other stored, with no conversion.
 func sharedData(s *spec, a, b *version) bool {
-	return s.Conversion.Strategy == apiextensionsv1.NoneConverter && a != nil && b != nil && (a.Storage && b.Served || b.Storage && a.Served)
+	return s.Conversion.Strategy == apiextensionsv1.NoneConverter && a != nil && b != nil &&
+		(a.Storage && b.Served || b.Storage && a.Served)
 }
 
 // An overlay is one position in an object, as two versions of one CRD see it.

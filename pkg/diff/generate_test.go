@@ -96,7 +96,8 @@ func (g generator) adjust(s *node) {
 	case 1:
 		s.Default = pick(g, nil, new(raw(g.value(s))))
 	case 2:
-		if s.XValidations = nil; someRules[s.Type] != nil && !g.oneIn(4) {
+		s.XValidations = nil
+		if someRules[s.Type] != nil && !g.oneIn(4) {
 			s.XValidations = apiextensionsv1.ValidationRules{{Rule: pick(g, someRules[s.Type]...)}}
 		}
 	case 3:

@@ -50,13 +50,15 @@ func (p *place) disturbs(s *props) bool {
 	if len(p.gains) == 0 {
 		return false
 	}
-	if s.MinProperties != nil || s.MaxProperties != nil || slices.ContainsFunc(s.Required, func(name string) bool { return p.gains[name] }) ||
+	if s.MinProperties != nil || s.MaxProperties != nil ||
+		slices.ContainsFunc(s.Required, func(name string) bool { return p.gains[name] }) ||
 		slices.ContainsFunc(canonicalAll(s.Enum), func(value string) bool { return value[0] == '{' || value[0] == '[' }) {
 		return true
 	}
 	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf)
 	for name, property := range s.Properties {
-		if parts = append(parts, property); p.gains[name] {
+		parts = append(parts, property)
+		if p.gains[name] {
 			return true
 		}
 	}
@@ -227,7 +229,8 @@ func (k known) propertyCounts() span {
 		}
 	}
 	s := k.span(propertyLimits)
-	if s.min = max(s.min+gained, always); s.max < math.MaxInt64-gained {
+	s.min = max(s.min+gained, always)
+	if s.max < math.MaxInt64-gained {
 		s.max += gained
 	}
 	if k.at.old.others().props == nil && !k.at.old.resource {

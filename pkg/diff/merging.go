@@ -32,17 +32,21 @@ func (w *walk) compareListType(p *place) {
 		listType(old) == "map" && len(missing(listKeys(old), listKeys(now))) == 0 || p.known().itemCounts().max <= 1
 	switch {
 	case stillUnique:
-		w.at(p, Risky, ListTypeChanged, "the list type changes from %s to %s, so server-side apply merges it differently", describeList(old), describeList(now))
+		w.at(p, Risky, ListTypeChanged, "the list type changes from %s to %s, so server-side apply merges it differently",
+			describeList(old), describeList(now))
 	case p.obscured() || p.obscuredAbove():
-		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, and it is unproved that no old list has duplicates", describeList(old), describeList(now)).Unproved = true
+		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, and it is unproved that no old list has duplicates",
+			describeList(old), describeList(now)).Unproved = true
 	default:
-		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, so lists with duplicates are rejected", describeList(old), describeList(now))
+		w.at(p, Breaking, ListTypeChanged, "the list type changes from %s to %s, so lists with duplicates are rejected",
+			describeList(old), describeList(now))
 	}
 }
 
 func (w *walk) compareMapType(p *place) {
 	old, now := ptr.Deref(p.old.XMapType, "granular"), ptr.Deref(p.now.XMapType, "granular")
 	if old != now && p.old.kinds()&objects != 0 {
-		w.at(p, Risky, MapTypeChanged, "the map type changes from %s to %s, so server-side apply merges it differently", quote(old), quote(now))
+		w.at(p, Risky, MapTypeChanged, "the map type changes from %s to %s, so server-side apply merges it differently",
+			quote(old), quote(now))
 	}
 }

@@ -72,14 +72,22 @@ func (m *mover) endVersions() {
 
 func (m *mover) retell(c Change) []Change {
 	if (c.Type == VersionRemoved || c.Type == VersionUnserved) && m.keeps(c.Version) {
-		c.Severity, c.Message = Risky, "the release no longer serves the version, so its clients depend on the controller's conversion webhook"
+		c.Severity = Risky
+		c.Message = "the release no longer serves the version, so its clients depend on the controller's conversion webhook"
 	}
 	path, err := fieldpath.Parse(c.Path)
 	if err != nil {
 		return []Change{c}
 	}
 	if c.Type == FieldAdded && slices.ContainsFunc(m.conversions, func(c release.Conversion) bool { return c.ServeOld }) {
-		return []Change{{CRD: c.CRD, Version: c.Version, Path: c.Path, Type: FieldAdded, Severity: Safe, Message: "the field is not in every version, and the webhook keeps its values"}}
+		return []Change{{
+			CRD:      c.CRD,
+			Version:  c.Version,
+			Path:     c.Path,
+			Type:     FieldAdded,
+			Severity: Safe,
+			Message:  "the field is not in every version, and the webhook keeps its values",
+		}}
 	}
 
 	from, stored := c.Version, crd.Storage(m.old)
@@ -87,11 +95,15 @@ func (m *mover) retell(c Change) []Change {
 	if across {
 		from = stored
 	}
-	rules := convert.RulesOf(slices.DeleteFunc(slices.Clone(m.conversions), func(c release.Conversion) bool { return c.From != from || c.To != from }))
+	rules := convert.RulesOf(slices.DeleteFunc(slices.Clone(m.conversions), func(c release.Conversion) bool {
+		return c.From != from ||
+			c.To != from
+	}))
 	s := moveSearch{like: c, old: crd.Version(m.old, from), now: crd.Version(m.now, c.Version)}
 	if chain := m.chain(from, c.Version); across && chain != nil {
 		s.prefix = "for objects stored as " + quote(from) + ": "
-		rules, c.Message = append(rules, convert.RulesOf(chain)...), s.prefix+message
+		rules = append(rules, convert.RulesOf(chain)...)
+		c.Message = s.prefix + message
 		if m.keeps(from) {
 			s.like.Severity = Risky
 		}
@@ -126,7 +138,8 @@ func (s *moveSearch) moves(path fieldpath.Path) bool {
 func (s *moveSearch) visit(path, along fieldpath.Path, top bool) {
 	tell := func(typ Type, message string) {
 		c := s.like
-		if c.Path, c.Type, c.Message = path.String(), typ, s.prefix+message; typ == FieldMoved {
+		c.Path, c.Type, c.Message = path.String(), typ, s.prefix+message
+		if typ == FieldMoved {
 			to, _ := convert.Follow(s.rules, path)
 			c.To = to.String()
 		}
@@ -139,7 +152,10 @@ func (s *moveSearch) visit(path, along fieldpath.Path, top bool) {
 		return
 	case kept && !slices.Equal(to, along):
 		tell(FieldMoved, "the field moves to "+quote(to.String()))
-	case (!kept || top) && !slices.ContainsFunc(s.sources, func(source fieldpath.Path) bool { return len(source) > len(path) && path.Covers(source) }):
+	case (!kept || top) && !slices.ContainsFunc(s.sources, func(source fieldpath.Path) bool {
+		return len(source) > len(path) &&
+			path.Covers(source)
+	}):
 		tell(FieldRemoved, fieldIsGone)
 		return
 	}

@@ -94,7 +94,8 @@ func (k known) interval() (lo, hi bound) {
 func (k known) proveRange(s *props) proof {
 	possible := k.kinds()
 	under := func(have, want ceiling) bool {
-		return (possible&integers == 0 || within(have.integer, want.integer)) && (possible&fractions == 0 || within(have.fraction, want.fraction))
+		return (possible&integers == 0 || within(have.integer, want.integer)) &&
+			(possible&fractions == 0 || within(have.fraction, want.fraction))
 	}
 	lo, hi := limits(s)
 	up, down := k.ceilings()

@@ -50,7 +50,8 @@ func (p *place) grow() {
 	if p.old.props == nil || p.now.props == nil || p.old.isAssumed() && p.now.isAssumed() && (p.now.open || !p.old.open) {
 		return
 	}
-	if p.doubtful = p.retyped(); p.relisted() {
+	p.doubtful = p.retyped()
+	if p.relisted() {
 		p.doubtful, p.irregular = true, true
 	}
 	if p.old.isAssumed() && p.now.isAssumed() {
@@ -95,7 +96,8 @@ func (p *place) absorb(child *place) *place {
 	if child.old.props != nil && (child.now.props == nil || child.irregular || child.old.Nullable || child.retyped() && !child.widened()) {
 		p.irregular = true
 	}
-	if p.doubtful = p.doubtful || child.doubtful; len(child.gains) > 0 {
+	p.doubtful = p.doubtful || child.doubtful
+	if len(child.gains) > 0 {
 		if p.gains == nil {
 			p.gains = map[string]bool{}
 		}

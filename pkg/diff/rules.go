@@ -41,7 +41,8 @@ func (w *walk) compareRules(p *place) {
 			w.judge(p, RuleChanged, name+" is new", p.proveRule(r))
 			continue
 		}
-		if kept[conditionOf(r)] = true; !reflect.DeepEqual(old, r) {
+		kept[conditionOf(r)] = true
+		if !reflect.DeepEqual(old, r) {
 			w.at(p, Safe, RuleChanged, "%s reports its failure differently", name)
 		}
 		if p.doubtful {
@@ -60,7 +61,13 @@ func (p *place) proveRule(r rule) proof {
 		return proved
 	}
 	if values := p.known().finite(); values != nil && !isTransition(r) && p.now.kinds()&(lists|objects) == 0 {
-		typed := &props{Type: p.now.Type, Format: celFormat(p.now.props), XIntOrString: p.now.XIntOrString, Nullable: true, XValidations: []rule{r}}
+		typed := &props{
+			Type:         p.now.Type,
+			Format:       celFormat(p.now.props),
+			XIntOrString: p.now.XIntOrString,
+			Nullable:     true,
+			XValidations: []rule{r},
+		}
 		return tryEach(typed, values)
 	}
 	return unproved

@@ -41,7 +41,8 @@ func (s *subject) store(t *testing.T, obj schema.Object) schema.Object {
 	if s.Prune(obj) != nil {
 		return nil
 	}
-	if s.Default(obj); len(s.Validate(t.Context(), obj)) > 0 {
+	s.Default(obj)
+	if len(s.Validate(t.Context(), obj)) > 0 {
 		return nil
 	}
 	return obj
@@ -116,7 +117,8 @@ func TestWhatIsCalledSafeIsSafe(t *testing.T) {
 			}
 		}
 	})
-	if t.Logf("%d edits were not called breaking, and tried on %d objects", safe, tried); tried < 5000 && !t.Failed() {
+	t.Logf("%d edits were not called breaking, and tried on %d objects", safe, tried)
+	if tried < 5000 && !t.Failed() {
 		t.Error("that is too few to mean anything")
 	}
 }

@@ -53,7 +53,8 @@ func (c *changes) checkReplicas(root *place, path string) {
 	}
 	lo, hi := p.known().interval()
 	if p.old.kinds() != integers || strings.HasPrefix(path, ".spec") && (lo.Value < 0 || hi.Value > math.MaxInt32) {
-		c.add(Breaking, SubresourceChanged, "the scale subresource rejects values that are not whole numbers from 0 to %d", math.MaxInt32).Path = p.path().String()
+		c.add(Breaking, SubresourceChanged,
+			"the scale subresource rejects values that are not whole numbers from 0 to %d", math.MaxInt32).Path = p.path().String()
 	}
 }
 

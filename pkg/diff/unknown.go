@@ -37,7 +37,8 @@ func (c *changes) compareUnknown(before, after []byte) {
 	maps.Copy(all, now)
 	for s := range all {
 		if old[s] != now[s] {
-			change := c.add(Breaking, UnknownKeyword, "the keyword %s changes, and since it is unknown, it is unproved that this is harmless", quote(s.keyword))
+			change := c.add(Breaking, UnknownKeyword,
+				"the keyword %s changes, and since it is unknown, it is unproved that this is harmless", quote(s.keyword))
 			change.Version, change.Path, change.Unproved = s.version, s.path, true
 		}
 	}

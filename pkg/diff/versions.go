@@ -39,7 +39,8 @@ func (c *changes) compareVersions(old, now *spec) {
 		was := before[name]
 		newlyExposed := v.Served && (was == nil || !was.Served || old.Conversion.Strategy != apiextensionsv1.NoneConverter)
 		if name != oldStorage.Name && (v.Storage || newlyExposed) {
-			across := compareAcross(rootOf(oldStorage, old.PreserveUnknownFields), rootOf(v, now.PreserveUnknownFields), oldStorage, v, newlyExposed)
+			across := compareAcross(rootOf(oldStorage, old.PreserveUnknownFields),
+				rootOf(v, now.PreserveUnknownFields), oldStorage, v, newlyExposed)
 			c.within(name, slices.DeleteFunc(across, func(change Change) bool { change.Version = name; return told[change.subject()] }))
 		}
 	}
@@ -50,7 +51,8 @@ func index(s *spec) (byName map[string]*version, storage *version) {
 	byName = map[string]*version{}
 	for i := range s.Versions {
 		v := &s.Versions[i]
-		if byName[v.Name] = v; v.Storage {
+		byName[v.Name] = v
+		if v.Storage {
 			storage = v
 		}
 	}
@@ -123,7 +125,8 @@ func (c *changes) compareEndpoints(old, now *version, root *place) {
 	case old.Deprecated != now.Deprecated || !reflect.DeepEqual(old.DeprecationWarning, now.DeprecationWarning):
 		c.add(Safe, DeprecationChanged, "the warning of deprecation changes")
 	}
-	if len(old.AdditionalPrinterColumns)+len(now.AdditionalPrinterColumns) > 0 && !reflect.DeepEqual(old.AdditionalPrinterColumns, now.AdditionalPrinterColumns) {
+	if len(old.AdditionalPrinterColumns)+len(now.AdditionalPrinterColumns) > 0 &&
+		!reflect.DeepEqual(old.AdditionalPrinterColumns, now.AdditionalPrinterColumns) {
 		c.add(Safe, PrinterColumnsChanged, "the columns that kubectl shows change")
 	}
 	c.compareOffers(SelectableFieldChanged, "the field selector", selectors(old), selectors(now))

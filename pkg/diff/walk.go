@@ -17,7 +17,8 @@ type walk struct {
 
 func compareSchemas(root *place) changes {
 	var w walk
-	if w.visit(root); w.reworded > 0 {
+	w.visit(root)
+	if w.reworded > 0 {
 		w.add(Safe, DocumentationChanged, "the description of %s changes", text.Count(w.reworded, "field"))
 	}
 	return w.changes
@@ -157,7 +158,8 @@ func sameOnceDefaulted(p *place) bool {
 func (w *walk) compareEmbedded(p *place) {
 	switch {
 	case p.now.resource && !p.old.resource:
-		w.at(p, Breaking, EmbeddedResourceChanged, "the value must now be a resource, with apiVersion and kind, and its metadata is pruned as such")
+		w.at(p, Breaking, EmbeddedResourceChanged,
+			"the value must now be a resource, with apiVersion and kind, and its metadata is pruned as such")
 	case p.old.resource && !p.now.resource:
 		w.at(p, Safe, EmbeddedResourceChanged, "the value need no longer be a resource")
 	}

@@ -62,7 +62,8 @@ func Parse(text string) (Path, error) {
 		if err != nil {
 			return nil, fmt.Errorf("invalid field path %q: %w", text, err)
 		}
-		path, rest = append(path, step), after
+		path = append(path, step)
+		rest = after
 	}
 	return path, nil
 }

@@ -30,7 +30,8 @@ func RefuseMixed(paths []string) error {
 		entries, _ := os.ReadDir(path) // Whoever reads the backups tells what is wrong with a path.
 		for _, entry := range entries {
 			if entry.IsDir() && strings.HasPrefix(entry.Name(), folderPrefix) {
-				return fmt.Errorf("%s holds one folder for each cluster: name this cluster's, such as %s, or single files", path, filepath.Join(path, entry.Name()))
+				return fmt.Errorf("%s holds one folder for each cluster: name this cluster's, such as %s, or single files",
+					path, filepath.Join(path, entry.Name()))
 			}
 		}
 	}

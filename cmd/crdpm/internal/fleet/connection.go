@@ -77,7 +77,8 @@ func (c *Connection) Converge(ctx context.Context) (*cluster.Plan, error) {
 		return plan, err
 	}
 	tried, err := c.Migrate(ctx, objects.Only(plan.Exports()...))
-	if plan.Migrations = append([]cluster.Migration{}, tried...); err != nil {
+	plan.Migrations = append([]cluster.Migration{}, tried...)
+	if err != nil {
 		return plan, fmt.Errorf("the CRDs are written, but their objects are not all migrated; the next run carries on: %w", err)
 	}
 	return plan, nil

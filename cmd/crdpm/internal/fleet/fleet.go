@@ -84,9 +84,13 @@ func inNamespace(objects cluster.Objects, namespace string) (cluster.Objects, er
 	for _, r := range all {
 		if r.Namespace == "" {
 			r.Namespace = namespace
-			if i := slices.IndexFunc(all, func(o v1alpha1.APIRequirement) bool { return o.Namespace == namespace && o.Name == r.Name }); i >= 0 {
+			if i := slices.IndexFunc(all, func(o v1alpha1.APIRequirement) bool {
+				return o.Namespace == namespace &&
+					o.Name == r.Name
+			}); i >= 0 {
 				if !equality.Semantic.DeepEqual(all[i].Spec, r.Spec) {
-					return objects, fmt.Errorf("the APIRequirement %s/%s is also given without a namespace, with a different spec", namespace, r.Name)
+					return objects, fmt.Errorf("the APIRequirement %s/%s is also given without a namespace, with a different spec",
+						namespace, r.Name)
 				}
 				continue
 			}

@@ -73,7 +73,8 @@ func (f *Fleet) Apply(ctx context.Context, check, write Turn) []Planned {
 	}
 	for i := range results {
 		p := &results[i]
-		if write(ctx, p, func(ctx context.Context) { f.converge(ctx, p) }); p.Outcome != Done {
+		write(ctx, p, func(ctx context.Context) { f.converge(ctx, p) })
+		if p.Outcome != Done {
 			break
 		}
 	}
@@ -96,7 +97,8 @@ func (f *Fleet) converge(ctx context.Context, p *Planned) {
 	if p.Connection, err = f.connect(ctx, p.Context); err == nil {
 		p.Plan, err = p.Connection.Converge(ctx)
 	}
-	if p.fail(err); err == nil && Converged(p.Plan) {
+	p.fail(err)
+	if err == nil && Converged(p.Plan) {
 		p.Outcome = Done
 	}
 }

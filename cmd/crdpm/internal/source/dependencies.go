@@ -44,7 +44,9 @@ func (r *Repository) requires() map[string]string {
 // WithDependencies returns the releases that ref names, and then those of
 // everything that they require, directly or not, from the sources that they
 // suggest. It also names the required exports for which none is suggested.
-func WithDependencies(ctx context.Context, client *registry.Client, ref registry.Reference) (all []*Repository, unsourced []string, _ error) {
+func WithDependencies(
+	ctx context.Context, client *registry.Client, ref registry.Reference,
+) (all []*Repository, unsourced []string, _ error) {
 	releases, err := client.Releases(ctx, ref)
 	if err != nil {
 		return nil, nil, err
