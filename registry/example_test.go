@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 
+	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
 
@@ -39,4 +40,23 @@ func Example() {
 	// Output:
 	// teapots v1.0.0 (standard) [v1 v1alpha1]
 	// teapots v1.0.0 (experimental) [v1 v1alpha1]
+}
+
+func ExampleClient_Pull() {
+	ctx := context.Background()
+	ref, err := registry.ParseReference("oci-layout:../cmd/crdpm/testdata/stored/v1/artifact:v1.1.0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	var client registry.Client
+	r, err := client.Release(ctx, ref)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b, err := client.Pull(ctx, r, release.Standard)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(r.Export, r.Version, b.CRDs[0].Name)
+	// Output: teapots v1.1.0 teapots.tea.example.com
 }

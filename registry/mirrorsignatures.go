@@ -52,7 +52,7 @@ func (m *mirror) copyReferrer(ctx context.Context, manifest *signatureManifest, 
 	if folder, ok := m.destination.(*layout); ok {
 		return true, folder.pushReferrer(ctx, manifest.Descriptor, bytes.NewReader(manifest.data))
 	}
-	return true, manifest.blob.push(ctx, m.destination) // oras-go keeps the referrers tag where it is needed.
+	return true, manifest.push(ctx, m.destination) // oras-go keeps the referrers tag where it is needed.
 }
 
 // mergeTagged adds to the one manifest that holds all signatures of the older

@@ -90,7 +90,7 @@ func (f *signatureFinder) find(
 		}
 		if m != nil && m.Subject != nil && m.Subject.Digest == subject && len(m.signatures()) > 0 {
 			referring = append(referring, m)
-			count = count + len(m.Layers)
+			count += len(m.Layers)
 		}
 	}
 	if f.tags[signatureTag(subject)] {

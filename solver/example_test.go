@@ -42,3 +42,23 @@ func ExampleSolve() {
 	//   apps/mesh needs Route v1alpha1, last served by v1.1.0 (standard)
 	// To resolve it, move apps/mesh to Route v1 (served since v1.1.0).
 }
+
+func ExampleWhy() {
+	routes := solver.Export{Name: "routes"}
+	for minor := range uint64(4) {
+		id := release.ID{Version: release.NewVersion(1, minor, 0), Channel: release.Standard}
+		routes.Candidates = append(routes.Candidates, release.Candidate{ID: id})
+	}
+	proxy := solver.Requirement{Namespace: "edge", Name: "proxy", Need: release.Need{Export: "routes", MinVersion: release.NewVersion(1, 2, 0)}}
+	account, err := solver.Why(solver.Problem{Exports: []solver.Export{routes}, Requirements: []solver.Requirement{proxy}}, "routes")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, reason := range account.Reasons {
+		fmt.Printf("%s: %s\n", reason.Releases(), reason.Message)
+	}
+	// Output:
+	// v1.0.0 to v1.1.0: edge/proxy needs routes v1.2.0 or later
+	// v1.2.0: selected
+	// v1.3.0: would do too, but upgradePolicy Minimum prefers v1.2.0
+}

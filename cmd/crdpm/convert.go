@@ -64,7 +64,7 @@ It exits 1, and writes nothing, if a rule fails or a field has no new place.`,
 			return err
 		}
 		rewritten, err := manifest.Rewrite(a.stdin, files, reviser.Revise)
-		switch _, refused := errors.AsType[revise.Refusal](err); {
+		switch _, refused := errors.AsType[revise.RefusedError](err); {
 		case refused:
 			return refusal{err}
 		case errors.Is(err, convert.ErrUndated):

@@ -167,7 +167,7 @@ type capped struct {
 func (c *capped) Write(p []byte) (int, error) {
 	n := min(len(p), c.room)
 	c.data = append(c.data, p[:n]...)
-	c.room = c.room - n
+	c.room -= n
 	if c.overflowed = c.overflowed || n < len(p); c.overflowed && c.strict {
 		return n, errTooLong
 	}

@@ -128,7 +128,7 @@ func find(c catalog.Catalog, export, candidate string) (*catalog.Entry, error) {
 func (s *Site) load(ctx context.Context, entries ...*catalog.Entry) (all []bundle.CRD, _ error) {
 	for _, e := range entries {
 		key := "crds " + hashOf(catalog.Catalog{e}, func(*release.CRD) bool { return true })
-	crds, err := remember(ctx, s.memo, key, func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
+		crds, err := remember(ctx, s.memo, key, func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
 			crds, err = e.Load(ctx)
 			for _, c := range crds {
 				size += len(c.JSON) + 3*c.Size() // Decoded, a schema takes a multiple of its encoding.

@@ -54,7 +54,7 @@ func (e *Engine) countUses(ctx context.Context, export string, r *gate.Record, l
 		}
 		for i := range gates {
 			g := &gates[i]
-			g.Count = g.Count + most[g.Name].Count
+			g.Count += most[g.Name].Count
 			g.Objects = append(g.Objects, most[g.Name].Objects...)
 			g.Objects = g.Objects[:min(len(g.Objects), maxGateUsers)]
 		}

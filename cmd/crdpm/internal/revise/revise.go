@@ -29,10 +29,10 @@ type Reviser struct {
 	routes map[[2]string]*convert.Route
 }
 
-// A Refusal is an object that the rules cannot convert.
-type Refusal struct{ error }
+// A RefusedError is an object that the rules cannot convert.
+type RefusedError struct{ error }
 
-// Revise is for [manifest.Rewrite]. Its error is a [Refusal], or [convert.ErrUndated].
+// Revise is for [manifest.Rewrite]. Its error is a [RefusedError], or [convert.ErrUndated].
 func (r *Reviser) Revise(o manifest.Object) (*manifest.Revision, error) {
 	route, err := r.route(o)
 	var content schema.Object
@@ -45,7 +45,7 @@ func (r *Reviser) Revise(o manifest.Object) (*manifest.Revision, error) {
 	case errors.Is(err, convert.ErrUndated):
 		return nil, o.Errorf("%w", err)
 	case err != nil:
-		return nil, Refusal{o.Errorf("%w", err)}
+		return nil, RefusedError{o.Errorf("%w", err)}
 	case content == nil:
 		return nil, nil
 	}
