@@ -155,21 +155,3 @@ func (c *catalog) from(reached func(release.Version) bool) set {
 	})
 	return rangeOf(first+1, len(c.options))
 }
-
-func (c *catalog) within(constraint release.Constraint) set {
-	if c.constraints[constraint.String()] == nil {
-		allows, options := memoized(constraint), newSet(len(c.options))
-		for i := stay + 1; i < len(c.options); i++ {
-			switch {
-			case c.rank[i] < i:
-				options.put(i, options.has(c.rank[i]))
-			case constraint.IsZero():
-				options.put(i, true)
-			default:
-				options.put(i, (i != c.lost || !c.options[i].IsZero()) && allows(c.options[i].Version))
-			}
-		}
-		c.constraints[constraint.String()] = options
-	}
-	return c.constraints[constraint.String()]
-}

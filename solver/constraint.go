@@ -3,6 +3,8 @@ package solver
 import (
 	"cmp"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/crdpm/crdpm/pkg/release"
@@ -24,9 +26,9 @@ func widened(c release.Constraint, v release.Version) release.Constraint {
 
 var literal = regexp.MustCompile(`(\d+)(?:\.(\d+)(?:\.(\d+))?)?`)
 
-// memoized returns c.Allows for a caller that goes through many versions in order.
-// Releases that stand alike to every number in the constraint get one answer.
-func memoized(c release.Constraint) func(release.Version) bool {
+// alikeUnder returns a test of whether two releases stand alike to every number
+// in a constraint, so that it has one answer for both and for all between them.
+func alikeUnder(c release.Constraint) func(a, b release.Version) bool {
 	literals := [][3]uint64{{}} // A wildcard stands for zeros.
 	for _, match := range literal.FindAllStringSubmatch(c.String(), -1) {
 		var numbers [3]uint64
@@ -35,33 +37,54 @@ func memoized(c release.Constraint) func(release.Version) bool {
 		}
 		literals = append(literals, numbers)
 	}
-	var (
-		stances = make([]int, len(literals))
-		allowed bool
-	)
-	return func(v release.Version) bool {
-		if v.IsPrerelease() {
-			return c.Allows(v)
-		}
-		moved, parts := false, [3]uint64{v.Major(), v.Minor(), v.Patch()}
-		for i := range literals {
-			if now := stance(&parts, &literals[i]); now != stances[i] {
-				stances[i], moved = now, true
-			}
-		}
-		if moved {
-			allowed = c.Allows(v)
-		}
-		return allowed
+	return func(a, b release.Version) bool {
+		return !slices.ContainsFunc(literals, func(numbers [3]uint64) bool { return stance(a, numbers) != stance(b, numbers) })
 	}
 }
 
-// stance tells in which part two versions first differ, and which way. It is never 0.
-func stance(a, b *[3]uint64) int {
-	for i := range a {
-		if order := cmp.Compare(a[i], b[i]); order != 0 {
+// numbersOf returns a version without its pre-release.
+func numbersOf(v release.Version) release.Version {
+	if v.IsPrerelease() {
+		return release.NewVersion(v.Major(), v.Minor(), v.Patch())
+	}
+	return v
+}
+
+// stance tells in which part a version first differs from three numbers, and which way.
+func stance(v release.Version, numbers [3]uint64) int {
+	for i, part := range [3]uint64{v.Major(), v.Minor(), v.Patch()} {
+		if order := cmp.Compare(part, numbers[i]); order != 0 {
 			return (i + 1) * order
 		}
 	}
-	return len(a) + 1
+	return 0
+}
+
+// within returns the candidates that a constraint allows. It asks that once for each run of releases that stand alike.
+func (c *catalog) within(constraint release.Constraint) set {
+	if constraint.IsZero() {
+		return c.all.with(stay, false)
+	}
+	if known := c.constraints[constraint.String()]; known != nil {
+		return known
+	}
+	options, alike := newSet(len(c.options)), alikeUnder(constraint)
+	for first := stay + 1; first < len(c.options); {
+		v, rest := c.options[first].Version, c.options[first:]
+		end := first + sort.Search(len(rest), func(i int) bool { return !alike(v, rest[i].Version) })
+		if constraint.Allows(numbersOf(v)) {
+			for option := first; option < end; option++ {
+				options.put(option, true)
+			}
+		}
+		first = end
+	}
+	for option := range c.prereleases.members() {
+		options.put(option, constraint.Allows(c.options[option].Version))
+	}
+	if c.lost != stay && c.options[c.lost].IsZero() {
+		options.put(c.lost, false)
+	}
+	c.constraints[constraint.String()] = options
+	return options
 }

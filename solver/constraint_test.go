@@ -2,6 +2,7 @@ package solver_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -11,7 +12,12 @@ import (
 	"github.com/crdpm/crdpm/solver"
 )
 
-func TestMemoizedIsAllows(t *testing.T) {
+func TestWithinIsAllows(t *testing.T) {
+	var candidates []release.Candidate
+	for n := range 4 * 4 * 4 * 2 {
+		v := must(release.ParseVersion(fmt.Sprintf("%d.%d.%d%s", n/32, n/8%4, n/2%4, []string{"-rc.1", ""}[n%2])))
+		candidates = append(candidates, release.Candidate{ID: release.ID{Version: v, Channel: release.Standard}})
+	}
 	const term = `(|=|!=|>|<|>=|<=|~|\^)v?([0-2x*](\.[0-2x](\.[0-2x])?)?|[0-2]\.[0-2]\.[0-2]-rc\.1)`
 	seeded.Check(t, func(r *rapid.T) {
 		for _, text := range rapid.SliceOfN(rapid.StringMatching(term+`((, | \|\| | - )`+term+`){0,2}`), 20, 20).Draw(r, "constraints") {
@@ -19,10 +25,9 @@ func TestMemoizedIsAllows(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			allows := solver.Memoized(c)
-			for n := range 4 * 4 * 4 * 2 {
-				v := must(release.ParseVersion(fmt.Sprintf("%d.%d.%d%s", n/32, n/8%4, n/2%4, []string{"-rc.1", ""}[n%2])))
-				if allows(v) != c.Allows(v) {
+			allowed := solver.Within(c, candidates)
+			for _, candidate := range candidates {
+				if v := candidate.Version; slices.Contains(allowed, v) != c.Allows(v) {
 					r.Fatalf("%s on %s: Allows says %v", c, v, c.Allows(v))
 				}
 			}

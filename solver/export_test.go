@@ -1,5 +1,7 @@
 package solver
 
+import "github.com/crdpm/crdpm/pkg/release"
+
 // The oracle checks each cause of a conflict, and takes its way out.
 type (
 	Cause     = cause
@@ -25,7 +27,14 @@ const (
 	Requires        = requiresOther
 )
 
-var Memoized = memoized
+// Within returns those of the candidates that the solver takes a constraint to allow.
+func Within(c release.Constraint, candidates []release.Candidate) (allowed []release.Version) {
+	catalog := newCatalog(&Export{Candidates: candidates})
+	for option := range catalog.within(c).members() {
+		allowed = append(allowed, catalog.options[option].Version)
+	}
+	return allowed
+}
 
 func (c *Conflict) Causes() []Evidence { return c.causes }
 

@@ -38,13 +38,13 @@ func (c Constraint) Allows(v Version) bool {
 	}
 	ranges := *c.ranges
 	ranges.IncludePrerelease = true
-	return ranges.Check(&v.semver)
+	return ranges.Check(v.parsed())
 }
 
 // Invites reports whether c asks for the pre-release v: it allows v by a range
 // that names a pre-release itself, as ">=1.6.0-0" does.
 func (c Constraint) Invites(v Version) bool {
-	return !c.IsZero() && c.ranges.Check(&v.semver)
+	return !c.IsZero() && c.ranges.Check(v.parsed())
 }
 
 // Pins reports whether c is that one version, written out.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unique"
 
 	"github.com/Masterminds/semver/v3"
 	kubeversion "k8s.io/apimachinery/pkg/util/version"
@@ -12,7 +13,16 @@ import (
 // A Version is a semantic version, always written with a leading "v".
 // Versions can be compared with ==. The zero Version is below every other.
 type Version struct {
-	semver semver.Version
+	// The numbers settle nearly every comparison, of which the solver makes millions.
+	major, minor, patch uint64
+	whole               unique.Handle[semver.Version]
+}
+
+func (v Version) parsed() *semver.Version {
+	if v.IsZero() {
+		return &semver.Version{}
+	}
+	return new(v.whole.Value())
 }
 
 // ParseVersion reads a three-part version, with or without its "v".
@@ -21,7 +31,7 @@ func ParseVersion(text string) (Version, error) {
 	if err != nil {
 		return Version{}, fmt.Errorf("invalid version %q: want three parts, as in v1.2.0 or v1.2.0-rc.1", text)
 	}
-	return Version{*v}, nil
+	return Version{v.Major(), v.Minor(), v.Patch(), unique.Make(*v)}, nil
 }
 
 // NewVersion returns the version of three numbers.
@@ -51,35 +61,48 @@ func ParseMinimum(text string) (Version, error) {
 }
 
 // IsZero reports whether v is no version at all.
-func (v Version) IsZero() bool { return v.semver.Original() == "" }
+func (v Version) IsZero() bool { return v.whole == unique.Handle[semver.Version]{} }
 
 // Major returns the first part.
-func (v Version) Major() uint64 { return v.semver.Major() }
+func (v Version) Major() uint64 { return v.major }
 
 // Minor returns the second part.
-func (v Version) Minor() uint64 { return v.semver.Minor() }
+func (v Version) Minor() uint64 { return v.minor }
 
 // Patch returns the third part.
-func (v Version) Patch() uint64 { return v.semver.Patch() }
+func (v Version) Patch() uint64 { return v.patch }
 
 // IsPrerelease reports whether v is a pre-release, such as v1.2.0-rc.1.
-func (v Version) IsPrerelease() bool { return v.semver.Prerelease() != "" }
+func (v Version) IsPrerelease() bool { return !v.IsZero() && v.whole.Value().Prerelease() != "" }
 
 // Compare orders versions by precedence. Build metadata breaks ties, so that
 // the order is total.
 func (v Version) Compare(w Version) int {
-	if v.IsZero() || w.IsZero() {
-		return cmp.Compare(v.semver.Original(), w.semver.Original())
-	}
-	if order := v.semver.Compare(&w.semver); order != 0 {
+	if order := v.precedence(w); order != 0 || v == w {
 		return order
 	}
-	return cmp.Compare(v.semver.Metadata(), w.semver.Metadata())
+	return cmp.Compare(v.parsed().Metadata(), w.parsed().Metadata())
 }
 
 // Reaches reports whether v is at least minimum, whatever their build metadata.
-func (v Version) Reaches(minimum Version) bool {
-	return minimum.IsZero() || !v.IsZero() && v.semver.Compare(&minimum.semver) >= 0
+func (v Version) Reaches(minimum Version) bool { return v.precedence(minimum) >= 0 }
+
+func (v Version) precedence(w Version) int {
+	switch {
+	case v.major != w.major:
+		return cmp.Compare(v.major, w.major)
+	case v.minor != w.minor:
+		return cmp.Compare(v.minor, w.minor)
+	case v.patch != w.patch:
+		return cmp.Compare(v.patch, w.patch)
+	case v == w:
+		return 0
+	case v.IsZero():
+		return -1
+	case w.IsZero():
+		return 1
+	}
+	return v.parsed().Compare(w.parsed())
 }
 
 // String returns the version with its "v", or "" for the zero Version.
@@ -87,7 +110,7 @@ func (v Version) String() string {
 	if v.IsZero() {
 		return ""
 	}
-	return "v" + v.semver.Original()
+	return "v" + v.parsed().Original()
 }
 
 // MarshalText implements [encoding.TextMarshaler].
