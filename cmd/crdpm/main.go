@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/gcpace" // It saves a fifth of the time of starting.
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -52,7 +53,6 @@ type app struct {
 }
 
 func main() {
-	paceCollector()
 	klog.SetLogger(logr.Discard()) // Whatever client-go logs, it also returns as an error.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C kills.
