@@ -101,8 +101,10 @@ func (p *planner) addMarks(ctx context.Context, plan *Plan, x *export, selected 
 	var steps []Step
 	for _, live := range x.crdsIn(after) {
 		m := live.marks
-		if id := x.identifyCRD(live); live.foreign() && x.mayTake(live) && !id.IsZero() {
-			m = marks{export: x.Name, ID: id.ID, digest: id.digest}
+		if live.foreign() && x.mayTake(live) {
+			if id := x.identifyCRD(live); !id.IsZero() {
+				m = marks{export: x.Name, ID: id.ID, digest: id.digest}
+			}
 		}
 		m.guarded = x.guarded()
 		if m.export == "" || m == live.marks {
