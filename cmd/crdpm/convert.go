@@ -97,7 +97,7 @@ type journey struct {
 
 func (a *app) reviser(ctx context.Context, name string, j journey) (_ *revise.Reviser, err error) {
 	var own []release.Conversion
-	if !registry.IsReference(name) && !source.IsExport(name) {
+	if !registry.IsReference(name) && !source.HoldsExport(name) {
 		if name, own, err = j.readExtension(a.stdin, name); err != nil {
 			return nil, err
 		}

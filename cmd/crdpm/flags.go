@@ -86,7 +86,7 @@ func newKubeFlags(cmd *cobra.Command) *kubeFlags {
 
 // given reports whether any flag says which cluster to use, or how.
 func (k *kubeFlags) given() (given bool) {
-	k.flags.VisitAll(func(f *pflag.Flag) { given = given || f.Changed })
+	k.flags.VisitAll(func(f *pflag.Flag) { given = given || f.Changed && f.Name != clientcmd.FlagNamespace })
 	return given
 }
 

@@ -110,6 +110,15 @@ func TestImportFollowsAProjectsHistory(t *testing.T) {
 	}
 }
 
+// The next path may hold stale copies, which would be published for good.
+func TestImportStopsAtAFileThatIsNoManifest(t *testing.T) {
+	t.Parallel()
+	project := testgit.New(t)
+	project.Tag("v1.0.0", testgit.Files{"crds.yaml": "foo: bar", "old/w.yaml": widgetsWith(t)})
+	args := []string{"oci-layout:" + t.TempDir() + "/widgets", "--git", project.Dir, "--tags=*", "--standard=crds.yaml", "--standard=old"}
+	wantImport(t, exitNo, args, "v1.0.0 failed crds.yaml:1: holds no Kubernetes object")
+}
+
 func TestImportSelectsTags(t *testing.T) {
 	t.Parallel()
 	project := testgit.New(t)

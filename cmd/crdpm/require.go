@@ -45,8 +45,8 @@ func (a *app) require() *cobra.Command {
 	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(from) > 0 && source == "" {
-			return usageError(cmd, "--from needs --source, the repository whose schemas it goes by")
+		if (len(from) > 0) != (source != "") {
+			return usageError(cmd, "--from and --source go together: the manifests, and the repository whose schemas they follow")
 		}
 		if i := slices.IndexFunc(fields, func(flag string) bool { return strings.Index(flag, ".") <= 0 }); i >= 0 {
 			return usageError(cmd, "--field %s: want KIND.PATH, as in HTTPRoute.spec.hostnames", fields[i])

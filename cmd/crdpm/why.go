@@ -35,7 +35,7 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 		Args: arguments("EXPORT"),
 	}
 	filesFlag(cmd, &files, objectsHelp)
-	cmd.Flags().BoolVar(&inCluster, "live", false, "judge the files against the cluster; any of kubectl's flags implies it")
+	cmd.Flags().BoolVar(&inCluster, "live", false, "judge the files against the cluster; --context, --server and the like imply it")
 	assumed, output, kube := newAssumptionFlags(cmd), outputFlag(cmd), newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -130,6 +130,7 @@ func TestRefusals(t *testing.T) {
 		{"a constraint as a block", own + "spec:\n  constraint: >1\n  export: a\n", "f:4: " + quoteIt},
 		{"a constraint in a list", "apiVersion: v1\nkind: List\nitems:\n- apiVersion: crdpm.dev/v1alpha1\n  a: >1\n", "f:5: " + quoteIt},
 		{"a range", own + "version: >=1.1.0\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
+		{"a quoted range beside a fault", own + "a: \"b: >= 1\"\n c: 2\n", "f:4: invalid YAML: did not find expected key"},
 		{"any version", own + "version: *\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
 		{"a path in a list", own + "fields: [.spec.a[].b]\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
 		{"code fence", "```yaml\n" + thing + "```\n", "f:1: invalid YAML: the line is a Markdown code fence"},

@@ -10,6 +10,10 @@ import (
 // unquoted matches a value that YAML takes for syntax: a version constraint, or a field path within brackets.
 var unquoted = regexp.MustCompile(`[-:] +(?:>=?|!=) *v?\d|: +\*\s*$|[\[,] *\.[\w.*]+\[`)
 
+var quoted = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+
+func lacksQuotes(line string) bool { return unquoted.MatchString(quoted.ReplaceAllString(line, "x")) }
+
 const quoteIt = "YAML takes a part of the value for its own syntax: put the value in quotes"
 
 // checkQuoting refuses what YAML accepts and misreads, in crdpm's own kinds:

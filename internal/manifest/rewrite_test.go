@@ -58,6 +58,7 @@ func TestRewriteKeepsTheText(t *testing.T) {
 		"within a list":    {".l[].a .l[].b.c", old + "l:\n# One.\n- a: 1 # Two.\n  z: 2\n- z:  3\n", now + "l:\n# One.\n- b:\n    c: 1 # Two.\n  z: 2\n- z:  3\n"},
 		"after a dash":     {".l[].a .l[].b", old + "l:\n- # One.\n  a: x\n", now + "l:\n- # One.\n  b: x\n"},
 		"flow over lines":  {".l[].a .l[].b", old + "l: [ # One.\n  {a: 'x # y'}, # Two.\n  # Three.\n  {a: z},\n] # Four.\n", now + "# One.\n# Four.\nl: [\n  {b: 'x # y'}, # Two.\n  # Three.\n  {b: z},\n]\n"},
+		"flow that stays":  {".l[].a .l[].b", old + "l: [\n  {a: 1},\n  {j: ~,\n   y: [1,\n 2]}\n]\n", now + "l: [\n  {b: 1},\n  {\n    j: ~,\n    y: [\n      1,\n      2,\n    ],\n  },\n]\n"},
 		"all in flow":      {".a .b", "{\n  apiVersion: g/v1, # One.\n  kind: W,\n  # Two.\n  a: 1, # Three.\n}\n", "{\n  apiVersion: g/v2, # One.\n  kind: W,\n  # Two.\n  b: 1, # Three.\n}\n"},
 		"within a map":     {".m.*.a .m.*.b", old + "m:\n  k:\n    a: 1 # K.\n  j:\n    a: 2 # J.\n", now + "m:\n  k:\n    b: 1 # K.\n  j:\n    b: 2 # J.\n"},
 		"out of a parent":  {".p.a .a", old + "# One.\np: # Two.\n  a: 1\n", now + "# One.\n# Two.\na: 1\n"},

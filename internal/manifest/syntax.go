@@ -174,7 +174,7 @@ func (d document) pastingFault(failed Origin) (Origin, string, bool) {
 			return at, "the line is a Markdown code fence: remove it", true
 		case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="):
 			return at, "the line marks a merge conflict: resolve it", true
-		case unquoted.MatchString(content):
+		case lacksQuotes(content):
 			return at, quoteIt, true
 		}
 		at.Line++

@@ -15,14 +15,15 @@ func (l *layout) flow(p *part) []string {
 		return []string{l.inline(p)}
 	}
 	opening, closing := "{", "}"
-	if p.isList() {
+	isList := p.isList() || p.same && p.from.value.Kind == yaml.SequenceNode
+	if isList {
 		opening, closing = "[", "]"
 	}
 	lines := []string{opening}
 	for _, child := range children {
 		own := l.flow(child)
-		if !p.isList() {
-			own[0] = l.inline(&part{content: child.name}) + ": " + own[0]
+		if !isList {
+			own[0] = l.line(l.key(child)) + ": " + own[0]
 		}
 		above, behind := child.from.flowComments()
 		own[len(own)-1] += strings.TrimSpace(", " + behind)
@@ -36,14 +37,16 @@ func isSpread(n *yaml.Node) bool {
 }
 
 // inline returns a value in flow style, on one line.
-func (l *layout) inline(p *part) string {
-	n := withoutComments(l.node(p))
+func (l *layout) inline(p *part) string { return l.line(l.node(p)) }
+
+func (l *layout) line(n *yaml.Node) string {
+	n = withoutComments(n)
 	switch {
 	case n.Kind != yaml.ScalarNode:
 		n.Style = yaml.FlowStyle
 	case strings.Contains(n.Value, "\n") || n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		n.Style = yaml.DoubleQuotedStyle
-	case n.Tag == "!!null":
+	case n.Tag == "!!null" && n.Value == "":
 		n.Value = "null"
 	}
 	text, err := yaml.Marshal(n)
@@ -63,15 +66,20 @@ func (l *layout) node(p *part) *yaml.Node {
 		}
 	}
 	for _, child := range p.children {
-		switch {
-		case p.isList():
+		if p.isList() {
 			n.Kind = yaml.SequenceNode
-		case child.from != nil && child.from.key != nil && child.from.name == child.name:
-			n.Content = append(n.Content, child.from.key)
-		default:
-			n.Content = append(n.Content, l.node(&part{content: child.name}))
+		} else {
+			n.Content = append(n.Content, l.key(child))
 		}
 		n.Content = append(n.Content, l.node(child))
 	}
 	return n
+}
+
+// key returns that of a field, as it was written unless it is new.
+func (l *layout) key(p *part) *yaml.Node {
+	if p.from != nil && p.from.key != nil && p.from.name == p.name {
+		return p.from.key
+	}
+	return l.node(&part{content: p.name})
 }

@@ -55,9 +55,6 @@ func (h *Handler) Learn(def *definition) (*convert.Hub, error) {
 	if !ok {
 		return nil, fmt.Errorf("CRD %s does not convert through crdpm", def.Name)
 	}
-	if hub, known := h.hubs.Get(route); known {
-		return hub.(*convert.Hub), nil
-	}
 	hub, err := convert.NewHub(def, route.Hub)
 	if err != nil {
 		return nil, fmt.Errorf("CRD %s: %w", def.Name, err)
@@ -80,6 +77,10 @@ func (h *Handler) hub(ctx context.Context, route Route) (*convert.Hub, error) {
 	def, err := h.read(ctx, route.CRD)
 	if err != nil {
 		return nil, err
+	}
+	current, _ := RouteOf(def)
+	if hub, known := h.hubs.Get(current); known {
+		return hub.(*convert.Hub), nil
 	}
 	return h.Learn(def)
 }

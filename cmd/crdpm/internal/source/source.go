@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/catalog"
@@ -33,35 +34,32 @@ type Source interface {
 	Entries(context.Context) ([]*catalog.Entry, error)
 }
 
-// Open reads files at once, and leaves a registry until it is needed.
+// Open reads files at once, and leaves a registry until it is needed. A folder
+// stands for all its CRDs, unless it has one twice, as an APIExport's channels do.
 func Open(ctx context.Context, client *registry.Client, stdin io.Reader, name string) (Source, error) {
-	switch {
-	case registry.IsReference(name):
+	if registry.IsReference(name) {
 		ref, err := registry.ParseReference(name)
 		return &published{client: client, ref: ref}, err
-	case IsExport(name):
-		draft, err := registry.LoadDraft(ctx, stdin, name)
-		return drafted{name, draft}, err
-	default:
-		b, err := bundle.Load(stdin, name)
+	}
+	b, err := bundle.Load(stdin, name)
+	if err == nil || !HoldsExport(name) {
 		return plain{name, b}, err
 	}
+	draft, err := registry.LoadDraft(ctx, stdin, name)
+	return drafted{name, draft}, err
 }
 
-// IsExport reports whether a file or a folder has just one APIExport. It leaves
-// pipes alone, which can be read only once.
-func IsExport(path string) bool {
+// HoldsExport reports whether a file or a folder has an APIExport, or what is
+// meant as one. It leaves pipes alone, which can be read only once.
+func HoldsExport(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return false
 	}
 	objects, _ := manifest.LoadMentioning(kinds.APIExport, path) // Whoever needs them tells what is wrong.
-	exports := 0
-	for _, o := range objects {
-		if kind, err := kinds.Of(o); o.Kind == kinds.APIExport && (kind != "" || err != nil) {
-			exports++
-		}
-	}
-	return exports == 1
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool {
+		kind, err := kinds.Of(o)
+		return o.Kind == kinds.APIExport && (kind != "" || err != nil)
+	})
 }
 
 // published is a repository, or one release in it.
@@ -155,7 +153,7 @@ func (d drafted) Entries(context.Context) (entries []*catalog.Entry, _ error) {
 	return entries, nil
 }
 
-// plain is manifests. They are the same for every channel, and have no conversions.
+// plain is manifests. They are the same for every channel.
 type plain struct {
 	path    string
 	content *bundle.Bundle
@@ -167,7 +165,17 @@ func (p plain) Bundle(context.Context, release.Channel) (*bundle.Bundle, error) 
 
 func (plain) Published(context.Context) (none release.Version, _ error) { return none, nil }
 
-func (plain) History(context.Context, release.Version) ([]convert.Dated, error) { return nil, nil }
+// History is that of an APIExport among the manifests, if there is one.
+func (p plain) History(ctx context.Context, from release.Version) ([]convert.Dated, error) {
+	if !HoldsExport(p.path) {
+		return nil, nil
+	}
+	draft, err := registry.LoadDraft(ctx, nil, p.path)
+	if err != nil {
+		return nil, err
+	}
+	return drafted{p.path, draft}.History(ctx, from)
+}
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
