@@ -125,6 +125,7 @@ func TestRefusals(t *testing.T) {
 		{"parser error", second + thing + " x: a\nz: 1\n", "f:10: invalid YAML: did not find expected key"},
 		{"tab", thing + "spec:\n\tx: 1\n", "f:6: invalid YAML: the line is indented with a tab"},
 		{"no-break space", "apiVersion:\u00a0v1\nkind: Thing\n", "f:1: invalid YAML: the line holds a no-break space"},
+		{"indented with no-break spaces", thing + "spec:\n\u00a0\u00a0x: 1\n", "f:6: the line is indented with a no-break space"},
 		{"a constraint as a tag", own + "spec:\n  constraint: != v1.2.0\n", "f:4: " + quoteIt},
 		{"a constraint as only a tag", own + "spec: {constraint: !=v1.2.0 }\n", "f:3: " + quoteIt},
 		{"a constraint as a block", own + "spec:\n  constraint: >1\n  export: a\n", "f:4: " + quoteIt},

@@ -105,6 +105,13 @@ func (d document) parseYAML() (value, error) {
 	if err != nil {
 		return value{}, err
 	}
+	// To YAML a no-break space is a letter, so what it indents becomes a key at the top.
+	fields, _ := v.content.(map[string]any)
+	for key := range fields {
+		if strings.HasPrefix(key, "\u00a0") {
+			return value{}, d.lineOf("\u00a0").errorf("the line is indented with a no-break space (U+00A0): use plain spaces")
+		}
+	}
 	return v, d.checkQuoting(v.content)
 }
 
