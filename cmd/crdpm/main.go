@@ -127,29 +127,20 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
-	root.AddCommand(a.version())
+	root.AddCommand(a.version(), a.completionScript())
 	a.complete(root)
-	addBuiltIns(root)
+	addHelp(root)
 	return root
 }
 
-// addBuiltIns adds cobra's own commands, which by themselves answer a wrong argument with help and success.
-func addBuiltIns(root *cobra.Command) {
+// addHelp adds cobra's command, which by itself answers an unknown topic with success.
+func addHelp(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		switch cmd.Name() {
-		case "help":
-			cmd.Args = func(_ *cobra.Command, args []string) error {
-				_, _, err := root.Find(args)
-				return err
-			}
-		case "completion":
-			cmd.Args = cobra.ArbitraryArgs
-			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-				return usageError(cmd, "name the shell: bash, fish, powershell or zsh")
-			}
-		}
+	help, _, _ := root.Find([]string{"help"}) // It was just added.
+	help.Short, help.Long, help.Example = "Describe a command", "", "  crdpm help cache prune"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
 	}
 }
 
