@@ -165,7 +165,8 @@ func TestTwoRunsNeverGoBack(t *testing.T) {
 			if trial%2 == 0 {
 				w.apply("version: v1.0.0")
 			}
-			watch := must(w.crds.Watch(w.Context(), metav1.ListOptions{LabelSelector: cluster.ExportLabel + "=" + w.export}))
+			// A watch that must start at etcd's present fails if a busy server's cache trails that by seconds.
+			watch := must(w.crds.Watch(w.Context(), metav1.ListOptions{LabelSelector: cluster.ExportLabel + "=" + w.export, ResourceVersion: "0"}))
 			defer watch.Stop()
 
 			w.drain = 200 * time.Millisecond
@@ -186,7 +187,11 @@ func TestTwoRunsNeverGoBack(t *testing.T) {
 				w.kubectl("", "label", "crd", w.name(kind), "end=true")
 			}
 			for ended := 0; ended < len(kinds); {
-				crd := (<-watch.ResultChan()).Object.(metav1.Object)
+				event := <-watch.ResultChan()
+				crd, ok := event.Object.(metav1.Object)
+				if !ok {
+					w.Fatalf("the watch ends with %v", event.Object)
+				}
 				version := crd.GetAnnotations()["crdpm.dev/version"]
 				if version < highest[crd.GetName()] {
 					w.Errorf("%s went from %s back to %s", crd.GetName(), highest[crd.GetName()], version)
