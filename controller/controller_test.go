@@ -301,11 +301,11 @@ func writesNothingAtRest(w *world) {
 	w.awaitExtension("Ready=True Installed")
 	w.awaitRequirement("default", "Ready=True Satisfied")
 	versions := func() string {
-		return w.kubectl("", "get", "crd/widgets."+w.group, "crdextension/"+w.export, "apirequirement/"+w.export, "-o=jsonpath={..resourceVersion}")
+		return w.kubectl("", "get", "crd/widgets."+w.group, "crdextension/"+w.export, "apirequirement/"+w.export, "-o=jsonpath={.items[*].metadata.resourceVersion}")
 	}
 	before := versions()
 	time.Sleep(2500 * time.Millisecond)
-	if after := versions(); after != before {
+	if after := versions(); after != before || len(strings.Fields(after)) != 3 {
 		w.Errorf("two polls moved the resourceVersions from %s to %s", before, after)
 	}
 }
