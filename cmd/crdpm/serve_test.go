@@ -53,7 +53,7 @@ func wantSameSchemas(t *testing.T, server *testenv.Cluster, url string) {
 	t.Helper()
 	const path = "/openapi/v3/apis/gateway.networking.k8s.io/v1"
 	type document struct {
-		Components struct{ Schemas map[string]any }
+		Components struct{ Schemas map[string]map[string]any }
 	}
 	reply, err := http.Get(url + path)
 	must(0, err)
@@ -68,6 +68,10 @@ func wantSameSchemas(t *testing.T, server *testenv.Cluster, url string) {
 			continue
 		}
 		compared++
+		// Kubernetes 1.32 writes this list even where it is empty.
+		if selectable, _ := schema["x-kubernetes-selectable-fields"].([]any); len(selectable) == 0 {
+			delete(schema, "x-kubernetes-selectable-fields")
+		}
 		if !reflect.DeepEqual(schema, ours.Components.Schemas[name]) {
 			t.Errorf("%s differs from the API server's", name)
 		}
