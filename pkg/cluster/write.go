@@ -110,5 +110,7 @@ func (e *Engine) applyOver(ctx context.Context, live *liveCRD, target *definitio
 	if err != nil {
 		return nil, err
 	}
-	return e.crds.Patch(ctx, target.Name, types.ApplyPatchType, data, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
+	// An apply refuses unknown fields anyway. Validation would have the server parse it twice, to find keys that cannot repeat.
+	options := metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationIgnore}
+	return e.crds.Patch(ctx, target.Name, types.ApplyPatchType, data, options)
 }
