@@ -58,8 +58,8 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 	if err := e.liftFences(ctx, plan.Fences); err != nil {
 		return err
 	}
-	written := view{}
-	for _, wave := range waves(plan.Hops()) {
+	written, policies, all := view{}, plan.Policies, waves(plan.Hops())
+	for n, wave := range all {
 		var steps []*Step
 		for _, hop := range wave {
 			for i := range hop {
@@ -75,6 +75,15 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		if err := e.crossAll(ctx, plan, steps); err != nil {
 			return err
 		}
+		// Gates close before an export's last CRDs bring their fields. Else a consumer
+		// could come to rely on one, if only after a kill, and so keep its gate open.
+		closing := func(s PolicyStep) bool {
+			return s.closesGates() && moves(wave, s.Export) && !moves(slices.Concat(all[n+1:]...), s.Export)
+		}
+		if err := e.writePolicies(ctx, only(policies, closing)); err != nil {
+			return err
+		}
+		policies = slices.DeleteFunc(slices.Clone(policies), closing)
 		for _, hop := range wave {
 			crds, err := e.take(ctx, hop)
 			if err != nil {
@@ -86,7 +95,7 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		}
 	}
 	e.remember(slices.Collect(maps.Values(written)))
-	return e.writePolicies(ctx, plan.Policies)
+	return e.writePolicies(ctx, policies)
 }
 
 // take writes the CRDs of one hop, and returns them as they are served.
@@ -198,10 +207,14 @@ func (p *Plan) Hops() [][]Step {
 // waves groups neighbouring hops of different exports, which can share one drain.
 func waves(hops [][]Step) (waves [][][]Step) {
 	for _, hop := range hops {
-		if len(waves) == 0 || slices.ContainsFunc(waves[len(waves)-1], func(other []Step) bool { return other[0].Export == hop[0].Export }) {
+		if len(waves) == 0 || moves(waves[len(waves)-1], hop[0].Export) {
 			waves = append(waves, nil)
 		}
 		waves[len(waves)-1] = append(waves[len(waves)-1], hop)
 	}
 	return waves
+}
+
+func moves(hops [][]Step, export string) bool {
+	return slices.ContainsFunc(hops, func(hop []Step) bool { return hop[0].Export == export })
 }

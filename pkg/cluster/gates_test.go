@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -27,10 +28,11 @@ import (
 
 func TestGates(t *testing.T) {
 	onOneServer(t, map[string]func(*world){
-		"deny new uses":               deniesNewUses,
-		"bear on requirements":        gatesRequirements,
-		"lead Gateway API home":       gatesGatewayAPI,
-		"are counted once in a while": countsOnce,
+		"deny new uses":                   deniesNewUses,
+		"close although a run is cut off": closesAfterCutOff,
+		"bear on requirements":            gatesRequirements,
+		"lead Gateway API home":           gatesGatewayAPI,
+		"are counted once in a while":     countsOnce,
 	})
 }
 
@@ -134,6 +136,26 @@ func gatesRequirements(w *world) {
 	}
 	plan = w.apply("featureGates: {Experimental: true}", mode)
 	want(w, "opened", fmt.Sprint(plan.OK(), policyStepsOf(plan)), "true [RemovePolicyBinding RemovePolicy]")
+}
+
+// A field that was open for a moment would satisfy the requirement, which would then hold the export.
+func closesAfterCutOff(w *world) {
+	const mode = "resources: [{kind: Widget, fields: [.spec.mode]}]"
+	for writes, finished := int32(0), false; !finished; writes++ {
+		w := newWorld(w.TB, w.server)
+		w.publishGated()
+		w.apply("version: v1.0.0")
+		w.intercept = func(*http.Request) error {
+			if w.writes.Load() > writes {
+				return errors.New("cut off")
+			}
+			return nil
+		}
+		_, err := w.try(closed, mode)
+		finished, w.intercept = err == nil, nil
+		plan := w.apply(closed, mode)
+		want(w, fmt.Sprint("unsatisfied and held after write ", writes), []int{len(plan.Unsatisfied), len(plan.Held)}, "[1 0]")
+	}
 }
 
 func countsOnce(w *world) {

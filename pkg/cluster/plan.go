@@ -14,7 +14,7 @@ type Plan struct {
 	Answer
 	// Steps come hop by hop. There are none where the cluster is there already.
 	Steps []Step `json:"steps"`
-	// Policies are written once the steps are taken.
+	// Policies are written once the steps are taken, but feature gates close before.
 	Policies []PolicyStep `json:"policies"`
 	// Waiting are the plans that would be among these steps, were they approved.
 	Waiting []Waiting `json:"waiting"`

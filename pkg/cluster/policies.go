@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/gate"
 	"github.com/crdpm/crdpm/internal/policy"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -28,6 +29,10 @@ type PolicyStep struct {
 
 func newPolicyStep(export string, action Action, o policy.Object) PolicyStep {
 	return PolicyStep{export, string(o.Kind), o.Name, action, o}
+}
+
+func (s *PolicyStep) closesGates() bool {
+	return s.Action != Remove && s.Name == gate.PolicyName(s.Export)
 }
 
 // addPolicies adds the steps that give the export just the policies that it
