@@ -28,7 +28,7 @@ type Conversion struct {
 }
 
 // NewConverted works out the scan that judges objects as they will be after a conversion.
-func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition, ratcheting bool) (*Scan, error) {
+func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (*Scan, error) {
 	hub := *crd.Version(&target.Spec, crd.Storage(&target.Spec))
 	before, after := *target, *target
 	after.Spec.Conversion = nil

@@ -15,7 +15,7 @@ import (
 
 // New works out the scan for a change from the live CRD to target. Without
 // ratcheting, as before Kubernetes 1.30, an invalid object is unwritable.
-func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting bool) (*Scan, error) {
+func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (*Scan, error) {
 	d := &designer{old: newSide(live), now: newSide(target), ratcheting: ratcheting, compared: map[[2]*version][]diff.Change{}}
 	d.stored = slices.Compact(append([]string{d.old.storage}, live.Status.StoredVersions...))
 	if base, dropped := Base(live, target); dropped {
@@ -58,7 +58,7 @@ func Base(live, target *apiextensionsv1.CustomResourceDefinition) (version strin
 
 type designer struct {
 	old, now   *side
-	ratcheting bool
+	ratcheting Ratcheting
 	// stored are the versions in which objects may be stored, the storage version first.
 	stored []string
 	// rebased is set where the webhook goes, so that each version now shows the data of one.

@@ -18,7 +18,7 @@ type judge struct {
 	storage, now *schema.Version
 	// before are live versions. A complaint that all of them make is no news, unless there are none.
 	before     []*schema.Version
-	ratcheting bool
+	ratcheting Ratcheting
 }
 
 func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
@@ -42,7 +42,7 @@ func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
 
 // complaints asks a version whether it would create obj anew, and whether it
 // would let a label be added. It modifies obj.
-func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting bool) (hits []Hit) {
+func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting Ratcheting) (hits []Hit) {
 	obj["apiVersion"] = v.APIVersion
 	_ = v.Prune(obj) // A sieve reports that.
 	written := contentOf(obj)
@@ -53,7 +53,7 @@ func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratch
 	written["metadata"] = metadata
 
 	invalid := v1alpha1.FindingInvalid
-	if !ratcheting {
+	if ratcheting == RatchetsNothing {
 		invalid = v1alpha1.FindingUnwritable
 	}
 	note := func(typ v1alpha1.FindingType, errs field.ErrorList) {

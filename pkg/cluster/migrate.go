@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
+	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/diff"
 )
 
@@ -112,7 +113,7 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 		return live, nil
 	}
 	// The upgrade that made it due has checked this, unless somebody else made it.
-	in, err := newInspection(live, live, accept, true)
+	in, err := newInspection(live, live, accept, scan.RatchetsAll)
 	if err == nil {
 		m.Backup, err = e.secure(ctx, in)
 	}

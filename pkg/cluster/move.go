@@ -199,7 +199,7 @@ func (m *move) union(live, target *liveCRD) *apiextensionsv1.JSONSchemaProps {
 }
 
 // inspection returns that of a step which has the move.
-func (m *move) inspection(live, target *liveCRD, accept []acceptance, ratcheting bool) (*inspection, error) {
+func (m *move) inspection(live, target *liveCRD, accept []acceptance, ratcheting scan.Ratcheting) (*inspection, error) {
 	converted, err := scan.NewConverted(scan.Conversion{
 		Through:  m.Through,
 		Union:    m.union(live, target),

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -34,7 +35,7 @@ type Plan struct {
 	// Status is the cluster before the steps.
 	Status *Status `json:"-"`
 
-	ratcheting bool
+	ratcheting scan.Ratcheting
 }
 
 // Pending reports whether there is anything to do.
@@ -141,7 +142,9 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	}
 
 	p := newPlanner(e, q, live)
-	p.ratcheting = server.Reaches(release.NewVersion(1, 30, 0))
+	if server.Reaches(release.NewVersion(1, 30, 0)) {
+		p.ratcheting = scan.RatchetsAll
+	}
 	p.strikeAll(late)
 	for {
 		// Each attempt that fails strikes a candidate out or holds an export, so this ends.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
@@ -21,9 +22,8 @@ import (
 type planner struct {
 	*Engine
 	*question
-	live view
-	// ratcheting is set where the server lets an update keep a value that has become invalid.
-	ratcheting bool
+	live       view
+	ratcheting scan.Ratcheting
 
 	bundles map[Selection]*bundle.Bundle
 	// verdicts holds what the cluster said of each step that it was asked about.

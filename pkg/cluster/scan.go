@@ -26,13 +26,13 @@ type inspection struct {
 	move *move
 }
 
-func newInspection(live, target *liveCRD, accept []acceptance, ratcheting bool) (*inspection, error) {
+func newInspection(live, target *liveCRD, accept []acceptance, ratcheting scan.Ratcheting) (*inspection, error) {
 	s, err := scan.New(live.definition, target.definition, ratcheting)
 	return &inspection{Scan: s, live: live, target: target, accepted: acceptedFor(target, accept)}, err
 }
 
 // newInspection returns that of an Update, starting from the CRD as the cluster has it.
-func (s *Step) newInspection(live *liveCRD, ratcheting bool) (*inspection, error) {
+func (s *Step) newInspection(live *liveCRD, ratcheting scan.Ratcheting) (*inspection, error) {
 	if s.move == nil {
 		return newInspection(live, s.target, s.export.accept, ratcheting)
 	}
