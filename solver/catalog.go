@@ -25,6 +25,8 @@ type catalog struct {
 	preferred []int
 
 	all, experimental, prereleases set
+	// suffixed are the versions that are more than three numbers: pre-releases and builds.
+	suffixed set
 	// retracts are those of the highest release that is no pre-release.
 	retracts []release.Retraction
 	// requires holds the distinct needs that candidates have of each other export.
@@ -82,6 +84,7 @@ func newCatalog(export *Export) *catalog {
 	c.all = rangeOf(0, len(c.options))
 	c.experimental = c.where(func(o *release.Candidate) bool { return o.Channel == release.Experimental })
 	c.prereleases = c.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() })
+	c.suffixed = c.where(func(o *release.Candidate) bool { return o.Version != o.Version.Core() })
 	c.order(export.Policy)
 	c.groupRequires()
 	return c

@@ -42,14 +42,6 @@ func alikeUnder(c release.Constraint) func(a, b release.Version) bool {
 	}
 }
 
-// numbersOf returns a version without its pre-release.
-func numbersOf(v release.Version) release.Version {
-	if v.IsPrerelease() {
-		return release.NewVersion(v.Major(), v.Minor(), v.Patch())
-	}
-	return v
-}
-
 // stance tells in which part a version first differs from three numbers, and which way.
 func stance(v release.Version, numbers [3]uint64) int {
 	for i, part := range [3]uint64{v.Major(), v.Minor(), v.Patch()} {
@@ -72,14 +64,14 @@ func (c *catalog) within(constraint release.Constraint) set {
 	for first := stay + 1; first < len(c.options); {
 		v, rest := c.options[first].Version, c.options[first:]
 		end := first + sort.Search(len(rest), func(i int) bool { return !alike(v, rest[i].Version) })
-		if constraint.Allows(numbersOf(v)) {
+		if constraint.Allows(v.Core()) {
 			for option := first; option < end; option++ {
 				options.put(option, true)
 			}
 		}
 		first = end
 	}
-	for option := range c.prereleases.members() {
+	for option := range c.suffixed.members() {
 		options.put(option, constraint.Allows(c.options[option].Version))
 	}
 	if c.lost != stay && c.options[c.lost].IsZero() {

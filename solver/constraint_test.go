@@ -14,11 +14,11 @@ import (
 
 func TestWithinIsAllows(t *testing.T) {
 	var candidates []release.Candidate
-	for n := range 4 * 4 * 4 * 2 {
-		v := must(release.ParseVersion(fmt.Sprintf("%d.%d.%d%s", n/32, n/8%4, n/2%4, []string{"-rc.1", ""}[n%2])))
+	for n := range 4 * 4 * 4 * 4 {
+		v := must(release.ParseVersion(fmt.Sprintf("%d.%d.%d%s", n/64, n/16%4, n/4%4, []string{"-rc.1", "", "+b.2", "+b.10"}[n%4])))
 		candidates = append(candidates, release.Candidate{ID: release.ID{Version: v, Channel: release.Standard}})
 	}
-	const term = `(|=|!=|>|<|>=|<=|~|\^)v?([0-2x*](\.[0-2x](\.[0-2x])?)?|[0-2]\.[0-2]\.[0-2]-rc\.1)`
+	const term = `(|=|!=|>|<|>=|<=|~|\^)v?([0-2x*](\.[0-2x](\.[0-2x])?)?|[0-2]\.[0-2]\.[0-2](-rc\.1|\+b\.2))`
 	seeded.Check(t, func(r *rapid.T) {
 		for _, text := range rapid.SliceOfN(rapid.StringMatching(term+`((, | \|\| | - )`+term+`){0,2}`), 20, 20).Draw(r, "constraints") {
 			c, err := release.ParseConstraint(text)

@@ -2,16 +2,18 @@ package release
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-
-	"github.com/Masterminds/semver/v3"
 )
 
 // A Constraint is a set of versions in the syntax of Masterminds/semver, such
-// as ">=1.1.0 <2". The zero Constraint allows every version.
+// as ">=1.1.0 <2". An upper bound also shuts out its own pre-releases, and a
+// version with build metadata stands for that build alone. The zero Constraint
+// allows every version.
 type Constraint struct {
-	text   string
-	ranges *semver.Constraints
+	text string
+	// spans is a pointer so that constraints can be compared.
+	spans *[]span
 }
 
 // ParseConstraint reads a constraint. The empty string is the zero Constraint.
@@ -21,36 +23,31 @@ func ParseConstraint(text string) (Constraint, error) {
 	if text == "" {
 		return Constraint{}, nil
 	}
-	ranges, err := semver.NewConstraint(text)
+	spans, err := parseSpans(text)
 	if err != nil {
 		return Constraint{}, fmt.Errorf(`invalid version constraint %q: want one such as "v1.2.0", "1.2" or ">=1.1.0 <2"`, text)
 	}
-	return Constraint{text, ranges}, nil
+	return Constraint{text, &spans}, nil
 }
 
 // IsZero reports whether c constrains nothing because none was given.
-func (c Constraint) IsZero() bool { return c.ranges == nil }
+func (c Constraint) IsZero() bool { return c.spans == nil }
 
-// Allows reports whether v is within c by plain precedence, pre-release or not.
+// Allows reports whether v is within c, pre-release or not.
 func (c Constraint) Allows(v Version) bool {
-	if c.IsZero() {
-		return true
-	}
-	ranges := *c.ranges
-	ranges.IncludePrerelease = true
-	return ranges.Check(v.parsed())
+	return c.IsZero() || slices.ContainsFunc(*c.spans, func(s span) bool { return s.allows(v) })
 }
 
 // Invites reports whether c asks for the pre-release v: it allows v by a range
 // that names a pre-release itself, as ">=1.6.0-0" does.
 func (c Constraint) Invites(v Version) bool {
-	return !c.IsZero() && c.ranges.Check(v.parsed())
+	return !c.IsZero() && slices.ContainsFunc(*c.spans, func(s span) bool { return (s.invites || !v.IsPrerelease()) && s.allows(v) })
 }
 
 // Pins reports whether c is that one version, written out.
 func (c Constraint) Pins(v Version) bool {
-	pinned, err := ParseVersion(strings.TrimLeft(c.text, "= "))
-	return err == nil && pinned.Reaches(v) && v.Reaches(pinned)
+	_, err := ParseVersion(strings.TrimLeft(c.text, "= "))
+	return err == nil && c.Allows(v)
 }
 
 // MarshalText implements [encoding.TextMarshaler].

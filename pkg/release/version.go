@@ -3,7 +3,10 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unique"
 
 	"github.com/Masterminds/semver/v3"
@@ -75,13 +78,40 @@ func (v Version) Patch() uint64 { return v.patch }
 // IsPrerelease reports whether v is a pre-release, such as v1.2.0-rc.1.
 func (v Version) IsPrerelease() bool { return !v.IsZero() && v.whole.Value().Prerelease() != "" }
 
+// Core returns v without its pre-release and its build metadata.
+func (v Version) Core() Version {
+	if !v.IsPrerelease() && v.build() == "" {
+		return v
+	}
+	return NewVersion(v.major, v.minor, v.patch)
+}
+
+func (v Version) build() string {
+	if v.IsZero() {
+		return ""
+	}
+	return v.whole.Value().Metadata()
+}
+
 // Compare orders versions by precedence. Build metadata breaks ties, so that
-// the order is total.
+// the order is total. Numbers in it order as numbers: +blue.2 is below +blue.10.
 func (v Version) Compare(w Version) int {
 	if order := v.precedence(w); order != 0 || v == w {
 		return order
 	}
-	return cmp.Compare(v.parsed().Metadata(), w.parsed().Metadata())
+	a, b := v.build(), w.build()
+	return cmp.Or(slices.CompareFunc(runs.FindAllString(a, -1), runs.FindAllString(b, -1), compareRuns), cmp.Compare(a, b))
+}
+
+var runs = regexp.MustCompile(`\d+|\D+`)
+
+// compareRuns orders two runs of digits by their value, however long they are, and all else as text.
+func compareRuns(a, b string) int {
+	if !unicode.IsDigit(rune(a[0])) || !unicode.IsDigit(rune(b[0])) {
+		return cmp.Compare(a, b)
+	}
+	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
 // Reaches reports whether v is at least minimum, whatever their build metadata.
