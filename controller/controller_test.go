@@ -166,6 +166,7 @@ func TestController(t *testing.T) {
 		"polls for releases":              pollsForReleases,
 		"retries a registry that is down": retriesRegistry,
 		"repairs through an outage":       repairsThroughOutage,
+		"passes bad releases":             passesBadReleases,
 		"uses Secrets":                    usesSecrets,
 		"repairs a CRD":                   repairsCRD,
 		"waits out another installer":     waitsOutOtherInstaller,

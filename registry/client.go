@@ -63,6 +63,7 @@ type memory struct {
 	fields   sync.Map // digest → fieldpath.Tree, since most releases share most of them
 	kept     sync.Map // the layers that are known to be on disk
 	vouched  sync.Map // the vouchings that were found, since a certificate takes milliseconds to check
+	warned   sync.Map // the warnings that were given
 }
 
 // With returns a client that reaches registries otherwise, and shares what c has read.

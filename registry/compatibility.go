@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/convert"
@@ -20,18 +21,46 @@ type Break struct {
 }
 
 // breaks compares the standard channel of a draft with its neighbours in the
-// history. Compatibility is promised within a major version, from v1 on.
+// history.
 func (c *Client) breaks(ctx context.Context, draft *Draft, history []*Release) ([]Break, error) {
-	ours := draft.Channels[release.Standard]
-	if ours == nil || draft.Version.Major() == 0 {
+	if !draft.promisesCompatibility() {
 		return nil, nil
 	}
 	id := release.ID{Version: draft.Version, Channel: release.Standard}
 	candidates := append(Candidates(history), release.Candidate{ID: id, Terms: draft.Terms[release.Standard]})
 	slices.SortStableFunc(candidates, func(a, b release.Candidate) int { return a.Version.Compare(b.Version) })
-	history = slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Major() != draft.Version.Major() })
-	lower, higher := split(history, draft.Version, release.Standard)
-	return c.compareWith(ctx, slices.Concat(nearest(lower), nearest(higher)), id, ours, candidates)
+	return c.compareWith(ctx, neighbours(history, draft.Version), id, draft.Channels[release.Standard], candidates)
+}
+
+// Compatibility is promised for the standard channel, within a major version, from v1 on.
+func (d *Draft) promisesCompatibility() bool {
+	return d.Channels[release.Standard] != nil && d.Version.Major() > 0
+}
+
+func neighbours(history []*Release, version release.Version) []*Release {
+	history = slices.DeleteFunc(slices.Clone(history), func(r *Release) bool { return r.Version.Major() != version.Major() })
+	lower, higher := split(history, version, release.Standard)
+	return slices.Concat(nearest(lower), nearest(higher))
+}
+
+// checkNeighbours fails if a draft would have to be compared with a release that cannot be read.
+func checkNeighbours(draft *Draft, l Listing) error {
+	if !draft.promisesCompatibility() {
+		return nil
+	}
+	history, standIns := slices.Clone(l.Releases), map[*Release]*BadTag{}
+	for _, b := range l.Unread() {
+		id := release.ID{Version: b.Version, Channel: release.Standard}
+		r := &Release{Version: b.Version, Channels: []Channel{{Candidate: release.Candidate{ID: id}}}}
+		history, standIns[r] = append(history, r), b
+	}
+	slices.SortFunc(history, func(a, b *Release) int { return a.Version.Compare(b.Version) })
+	for _, r := range neighbours(history, draft.Version) {
+		if b := standIns[r]; b != nil {
+			return b.Needed(fmt.Sprintf("%s has to be compared with it. To do without that, pass --allow-breaking", draft.Version))
+		}
+	}
+	return nil
 }
 
 // Breaks returns, for each channel of r, its breaking changes against the

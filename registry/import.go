@@ -126,9 +126,11 @@ func (c *Client) newImporter(ctx context.Context, ref Reference, opts ImportOpti
 		return nil, fmt.Errorf("invalid Git URL %q: %w", im.url, err)
 	}
 
-	if im.history, err = c.Releases(ctx, ref); err != nil && !errors.Is(err, ErrNoReleases) {
+	listing, err := c.List(ctx, ref, "")
+	if err != nil && !errors.Is(err, ErrNoReleases) {
 		return nil, err
 	}
+	im.history = listing.Releases
 	if len(im.history) > 0 && im.history[0].Export != im.Export {
 		return nil, fmt.Errorf("%s holds the export %s: import %s to a repository of its own", ref, im.history[0].Export, im.Export)
 	}
@@ -178,10 +180,10 @@ func (im *importer) importOne(ctx context.Context, v taggedVersion, later []tagg
 	breaks := p.Breaks
 	if !im.DryRun {
 		// A release beyond the next version to come is about to get a nearer neighbour.
-		neighbours := slices.DeleteFunc(slices.Clone(im.history), func(r *Release) bool {
+		nearby := slices.DeleteFunc(slices.Clone(im.history), func(r *Release) bool {
 			return len(later) > 0 && r.Version.Compare(later[0].version) > 0
 		})
-		if breaks, err = im.client.breaks(ctx, draft, neighbours); err != nil {
+		if breaks, err = im.client.breaks(ctx, draft, nearby); err != nil {
 			return fmt.Errorf("it is published, but comparing it with its neighbours failed: %w", err)
 		}
 		im.history = append(slices.Clip(im.history), p.Release)
@@ -194,5 +196,6 @@ func (im *importer) importOne(ctx context.Context, v taggedVersion, later []tagg
 func liesWithAServer(err error) bool {
 	_, git := errors.AsType[*gitrepo.RemoteError](err)
 	_, registry := errors.AsType[*Error](err)
-	return git || registry && !errors.Is(err, ErrImmutable)
+	_, flawed := errors.AsType[*flaw](err)
+	return git || registry && !flawed && !errors.Is(err, ErrImmutable)
 }

@@ -15,6 +15,7 @@ import (
 type found struct {
 	*Release
 	foreign error
+	bad     *BadTag
 	// fresh is set where the repository was just asked.
 	fresh bool
 }
@@ -50,7 +51,12 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	}
 
 	s, err := c.open(ctx, repository)
-	if err != nil {
+	if errors.Is(err, errOffline) {
+		for _, i := range missing {
+			all[i].bad = &BadTag{Version: refs[i].version, repository: repository, cause: err}
+		}
+		return all, nil
+	} else if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
@@ -59,14 +65,25 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	return all, parallel.Each(ctx, requestsAtOnce, missing, func(ctx context.Context, i int) (err error) {
 		defer blame(refs[i], &err)
 		r, err := readRelease(ctx, s, refs[i])
+		f, isFlaw := errors.AsType[*flaw](err)
+		var now string
+		if isFlaw {
+			now = f.digest
+		} else if err == nil {
+			now = r.Digest
+		}
 		switch {
 		case errors.Is(err, errForeign):
 			all[i].foreign = err
 			return nil
+		case firstSeen[i] != "" && now != "" && now != firstSeen[i]:
+			all[i].bad = &BadTag{Version: refs[i].version, repository: repository, cause: moved(repository, firstSeen[i], now)}
+			return nil
+		case isFlaw:
+			all[i].bad = &BadTag{refs[i].version, now, errors.Is(err, errStray), repository, f.error}
+			return nil
 		case err != nil:
 			return err
-		case firstSeen[i] != "" && firstSeen[i] != r.Digest:
-			return moved(repository, firstSeen[i], r.Digest)
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -105,7 +105,8 @@ func (l *layout) Referrers(ctx context.Context, desc ocispec.Descriptor, _ strin
 			continue
 		}
 		manifest, err := fetchJSON[ocispec.Manifest](ctx, l, listed, maxManifestSize)
-		if err != nil {
+		// One that is gone refers to nothing. One with a tag is another release's, and is missed by whoever needs it.
+		if err != nil && !isNotFound(err) && tagIn(listed) == "" {
 			return fmt.Errorf("reading %s: %w", listed.Digest, err)
 		}
 		l.sorted[listed.Digest] = true

@@ -11,51 +11,103 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// Releases returns the releases that ref names, lowest first: all of a
-// repository, or the one of a version or digest. It reads their summaries, and
-// no layer. The list is whole, or there is an error. A version that was seen
-// before is listed as it was then: see [Client.Confirm].
-func (c *Client) Releases(ctx context.Context, ref Reference) (_ []*Release, err error) {
+// A Listing is what a repository holds, lowest first. One of its lists is not empty.
+type Listing struct {
+	// Releases are all of one export.
+	Releases []*Release
+	Bad      []*BadTag
+}
+
+// List returns what ref names: all of a repository, or the one release of a
+// version or digest. It reads summaries, and no layer. Each version's tag is
+// accounted for, or there is an error, and [Client.Warn] hears of the bad ones.
+// A version that was seen before is listed as it was then: see [Client.Confirm].
+//
+// Where a repository mixes exports, the releases of all but one are stray. That
+// one is export if it is among them, and else the one with the most releases.
+func (c *Client) List(ctx context.Context, ref Reference, export string) (_ Listing, err error) {
 	defer blame(ref, &err)
 	if ref.IsRelease() {
-		one, err := c.find(ctx, ref.Repository(), []Reference{ref})
-		if err == nil {
-			err = one[0].foreign
-		}
-		if err == nil && !one[0].fresh && ref.digest == "" {
-			err = c.Confirm(ctx, one[0].Release)
-		}
+		r, err := c.one(ctx, ref)
 		if err != nil {
-			return nil, err
+			return Listing{}, err
 		}
-		return []*Release{one[0].Release}, nil
+		return Listing{Releases: []*Release{r}}, nil
 	}
-	return c.list(ctx, ref)
+	l, err := c.list(ctx, ref, export)
+	c.warnOf(l.Bad)
+	return l, err
+}
+
+// Releases returns the releases of [Client.List], of which there is at least one.
+func (c *Client) Releases(ctx context.Context, ref Reference) ([]*Release, error) {
+	l, err := c.List(ctx, ref, "")
+	if err == nil && len(l.Releases) == 0 {
+		err = l.Bad[len(l.Bad)-1]
+	}
+	return l.Releases, err
 }
 
 // Release returns the release that ref names. For a repository that is its
 // highest release, a pre-release only if it has no other.
 func (c *Client) Release(ctx context.Context, ref Reference) (*Release, error) {
-	releases, err := c.Releases(ctx, ref)
+	l, err := c.List(ctx, ref, "")
 	if err != nil {
 		return nil, err
 	}
-	if ref.IsRelease() {
-		return releases[0], nil
-	}
-	newest := releases[len(releases)-1]
-	for _, r := range releases {
-		if !r.Version.IsPrerelease() {
-			newest = r
-		}
+	newest, err := l.Newest()
+	if err != nil || ref.IsRelease() {
+		return newest, err
 	}
 	return newest, c.Confirm(ctx, newest)
 }
 
-func (c *Client) list(ctx context.Context, repository Reference) (releases []*Release, _ error) {
-	versions, err := c.versions(ctx, repository)
+// Newest returns the highest release, a pre-release only if there is no other. It fails if that cannot be read.
+func (l *Listing) Newest() (*Release, error) {
+	if len(l.Releases) == 0 {
+		return nil, l.Bad[len(l.Bad)-1]
+	}
+	newer := func(a, b release.Version) bool {
+		if a.IsPrerelease() != b.IsPrerelease() {
+			return b.IsPrerelease()
+		}
+		return a.Compare(b) > 0
+	}
+	newest := l.Releases[0]
+	for _, r := range l.Releases {
+		if newer(r.Version, newest.Version) {
+			newest = r
+		}
+	}
+	for _, b := range slices.Backward(l.Unread()) {
+		if newer(b.Version, newest.Version) {
+			return nil, b.Needed(fmt.Sprintf("it is newer than %s. To do without it, name a version", newest.Version))
+		}
+	}
+	return newest, nil
+}
+
+func (c *Client) one(ctx context.Context, ref Reference) (*Release, error) {
+	all, err := c.find(ctx, ref.Repository(), []Reference{ref})
 	if err != nil {
 		return nil, err
+	}
+	switch f := all[0]; {
+	case f.bad != nil:
+		return nil, f.bad.cause
+	case f.foreign != nil:
+		return nil, f.foreign
+	case f.fresh || ref.digest != "":
+		return f.Release, nil
+	default:
+		return f.Release, c.Confirm(ctx, f.Release)
+	}
+}
+
+func (c *Client) list(ctx context.Context, repository Reference, export string) (l Listing, _ error) {
+	versions, err := c.versions(ctx, repository)
+	if err != nil {
+		return l, err
 	}
 	refs := make([]Reference, len(versions))
 	for i, v := range versions {
@@ -63,31 +115,51 @@ func (c *Client) list(ctx context.Context, repository Reference) (releases []*Re
 	}
 	all, err := c.find(ctx, repository, refs)
 	if err != nil {
-		return nil, err
+		return l, err
 	}
 	var foreign error
-	versions = nil
+	versions, export = nil, exportOf(all, export)
 	for i, f := range all {
-		if f.foreign != nil {
+		switch {
+		case f.foreign != nil:
 			foreign = fmt.Errorf("%w: its tag %s is %w", ErrNoReleases, tagOf(refs[i].version), f.foreign)
-		} else {
-			releases = append(releases, f.Release)
-			versions = append(versions, f.Version)
+		case f.bad != nil:
+			l.Bad = append(l.Bad, f.bad)
+		case f.Export != export:
+			cause := fmt.Errorf("it is a release of %s, and the repository holds the export %s", f.Export, export)
+			l.Bad = append(l.Bad, &BadTag{f.Version, f.Digest, true, repository, cause})
+		default:
+			l.Releases = append(l.Releases, f.Release)
+		}
+		// A tag that may hide a release is remembered too, so that it is not overlooked offline.
+		if f.Release != nil || f.bad != nil && !f.bad.Stray {
+			versions = append(versions, refs[i].version)
 		}
 	}
 	if err := c.rememberVersions(repository, versions); err != nil {
-		return nil, err
+		return Listing{}, err
 	}
-	if len(releases) == 0 {
-		return nil, cmp.Or(foreign, fmt.Errorf("%w: check the repository's name, and that you may read it", ErrNoReleases))
+	if len(l.Releases)+len(l.Bad) == 0 {
+		return l, cmp.Or(foreign, fmt.Errorf("%w: check the repository's name, and that you may read it", ErrNoReleases))
 	}
-	for _, r := range releases {
-		if first := releases[0]; r.Export != first.Export {
-			return nil, fmt.Errorf("a repository holds one export, but %s is of %s and %s is of %s",
-				first.Version, first.Export, r.Version, r.Export)
+	return l, nil
+}
+
+// exportOf returns the wanted export if it has a release, and else the first to have the most.
+func exportOf(all []found, wanted string) (most string) {
+	counts := map[string]int{}
+	for _, f := range all {
+		if f.Release == nil {
+			continue
+		}
+		if f.Export == wanted {
+			return wanted
+		}
+		if counts[f.Export]++; counts[f.Export] > counts[most] {
+			most = f.Export
 		}
 	}
-	return releases, nil
+	return most
 }
 
 // versions are those that the repository has, or offline those that it had when it was last listed.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,10 @@ type MirrorOptions struct {
 	Progress func(m Mirrored, done, total int)
 }
 
+func (o MirrorOptions) selects(v release.Version) bool {
+	return o.Versions.IsZero() || o.Versions.Invites(v)
+}
+
 // Mirrored is a release that the destination has now.
 type Mirrored struct {
 	Version release.Version `json:"version"`
@@ -45,16 +50,18 @@ func (c *Client) Mirror(ctx context.Context, from, to Reference, opts MirrorOpti
 	if to.IsRelease() {
 		return nil, fmt.Errorf("%s names a release, but each keeps its version: give the repository alone", to)
 	}
-	releases, err := c.Releases(ctx, from)
+	listing, err := c.List(ctx, from, "")
 	if err != nil {
 		return nil, err
 	}
-	releases = slices.DeleteFunc(slices.Clone(releases), func(r *Release) bool {
-		return !opts.Versions.IsZero() && (!opts.Versions.Allows(r.Version) ||
-			r.Version.IsPrerelease() && !opts.Versions.Invites(r.Version))
-	})
+	for _, b := range listing.Unread() {
+		if opts.selects(b.Version) {
+			return nil, b.Needed(fmt.Sprintf("it is to be copied. Leave it out with a constraint such as \"!=%s\"", b.Version))
+		}
+	}
+	releases := slices.DeleteFunc(listing.Releases, func(r *Release) bool { return !opts.selects(r.Version) })
 	if len(releases) == 0 {
-		return nil, fmt.Errorf("%s has no release within %s", from, opts.Versions)
+		return nil, fmt.Errorf("%s has no release within %s", from, cmp.Or(opts.Versions.String(), "*"))
 	}
 	m := &mirror{client: c, from: from.Repository(), to: to}
 	if err := m.open(ctx); err != nil {
@@ -109,7 +116,7 @@ func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 	}
 	for _, version := range slices.Backward(versions) {
 		r, err := readRelease(ctx, m.destination, m.to.At(version))
-		if errors.Is(err, errForeign) {
+		if _, flawed := errors.AsType[*flaw](err); flawed {
 			continue
 		}
 		if err != nil {

@@ -61,15 +61,21 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 		return nil, err
 	}
 
-	history, err := c.list(ctx, ref.Repository())
+	listing, err := c.List(ctx, ref.Repository(), "")
 	if err != nil && !errors.Is(err, ErrNoReleases) {
 		return nil, err
 	}
+	history := listing.Releases
 	if len(history) > 0 && history[0].Export != draft.Export {
 		return nil, fmt.Errorf("the repository holds the export %s: publish %s to a repository of its own", history[0].Export, draft.Export)
 	}
 	if err := c.checkConversions(ctx, draft, history); err != nil {
 		return nil, err
+	}
+	if !opts.AllowBreaking {
+		if err := checkNeighbours(draft, listing); err != nil {
+			return nil, err
+		}
 	}
 	p := &Publication{Release: a.release(ref), Gaps: draft.gaps()}
 	if !opts.AllowBreaking || opts.DryRun {

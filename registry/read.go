@@ -17,9 +17,13 @@ import (
 
 var errNoSuchRelease = errors.New("no such release is published; `crdpm versions` lists those that are")
 
-// readRelease reads an index and the summaries of its channels.
-func readRelease(ctx context.Context, s store, ref Reference) (*Release, error) {
+// errStray is for a tag that holds a release, but not its own.
+var errStray = errors.New("the tag holds the release")
+
+// readRelease reads an index and the summaries of its channels. What is wrong with them is a flaw.
+func readRelease(ctx context.Context, s store, ref Reference) (_ *Release, err error) {
 	desc, index, err := readIndex(ctx, s, cmp.Or(ref.digest.String(), tagOf(ref.version)))
+	defer func() { err = flawed(ctx, err, desc.Digest.String()) }()
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +35,7 @@ func readRelease(ctx context.Context, s store, ref Reference) (*Release, error) 
 		return nil, err
 	}
 	if !ref.version.IsZero() && r.Version != ref.version {
-		return nil, fmt.Errorf("the tag holds the release %s", r.Version)
+		return nil, fmt.Errorf("%w %s", errStray, r.Version)
 	}
 
 	var manifests []ocispec.Descriptor
@@ -58,7 +62,7 @@ func readIndex(ctx context.Context, s store, reference string) (desc ocispec.Des
 		return desc, index, errNoSuchRelease
 	}
 	if err != nil {
-		return desc, index, err
+		return desc, index, fetching(s, err)
 	}
 	defer body.Close()
 	if desc.Size > maxManifestSize && desc.MediaType == ocispec.MediaTypeImageIndex {
@@ -68,7 +72,7 @@ func readIndex(ctx context.Context, s store, reference string) (desc ocispec.Des
 	}
 	data, err := content.ReadAll(body, desc)
 	if err != nil {
-		return desc, index, err
+		return desc, index, fetching(s, err)
 	}
 	if desc.MediaType != ocispec.MediaTypeImageIndex {
 		return desc, index, foreign(data)
@@ -143,5 +147,6 @@ func fetch(ctx context.Context, s store, desc ocispec.Descriptor, limit int64) (
 	if desc.Size > limit {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d MiB", desc.Size, limit>>20)
 	}
-	return content.FetchAll(ctx, s, desc)
+	data, err := content.FetchAll(ctx, s, desc)
+	return data, fetching(s, err)
 }

@@ -37,11 +37,13 @@ type Rejection struct {
 	*Release
 	// Reason and Remedy are clauses about the release.
 	Reason, Remedy string
+	// Bad is set in their place where a signature is damaged, so that nobody can tell whose it is.
+	Bad *BadTag
 }
 
 // Verify sorts releases of one repository by whether one of the signers has
 // signed their digest, which covers their name, version and content. It keeps
-// their order. A signature that cannot be fetched is an error, and rejects nothing.
+// their order. A registry that fails is an error, and rejects nothing.
 //
 // The cache holds signatures and no verdicts, so that a change of signers takes
 // effect at once. The registry is asked only where those do not suffice.
@@ -66,19 +68,28 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 		}
 		return newSignatureFinder(ctx, s)
 	})
-	reasons, err := parallel.Map(ctx, requestsAtOnce, releases, v.judge)
+	verdicts, err := parallel.Map(ctx, requestsAtOnce, releases, v.verdict)
 	c.remember(repository, v.learnt)
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, r := range releases {
-		if reasons[i] == "" {
+		if verdicts[i] == nil {
 			trusted = append(trusted, r)
 		} else {
-			rejected = append(rejected, Rejection{r, reasons[i], howToSign(r)})
+			rejected = append(rejected, *verdicts[i])
 		}
 	}
 	return trusted, rejected, nil
+}
+
+// Unsigned reports whether a bad tag is known to hold nothing that the signers have signed.
+func (c *Client) Unsigned(ctx context.Context, b *BadTag, signers *Signers) bool {
+	if digest.Digest(b.Digest).Validate() != nil {
+		return false
+	}
+	_, rejected, err := c.Verify(ctx, []*Release{{Version: b.Version, Digest: b.Digest, repository: b.repository}}, signers)
+	return err == nil && len(rejected) > 0 && rejected[0].Bad == nil
 }
 
 func howToSign(r *Release) string {
@@ -110,9 +121,23 @@ func (v *verification) isVouched(r *Release) bool {
 	return ok
 }
 
+// verdict is nil for a release that is trusted.
+func (v *verification) verdict(ctx context.Context, r *Release) (*Rejection, error) {
+	switch reason, err := v.judge(ctx, r); {
+	case isDamage(err):
+		bad := &BadTag{Version: r.Version, Digest: r.Digest, repository: r.repository, cause: err}
+		v.warnOf([]*BadTag{bad})
+		return &Rejection{Release: r, Bad: bad}, nil
+	case err != nil:
+		return nil, &Error{r.Reference(), err}
+	case reason != "":
+		return &Rejection{Release: r, Reason: reason, Remedy: howToSign(r)}, nil
+	}
+	return nil, nil
+}
+
 // judge returns why a release is not trusted, or nothing.
 func (v *verification) judge(ctx context.Context, r *Release) (reason string, err error) {
-	defer blame(r.Reference(), &err)
 	if v.isVouched(r) {
 		return "", nil
 	}

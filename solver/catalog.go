@@ -27,6 +27,8 @@ type catalog struct {
 	all, experimental, prereleases set
 	// suffixed are the versions that are more than three numbers: pre-releases and builds.
 	suffixed set
+	// unread are the candidates of which nothing is known.
+	unread set
 	// retracts are those of the highest release that is no pre-release.
 	retracts []release.Retraction
 	// requires holds the distinct needs that candidates have of each other export.
@@ -62,7 +64,7 @@ func newCatalog(export *Export) *catalog {
 	}
 	slices.SortFunc(c.options[1:], ascending)
 	for _, candidate := range slices.Backward(c.options[1:]) {
-		if !candidate.Version.IsPrerelease() {
+		if !candidate.Version.IsPrerelease() && !slices.Contains(export.unread, candidate.Version) {
 			c.retracts = candidate.Retracts
 			break
 		}
@@ -85,6 +87,7 @@ func newCatalog(export *Export) *catalog {
 	c.experimental = c.where(func(o *release.Candidate) bool { return o.Channel == release.Experimental })
 	c.prereleases = c.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() })
 	c.suffixed = c.where(func(o *release.Candidate) bool { return o.Version != o.Version.Core() })
+	c.unread = c.where(func(o *release.Candidate) bool { return slices.Contains(export.unread, o.Version) })
 	c.order(export.Policy)
 	c.groupRequires()
 	return c

@@ -43,6 +43,9 @@ type Export struct {
 	Frozen *Obstacle
 	// Fixed is set for an export that somebody else moves. It keeps what it has, and that is no failure.
 	Fixed bool
+
+	// unread are the versions whose candidates are taken to have every resource. See [Hinge].
+	unread []release.Version
 }
 
 // An Obstacle is something in a cluster that rules candidates out.

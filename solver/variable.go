@@ -109,7 +109,7 @@ func (v *variable) fitting(r *release.Resource, minimum release.Version) set {
 		}
 	}
 	for i := range fits {
-		fits[i] &^= several[i]
+		fits[i] = fits[i]&^several[i] | v.unread[i]
 		if r.Optional {
 			fits[i] |= v.all[i] &^ served[i]
 		}

@@ -45,6 +45,11 @@ release lacks it, the nearest one that has it is shown.`,
 			if err != nil {
 				return err
 			}
+		} else if err == nil {
+			// The catalog lacks a release that cannot be read, and that may be the newest.
+			if _, err := a.registry.Release(cmd.Context(), ref); err != nil {
+				return err
+			}
 		}
 		if named, err = inChannel(named, channel); err != nil {
 			return err

@@ -41,6 +41,8 @@ type export struct {
 	signers  *registry.Signers
 	rejected []registry.Rejection
 
+	// listing is what the source holds, less what fails spec.verify.
+	listing  registry.Listing
 	releases map[release.Version]*registry.Release
 	// unaltered are the candidates as they were published, where conversions change what they serve.
 	unaltered []release.Candidate
@@ -72,21 +74,23 @@ func (x *export) ships(name string) bool {
 	return slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return c.CRD(name) != nil }) && x.mayShip(crd.Group(name))
 }
 
-func (x *export) list(ctx context.Context, repair bool) error {
-	releases, err := x.registry.Releases(ctx, x.source)
-	if errors.Is(err, registry.ErrNoReleases) {
+func (x *export) list(ctx context.Context, repair bool) (err error) {
+	x.listing, err = x.registry.List(ctx, x.source, x.Name)
+	switch all := x.listing.Releases; {
+	case errors.Is(err, registry.ErrNoReleases):
 		x.empty = err
 		return nil
+	case err != nil:
+		return err
+	case len(all) == 0:
+		x.empty = x.listing.Bad[len(x.listing.Bad)-1]
+	case all[0].Export != x.Name:
+		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, all[0].Export)
 	}
-	if err != nil {
+	if err := x.verify(ctx, repair); err != nil {
 		return err
 	}
-	if name := releases[0].Export; name != x.Name {
-		return fmt.Errorf("CrdExtension %s is %w: %s holds the export %s, so it must have that name", x.Name, ErrInvalid, x.source, name)
-	}
-	if releases, err = x.trusted(ctx, releases, repair); err != nil {
-		return err
-	}
+	releases := x.listing.Releases
 	x.Candidates = registry.Candidates(releases)
 	x.releases = make(map[release.Version]*registry.Release, len(releases))
 	for _, r := range releases {

@@ -98,6 +98,9 @@ func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, 
 	if p.freezeOver(x, hop.Candidate, after) {
 		return false, nil
 	}
+	if err := x.checkHistory(hop.Candidate, after); err != nil {
+		return false, err
+	}
 	steps, shaping, err := p.steps(ctx, x, hop.Candidate, after)
 	if err == nil && p.strike(x, hop.ID, shaping) {
 		return false, nil

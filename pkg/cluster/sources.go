@@ -136,9 +136,17 @@ func (e *Engine) Repair(ctx context.Context, objects Objects, announce func(*Pla
 
 // keepToInstalled strikes out every other candidate.
 func (x *export) keepToInstalled() {
+	strike := func(id release.ID) {
+		if x.Installed == nil || id != x.Installed.ID {
+			x.Struck[id] = solver.Obstacle{Reason: "the registry cannot be read"}
+		}
+	}
 	for _, c := range x.Candidates {
-		if x.Installed == nil || c.ID != x.Installed.ID {
-			x.Struck[c.ID] = solver.Obstacle{Reason: "the registry cannot be read"}
+		strike(c.ID)
+	}
+	for _, b := range x.listing.Bad {
+		for _, channel := range release.Channels() {
+			strike(release.ID{Version: b.Version, Channel: channel})
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 func (q *question) solve() (*solver.Result, error) {
 	for {
 		problem, err := q.problem()
+		if err == nil {
+			err = q.checkBadTags(problem)
+		}
 		if err != nil {
 			return nil, err
 		}

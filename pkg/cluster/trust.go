@@ -16,11 +16,28 @@ import (
 // so nothing in the engine can believe or download it. Only the solver hears of
 // it, as a stand-in that is struck out, to say who loses by it.
 
+// verify leaves in the listing only what passes spec.verify, or may.
+func (x *export) verify(ctx context.Context, repair bool) (err error) {
+	if x.signers == nil {
+		return nil
+	}
+	l := &x.listing
+	if l.Releases, err = x.trusted(ctx, l.Releases, repair); err != nil {
+		return err
+	}
+	l.Bad = slices.DeleteFunc(l.Bad, func(b *registry.BadTag) bool { return x.registry.Unsigned(ctx, b, x.signers) })
+	for _, r := range x.rejected {
+		if r.Bad != nil {
+			l.Bad = append(l.Bad, r.Bad)
+		}
+	}
+	slices.SortFunc(l.Bad, func(a, b *registry.BadTag) int { return a.Version.Compare(b.Version) })
+	x.rejected = slices.DeleteFunc(x.rejected, func(r registry.Rejection) bool { return r.Bad != nil })
+	return nil
+}
+
 // trusted returns the releases that pass spec.verify, and notes the others.
 func (x *export) trusted(ctx context.Context, releases []*registry.Release, repair bool) (trusted []*registry.Release, err error) {
-	if x.signers == nil {
-		return releases, nil
-	}
 	if trusted, x.rejected, err = x.registry.Verify(ctx, releases, x.signers); err == nil || !repair {
 		return trusted, err
 	}

@@ -102,8 +102,11 @@ func (p *published) History(ctx context.Context, from release.Version) ([]conver
 	if err != nil {
 		return nil, err
 	}
-	releases, err := p.client.Releases(ctx, p.ref.Repository())
-	return convert.History(registry.Candidates(releases), from, to), err
+	listing, err := p.client.List(ctx, p.ref.Repository(), p.named.Export)
+	if err != nil {
+		return nil, err
+	}
+	return convert.History(registry.Candidates(listing.Releases), from, to), listing.CheckHistory(from, to)
 }
 
 func (p *published) Entries(ctx context.Context) (entries []*catalog.Entry, _ error) {
@@ -193,6 +196,6 @@ func ConversionsBetween(ctx context.Context, old, now Source, owners []release.C
 	if err != nil {
 		return nil, err
 	}
-	history, err := now.History(ctx, release.Version{})
+	history, err := now.History(ctx, from)
 	return convert.Passed(convert.Overridden(history, owners), from), err
 }
