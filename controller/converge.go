@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -48,6 +49,7 @@ func (r *reconciler) repair(ctx context.Context, question, objects cluster.Objec
 }
 
 func (r *reconciler) sync(ctx context.Context, question, objects cluster.Objects, o *outcome) (err error) {
+	question.Setbacks = r.setbacks.current(objects)
 	if r.contests.brewing() {
 		plan, err := r.engine.Plan(ctx, question)
 		if err != nil {
@@ -63,17 +65,22 @@ func (r *reconciler) sync(ctx context.Context, question, objects cluster.Objects
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	n := &narrator{reconciler: r, objects: objects, cancel: cancel}
+	n, start := &narrator{reconciler: r, objects: objects, cancel: cancel}, time.Now()
 	plan, err := r.engine.Sync(cluster.WithProgress(ctx, func(p cluster.Progress) { n.progress(ctx, p) }), question,
 		func(plan *cluster.Plan) { n.announce(ctx, plan) })
 	// A rival may be so quick that no plan gets to its end.
 	if n.plan != nil && (err == nil || errors.Is(err, cluster.ErrStale)) {
 		r.contests.record(objects, n.plan.Steps)
 	}
+	if retreat, ok := errors.AsType[*cluster.RetreatError](err); ok {
+		r.setbacks.record(objects, retreat.Setbacks, time.Since(start))
+	}
 	if err != nil {
 		return explain(ctx, err)
 	}
-	if len(plan.Steps)+len(plan.Fences)+len(plan.Policies) > 0 {
+	r.setbacks.record(objects, plan.Setbacks, time.Since(start))
+	if len(plan.Steps)+len(plan.Fences)+len(plan.Retreats)+len(plan.Policies) > 0 {
+		question.Setbacks = append(question.Setbacks, plan.Setbacks...)
 		n.conclude(ctx, plan)
 		if plan, err = r.engine.Plan(ctx, question); err != nil {
 			return err

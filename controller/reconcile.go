@@ -39,6 +39,7 @@ type reconciler struct {
 	busy       claims
 	newcomers  newcomers
 	contests   contests
+	setbacks   setbacks
 	sentry     sentry
 }
 
@@ -119,7 +120,7 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	if failure != nil && o.failure.reason != reasonInvalidSpec && o.failure.reason != reasonMissingRights {
 		return reconcile.Result{}, failure
 	}
-	return reconcile.Result{RequeueAfter: pause(objects.Extension(export))}, nil
+	return reconcile.Result{RequeueAfter: r.setbacks.shorten(export, pause(objects.Extension(export)))}, nil
 }
 
 // pause is how long an export rests if nothing happens to it. Zero is for good.

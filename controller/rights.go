@@ -22,7 +22,7 @@ import (
 func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
 	atHome := d.namespacedRole(
-		rule("", []string{"secrets"}, "get", "list", "create"),
+		rule("", []string{"secrets"}, "get", "list", "create", "delete"),
 		rbacv1.PolicyRule{
 			APIGroups:     []string{""},
 			Resources:     []string{"secrets"},

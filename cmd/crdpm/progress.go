@@ -53,7 +53,7 @@ func (m *meter) update(p cluster.Progress) {
 	}
 
 	switch line := describeProgress(p, now.Sub(start)); {
-	case p.Finished && (p.Task == cluster.Drain || now.Sub(start) < time.Second):
+	case p.Finished && (p.CRD == "" || now.Sub(start) < time.Second):
 		m.erase() // The result says enough of what was quick.
 	case p.Finished:
 		m.erase()
@@ -61,7 +61,7 @@ func (m *meter) update(p cluster.Progress) {
 	case m.width > 0 && (!m.drawn || now.Sub(m.told) >= 100*time.Millisecond):
 		fmt.Fprint(m.w, "\r\x1b[K", text.Clip(line, m.width-1))
 		m.told, m.drawn = now, true
-	case m.width == 0 && (!underWay && (p.Task == cluster.Drain || p.Done < p.Total) || underWay && now.Sub(m.told) >= 10*time.Second):
+	case m.width == 0 && (!underWay && (p.CRD == "" || p.Done < p.Total) || underWay && now.Sub(m.told) >= 10*time.Second):
 		fmt.Fprintln(m.w, line)
 		m.told = now
 	}
@@ -87,6 +87,12 @@ func describeProgress(p cluster.Progress, elapsed time.Duration) string {
 	}
 	doing, did := "Checking", "Checked"
 	switch p.Task {
+	case cluster.Wait:
+		return fmt.Sprintf("Waiting for another run, which is converting objects: %ds so far", p.Done)
+	case cluster.Rehearse:
+		doing, did = "Rehearsing", "Rehearsed"
+	case cluster.Retreat:
+		doing, did = "Taking back", "Took back"
 	case cluster.Migrate:
 		doing, did = "Migrating", "Migrated"
 	case cluster.Convert:

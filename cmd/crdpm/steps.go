@@ -35,12 +35,15 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 		for _, crd := range plan.Fences {
 			p.line("%s: lift its fence", crd)
 		}
+		for _, crd := range plan.Retreats {
+			p.line("%s: take its conversion back", crd)
+		}
 		for _, location := range plan.Backups {
 			p.line("Backup: %s", location)
 		}
 		switch {
 		case plan.Pending():
-			p.line(closing, text.Count(len(plan.Steps)+len(plan.Policies)+len(plan.Migrations)+len(plan.Fences), "step"))
+			p.line(closing, text.Count(len(plan.Steps)+len(plan.Policies)+len(plan.Migrations)+len(plan.Fences)+len(plan.Retreats), "step"))
 		case plan.OK():
 			p.line("Nothing to do.")
 		default:
@@ -148,6 +151,9 @@ func tellConversion(p *page, c *cluster.Conversion) {
 		return
 	}
 	p.line("    convert   %s, by %s", text.Count(c.Objects, "object"), text.Count(len(c.Rules), "rule"))
+	if c.RefusesWrites {
+		p.line("    refuse    every write of these objects until that ends; reads go on")
+	}
 	if c.Before == nil {
 		return
 	}

@@ -19,6 +19,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -29,10 +31,14 @@ type Header struct {
 	From, To    release.ID
 	// Paths are the accepted losses.
 	Paths []fieldpath.Path
+	// Series, if set, is the same for each try at one change. Only the latest backup of a series is kept.
+	Series string
 }
 
-// A Store keeps backups. It never overwrites or removes one, and is safe for concurrent use.
+// A Store keeps backups. It removes none but for a later one of its series, and is safe for concurrent use.
 type Store interface {
+	// Check fails if no backup could be made now.
+	Check(ctx context.Context) error
 	// Save makes a backup of the objects that fill adds, and returns once it is
 	// durable. If fill adds none, nothing is stored and the location is "".
 	//
@@ -58,6 +64,9 @@ type opening struct {
 	To     release.ID       `json:"to,omitzero"`
 	Paths  []fieldpath.Path `json:"paths"`
 	Time   time.Time        `json:"time"`
+
+	// series is fit for a name, or empty.
+	series string
 }
 
 // A closing is the content of a backup's last line.
@@ -66,7 +75,7 @@ type closing struct {
 }
 
 func newOpening(h Header) opening {
-	return opening{
+	o := opening{
 		Format: formatVersion,
 		Export: h.Export,
 		CRD:    h.CRD,
@@ -75,17 +84,21 @@ func newOpening(h Header) opening {
 		Paths:  append([]fieldpath.Path{}, h.Paths...),
 		Time:   time.Now().UTC(),
 	}
+	if h.Series != "" {
+		o.series = digest.FromString(h.Series).Encoded()[:12]
+	}
+	return o
 }
 
 // stamp sets a backup's name apart from every other, and sorts by time.
 func (o opening) stamp() string {
-	return o.Time.Format("20060102-150405") + "-" + strings.ToLower(rand.Text()[:8])
+	return fmt.Sprintf("%s-%03d%s", o.Time.Format("20060102-150405"), o.Time.Nanosecond()/1e6, strings.ToLower(rand.Text()[:5]))
 }
 
 // A draft is a backup that is being written.
 type draft interface {
 	io.Writer
-	// commit makes all that was written durable.
+	// commit makes all that was written durable, and then removes the earlier backups of its series.
 	commit() (location string, err error)
 	// discard gives up whatever is not committed.
 	discard()

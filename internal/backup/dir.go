@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,15 @@ func (f folder) Save(ctx context.Context, h Header, fill func(func(map[string]an
 	return save(ctx, h, fill, "the folder "+string(f), f.start)
 }
 
+func (f folder) Check(context.Context) error {
+	d, err := f.start(opening{})
+	if err != nil {
+		return fmt.Errorf("no backup can be made in the folder %s: %w", f, err)
+	}
+	d.discard()
+	return nil
+}
+
 func (f folder) start(o opening) (draft, error) {
 	if err := makeFolder(string(f)); err != nil {
 		return nil, err
@@ -31,14 +41,21 @@ func (f folder) start(o opening) (draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%s_%s_%s.yaml", slug(o.CRD, 128), slug(o.To.Version.String()+"-"+string(o.To.Channel), 64), o.stamp())
-	return &fileDraft{bufio.NewWriter(temp), temp, filepath.Join(string(f), name)}, nil
+	// The series stands where the release would, since that may differ from try to try.
+	prefix := slug(o.CRD, 128) + "_" + cmp.Or(o.series, slug(o.To.Version.String()+"-"+string(o.To.Channel), 64)) + "_"
+	d := &fileDraft{Writer: bufio.NewWriter(temp), temp: temp, path: filepath.Join(string(f), prefix+o.stamp()+".yaml")}
+	if o.series != "" {
+		d.earlier, err = fs.Glob(os.DirFS(string(f)), prefix+"*.yaml")
+	}
+	return d, err
 }
 
 type fileDraft struct {
 	*bufio.Writer
 	temp *os.File
 	path string
+	// earlier are the names of the backups that it replaces.
+	earlier []string
 }
 
 func (d *fileDraft) commit() (string, error) {
@@ -48,7 +65,13 @@ func (d *fileDraft) commit() (string, error) {
 	if err := os.Rename(d.temp.Name(), d.path); err != nil {
 		return "", err
 	}
-	return d.path, atomicfile.SyncDir(filepath.Dir(d.path))
+	if err := atomicfile.SyncDir(filepath.Dir(d.path)); err != nil {
+		return "", err
+	}
+	for _, name := range d.earlier {
+		os.Remove(filepath.Join(filepath.Dir(d.path), name)) // One too many does no harm.
+	}
+	return d.path, nil
 }
 
 func (d *fileDraft) discard() {

@@ -22,6 +22,8 @@ import (
 const (
 	// backupLabel is on each part of a backup, and holds the backup's name.
 	backupLabel = "crdpm.dev/backup"
+	// seriesLabel is on each part of a backup that has a series.
+	seriesLabel = "crdpm.dev/backup-series"
 	secretType  = "crdpm.dev/backup"
 	secretKey   = "backup.yaml"
 
@@ -34,8 +36,8 @@ const (
 // of a namespace as it takes. A location is the value of their label
 // crdpm.dev/backup; in order of name, their data join to the backup.
 //
-// It needs the right to create Secrets, and deletes none: the parts that a
-// failed Save has written stay, as a backup that is cut off.
+// It needs the right to create Secrets, and for a series to list and delete them.
+// The parts that a failed Save has written stay, as a backup that is cut off.
 func Secrets(config *rest.Config, namespace string) (Store, error) {
 	s, err := newSecrets(config, namespace)
 	if err != nil {
@@ -77,16 +79,35 @@ func partName(backup string, part int) string { return fmt.Sprintf("%s-%05d", ba
 func (s *secrets) Save(ctx context.Context, h Header, fill func(func(map[string]any) error) error) (string, error) {
 	return save(ctx, h, fill, "Secrets of the namespace "+s.namespace, func(o opening) (draft, error) {
 		plural, _, _ := strings.Cut(o.CRD, ".")
-		return &secretDraft{ctx: ctx, secrets: s, name: "backup-" + slug(plural, 30) + "-" + o.stamp()}, nil
+		d := &secretDraft{ctx: ctx, secrets: s, name: "backup-" + slug(plural, 30) + "-" + o.stamp(), labels: map[string]string{}}
+		d.labels[backupLabel] = d.name
+		if o.series != "" {
+			d.labels[seriesLabel] = o.series
+			if list, err := s.metadata.List(ctx, metav1.ListOptions{LabelSelector: seriesLabel + "=" + o.series}); err == nil {
+				d.earlier = list.Items
+			}
+		}
+		return d, nil
 	})
+}
+
+func (s *secrets) Check(ctx context.Context) error {
+	trial := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "backup-"}, Type: secretType}
+	if _, err := s.client.Create(ctx, trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+		return fmt.Errorf("no backup can be made in Secrets of the namespace %s: %w", s.namespace, err)
+	}
+	return nil
 }
 
 type secretDraft struct {
 	*secrets
 	ctx     context.Context
 	name    string
+	labels  map[string]string
 	parts   int
 	pending bytes.Buffer
+	// earlier are the parts of the backups that it replaces.
+	earlier []metav1.PartialObjectMetadata
 }
 
 // Write always holds the last bytes back, so that only commit completes a backup.
@@ -100,14 +121,22 @@ func (d *secretDraft) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (d *secretDraft) commit() (string, error) { return d.name, d.createPart() }
+func (d *secretDraft) commit() (string, error) {
+	if err := d.createPart(); err != nil {
+		return "", err
+	}
+	for _, part := range d.earlier {
+		_ = d.client.Delete(d.ctx, part.Name, metav1.DeleteOptions{}) // One too many does no harm.
+	}
+	return d.name, nil
+}
 
 func (d *secretDraft) discard() {}
 
 func (d *secretDraft) createPart() error {
 	d.parts++
 	_, err := d.client.Create(d.ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: partName(d.name, d.parts), Labels: map[string]string{backupLabel: d.name}},
+		ObjectMeta: metav1.ObjectMeta{Name: partName(d.name, d.parts), Labels: d.labels},
 		Type:       secretType,
 		Immutable:  new(true),
 		Data:       map[string][]byte{secretKey: d.pending.Next(partSize)},

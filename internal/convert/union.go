@@ -16,11 +16,36 @@ type props = apiextensionsv1.JSONSchemaProps
 // and checks little but types. It has the old defaults, so that objects read as
 // before, except those that would put a value back where a rule took it from.
 func Union(old, now []*props, sources []fieldpath.Path) *props {
+	return uniter{sources: sources}.all(old, now)
+}
+
+// WritableUnion is Union for an API server that is to write by it. It has no type
+// for a list that loses its keys, or the server would forget who manages each item.
+func WritableUnion(old, now []*props, sources []fieldpath.Path) *props {
+	return uniter{sources: sources, writable: true}.all(old, now)
+}
+
+func (u uniter) all(old, now []*props) *props {
 	var nodes []node
 	for i, p := range slices.Concat(old, now) {
 		nodes = append(nodes, node{p, i < len(old)})
 	}
-	return new(uniter{sources}.unite(nodes, nil))
+	return new(u.unite(nodes, nil))
+}
+
+// Schemas returns those of the versions in which a CRD's objects can be written or stored, the named one first.
+func Schemas(def *apiextensionsv1.CustomResourceDefinition, first string) (all []*props) {
+	for _, v := range def.Spec.Versions {
+		switch {
+		case v.Schema == nil || v.Schema.OpenAPIV3Schema == nil:
+			all = append(all, &props{Type: "object", XPreserveUnknownFields: new(true)})
+		case v.Name == first:
+			all = slices.Insert(all, 0, v.Schema.OpenAPIV3Schema)
+		case v.Served || v.Storage || slices.Contains(def.Status.StoredVersions, v.Name):
+			all = append(all, v.Schema.OpenAPIV3Schema)
+		}
+	}
+	return all
 }
 
 type node struct {
@@ -33,7 +58,10 @@ func (n node) open() bool { return ptr.Deref(n.XPreserveUnknownFields, false) }
 // anything stands for what an open node keeps without naming it.
 var anything = node{props: &props{XPreserveUnknownFields: new(true), Nullable: true}}
 
-type uniter struct{ sources []fieldpath.Path }
+type uniter struct {
+	sources  []fieldpath.Path
+	writable bool
+}
 
 func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
 	first := nodes[0]
@@ -67,6 +95,9 @@ func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
 		return ptr.Equal(n.XListType, first.XListType) && slices.Equal(n.XListMapKeys, first.XListMapKeys)
 	}) {
 		u.keepMerging(&p, first.props, at)
+	}
+	if u.writable && p.XListType == nil && !agree(func(n node) bool { return ptr.Deref(n.XListType, "atomic") == "atomic" }) {
+		return props{XPreserveUnknownFields: new(true), Nullable: p.Nullable, Default: p.Default}
 	}
 	return p
 }

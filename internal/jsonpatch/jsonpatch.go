@@ -25,6 +25,11 @@ func Unset(path string) Op {
 	return func() ([]byte, error) { return json.Marshal(operation[*struct{}]{Op: "remove", Path: path}) }
 }
 
+// Test fails the patch unless a value is at a path.
+func Test[T any](path string, value T) Op {
+	return func() ([]byte, error) { return json.Marshal(operation[T]{"test", path, value}) }
+}
+
 // Key returns the step of a path that leads to a key.
 func Key(key string) string { return "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key) }
 

@@ -3,58 +3,31 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
-	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
-// ErrStale means that a CRD, or its objects, are no longer what a plan was
-// checked against. Nothing has been written over, and a new plan carries on from there.
-var ErrStale = errors.New("was changed by someone else meanwhile")
-
-// maxReplans bounds how often a run starts over because of other writers.
-const maxReplans = 8
-
-// Sync plans and applies, and plans again if another writer came between. It
-// calls announce with each plan before it applies it, and returns the last. It
-// returns once the CRDs are served; [Engine.Migrate] does what then remains.
-//
-// However it ends, it leaves no fence. If it is killed, the next run finishes
-// what it began, or lifts its fence.
-func (e *Engine) Sync(ctx context.Context, objects Objects, announce func(*Plan)) (*Plan, error) {
-	var (
-		late    []v1alpha1.Finding
-		backups = []string{}
-		// fenceable are the CRDs on which this run, or one before it, may have left a fence.
-		fenceable = func(_, export string) bool { return objects.tends(export) && slices.Contains(objects.focus(), export) }
-		fenced    bool
-	)
-	for replans := 0; ; replans++ {
-		plan, err := e.plan(ctx, objects, late)
-		if err == nil {
-			announce(plan)
-			fenceable = plan.question.tends
-			fenced = fenced || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Fence != nil })
-			err = e.apply(ctx, plan)
-			backups = append(backups, plan.Backups...)
-			plan.Backups = backups
-		}
-		if err == nil {
-			return plan, nil
-		}
-		if blocked, ok := errors.AsType[*blockedError](err); ok {
-			late = append(late, blocked.findings...)
-		} else if !errors.Is(err, ErrStale) || replans >= maxReplans {
-			return nil, e.abandon(ctx, err, fenceable, fenced)
+// apply takes the steps of a plan. A fence or a bridge stays up if it fails, for the next plan to use or to take down.
+func (r *run) apply(ctx context.Context, plan *Plan) error {
+	e := r.Engine
+	var unwanted []*liveCRD
+	for _, name := range plan.Retreats {
+		unwanted = append(unwanted, plan.Status.live[name])
+	}
+	if err := r.retreat(ctx, unwanted); err != nil {
+		return err
+	}
+	if len(unwanted) > 0 && len(plan.Steps) > 0 {
+		return fmt.Errorf("CRD %s %w", plan.Retreats[0], ErrStale) // The API server could judge no step under a bridge.
+	}
+	if slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.backsUp }) {
+		if err := e.backups.Check(ctx); err != nil {
+			return err
 		}
 	}
-}
-
-// apply takes the steps of a plan. A fence stays up if it fails, for the next plan to use or lift.
-func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 	if err := e.liftFences(ctx, plan.Fences); err != nil {
 		return err
 	}
@@ -72,7 +45,7 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		if err := e.protect(ctx, plan, steps, len(written) == 0); err != nil {
 			return err
 		}
-		if err := e.crossAll(ctx, plan, steps); err != nil {
+		if err := r.cross(ctx, plan, steps); err != nil {
 			return err
 		}
 		// Gates close before an export's last CRDs bring their fields. Else a consumer
@@ -85,6 +58,9 @@ func (e *Engine) apply(ctx context.Context, plan *Plan) error {
 		}
 		policies = slices.DeleteFunc(slices.Clone(policies), closing)
 		for _, hop := range wave {
+			for _, s := range only(hop, func(s Step) bool { return s.needsBridge() }) {
+				r.rest(s.CRD)
+			}
 			crds, err := e.take(ctx, hop)
 			if err != nil {
 				return err
@@ -152,8 +128,10 @@ func largestFirst[T any](ctx context.Context, steps []Step, f func(context.Conte
 func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh bool) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Action != Update })
 	err := parallel.Each(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (err error) {
-		if err := e.outliveWebhook(ctx, s); err != nil {
-			return err
+		if s.before.bridge == nil {
+			if err := e.outliveWebhook(ctx, s); err != nil {
+				return err
+			}
 		}
 		if s.inspection == nil {
 			if s.inspection, err = s.newInspection(s.before, plan.ratcheting); err != nil {
@@ -174,20 +152,17 @@ func (e *Engine) protect(ctx context.Context, plan *Plan, steps []*Step, fresh b
 	}
 
 	// The plan's own look will do where it was just now, and there is nothing to back up.
-	steps = slices.DeleteFunc(steps, func(s *Step) bool { return fresh && !fenced && !s.inspection.mayBackUp() })
+	// A conversion has its last look under the bridge.
+	steps = slices.DeleteFunc(steps, func(s *Step) bool { return s.needsBridge() || fresh && !fenced && !s.inspection.mayBackUp() })
 	locations, err := parallel.Map(ctx, crdsAtOnce, steps, func(ctx context.Context, s *Step) (string, error) {
-		if s.needsBridge() {
-			_, err := e.look(ctx, s.inspection, nil) // This is the last moment at which nothing has changed.
-			return "", err
-		}
 		return e.secure(ctx, s.inspection)
 	})
 	plan.Backups = append(plan.Backups, slices.DeleteFunc(locations, func(location string) bool { return location == "" })...)
 	return err
 }
 
-// fencesFirst is false where a bridge is up already, and brings its own fence.
-func (s *Step) fencesFirst() bool { return len(s.inspection.Hazards) > 0 && !s.before.bridged() }
+// fencesFirst is false for a conversion, whose bridge holds off every write.
+func (s *Step) fencesFirst() bool { return len(s.inspection.Hazards) > 0 && !s.needsBridge() }
 
 // Hops groups the steps by the candidate that they install.
 func (p *Plan) Hops() [][]Step {

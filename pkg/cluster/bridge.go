@@ -1,158 +1,175 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
+	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/parallel"
-	"github.com/crdpm/crdpm/internal/scan"
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
-
-// maxCrossings bounds how often the objects are gone through, while writers keep adding old ones.
-const maxCrossings = 5
 
 func (s *Step) needsBridge() bool { return s.move != nil && !s.move.served }
 
-// bridge returns the CRD under which a step's objects are converted. Every
-// version holds both the old and the new fields, clients keep the versions that
-// they have, and the marks are the target's: from here on the only way is forward.
-func (s *Step) bridge(live *liveCRD, fenced []fieldpath.Path) (*liveCRD, error) {
-	def := *s.target.definition
-	def.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
-	def.Spec.Versions = slices.Clone(def.Spec.Versions)
-	union := &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: s.move.union(live, s.target)}
-	for i := range def.Spec.Versions {
-		v := &def.Spec.Versions[i]
-		storage := v.Storage
-		v.Served = false
-		if crd.Version(&live.Spec, v.Name) != nil {
-			*v = *crd.Version(&live.Spec, v.Name)
-		}
-		v.Storage, v.Schema = storage, union
-	}
-	state, err := json.Marshal(s.move)
-	if err != nil {
-		return nil, err
-	}
-	def.Annotations = overlay(def.Annotations, map[string]string{bridgeAnnotation: string(state)})
-	if def.Spec.Versions, err = fence.Raise(&def, fenced); err != nil {
-		return nil, err
-	}
-	bridge := newLiveCRD(&def, s.target.marks)
-	bridge.definition = &def // It is written with its fence.
-	return bridge, nil
+// goesOn reports whether a step is the very conversion that a bridge stands for.
+func (s *Step) goesOn(b *bridge.Bridge) bool { return s.needsBridge() && s.digest() == b.Conversion }
+
+// newBridge returns the bridge from a CRD to the step's target. It has no door yet.
+func (s *Step) newBridge(live *liveCRD) (*bridge.Bridge, error) {
+	return bridge.New(live.definition, s.target.definition, convert.Sources(s.move.Rules), bridge.State{
+		ID: rand.Text()[:10], To: s.ID, Conversion: s.digest(), Through: s.move.Through,
+	})
 }
 
-// apart returns the hazards that can be fenced while the rules are still writing.
-func (in *inspection) apart() []fieldpath.Path {
-	destinations := convert.Destinations(in.move.Rules)
-	return only(in.Hazards, func(p fieldpath.Path) bool { return !convert.Overlaps(p, destinations) })
+// A crossing is the conversion of one step's objects, under a bridge that the run owns.
+type crossing struct {
+	*run
+	step *Step
+	// backup is set if this run has made it.
+	backup string
 }
 
-// cross converts the objects of a step's CRD under a bridge, and leaves the step to be taken from there.
-func (e *Engine) cross(ctx context.Context, s *Step) (backups []string, err error) {
-	in, live := s.inspection, s.before
-	bridge, err := s.bridge(live, in.apart())
-	if err != nil {
-		return nil, err
+// cross converts the objects of the steps that need it, and leaves each step to
+// be taken from its bridge. No object is written before all have been rehearsed.
+func (r *run) cross(ctx context.Context, plan *Plan, steps []*Step) error {
+	var all []*crossing
+	for _, s := range only(steps, (*Step).needsBridge) {
+		all = append(all, &crossing{run: r, step: s})
 	}
-	if err := e.storeDefaults(ctx, live, in); err != nil {
-		return nil, err
-	}
-	for range maxCrossings {
-		if live, err = e.write(ctx, live, bridge); err == nil {
-			// A request from before the bridge would prune the new fields of an object that it met converted.
-			live, err = e.holdBack(ctx, live, in.apart())
-		}
-		if err != nil {
-			return backups, err
-		}
-		location, err := e.secure(ctx, in)
-		if location != "" {
-			backups = append(backups, location)
-		}
-		if err == nil {
-			err = e.convertAll(ctx, live, in)
-		}
-		if err == nil && len(in.apart()) < len(in.Hazards) {
-			live, err = e.holdBack(ctx, live, in.Hazards)
-		}
-		if err != nil {
-			return backups, err
-		}
-
-		tally, err := e.look(ctx, in, nil)
-		if err != nil {
-			return backups, err
-		}
-		if tally.Of(scan.Converted) == nil {
-			return backups, e.leaveBridge(ctx, s, live)
-		}
-	}
-	return backups, fmt.Errorf("objects of %s keep being written in their old form; the next run carries on with their conversion", s.CRD)
-}
-
-// storeDefaults writes every object if a moved field has a default. The bridge
-// cannot have it, so an object stored before it came would lose the value that it reads with.
-func (e *Engine) storeDefaults(ctx context.Context, live *liveCRD, in *inspection) error {
-	m := in.move
-	defaulted := func(source fieldpath.Path) bool {
-		for ; len(source) > 0; source = source[:len(source)-1] {
-			if field := crd.Schema(crd.Version(&live.Spec, m.Through), source); field != nil && field.Default != nil {
-				return true
+	defer func() {
+		for _, c := range all {
+			if c.backup != "" {
+				plan.Backups = append(plan.Backups, c.backup)
 			}
 		}
-		return false
+	}()
+	each := func(crossings []*crossing, do func(*crossing, context.Context) error) error {
+		// One that fails does not cancel the others, whose writes would be left in doubt.
+		errs, err := parallel.Map(ctx, crdsAtOnce, crossings, func(ctx context.Context, c *crossing) (failure, _ error) { return do(c, ctx), nil })
+		return cmp.Or(append(errs, err)...)
 	}
-	if !slices.ContainsFunc(convert.Sources(m.Rules), defaulted) {
-		return nil
-	}
-	r := &rewriter{collection: e.collection(live.definition, m.Through), all: true}
-	if err := r.each(ctx, Convert, acceptMetadata, r.rewrite); err != nil {
+	if err := each(all, (*crossing).hold); err != nil {
 		return err
 	}
-	return in.refused(r)
-}
-
-// holdBack returns once no request can write at the paths, or by an earlier schema.
-func (e *Engine) holdBack(ctx context.Context, live *liveCRD, paths []fieldpath.Path) (*liveCRD, error) {
-	live, err := e.raiseFence(ctx, live, paths)
-	if err == nil {
-		err = e.settle(ctx, live)
+	due := only(all, func(c *crossing) bool { return c.step.before.bridge.Stage != bridge.Converted })
+	if len(due) == 0 {
+		return nil
 	}
-	return live, err
-}
-
-// leaveBridge notes that every object was written in the storage version, which spares the migration a drain.
-func (e *Engine) leaveBridge(ctx context.Context, s *Step, bridge *liveCRD) (err error) {
-	if stored := []string{crd.Storage(&bridge.Spec)}; !slices.Equal(bridge.Status.StoredVersions, stored) {
-		if bridge, err = e.patchStatus(ctx, bridge, jsonpatch.Set("/status/storedVersions", stored)); err != nil {
+	// A request from before the bridge, or through an earlier door, may still write.
+	if err := r.drain(ctx); err != nil {
+		return err
+	}
+	for _, phase := range []func(*crossing, context.Context) error{(*crossing).backUp, (*crossing).rehearse, (*crossing).convert} {
+		if err := each(due, phase); err != nil {
 			return err
 		}
 	}
-	target, _ := compose(s.published, bridge, s.target.marks, nil)
-	s.before, s.target = bridge, newLiveCRD(target, s.target.marks)
 	return nil
 }
 
-// crossAll converts the objects of the steps that need it, side by side so that they share their drains.
-func (e *Engine) crossAll(ctx context.Context, plan *Plan, steps []*Step) error {
-	var mu sync.Mutex
-	return parallel.Each(ctx, crdsAtOnce, only(steps, (*Step).needsBridge), func(ctx context.Context, s *Step) error {
-		backups, err := e.cross(ctx, s)
-		mu.Lock()
-		defer mu.Unlock()
-		plan.Backups = append(plan.Backups, backups...)
+// hold raises the bridge, or takes over the one that stands.
+func (c *crossing) hold(ctx context.Context) (err error) {
+	b := c.step.before.bridge
+	if b == nil {
+		if b, err = c.step.newBridge(c.step.before); err != nil {
+			return err
+		}
+	}
+	next := *b
+	if next.Stage == bridge.Retreating {
+		next.Stage = bridge.Converting
+	}
+	return c.become(ctx, next)
+}
+
+func (c *crossing) become(ctx context.Context, next bridge.Bridge) error {
+	live, err := c.raise(ctx, c.step.before, next)
+	if err == nil {
+		c.step.before = live
+	}
+	return err
+}
+
+// record notes how far the conversion has come.
+func (c *crossing) record(ctx context.Context, change func(*bridge.State)) error {
+	next := *c.step.before.bridge
+	change(&next.State)
+	live, err := c.patchClaimed(ctx, c.step.before, next.Record())
+	if err == nil {
+		c.step.before = live
+	}
+	return err
+}
+
+// backUp is the last look at the objects, which now stand still.
+func (c *crossing) backUp(ctx context.Context) (err error) {
+	in := *c.step.inspection
+	in.live = c.step.before
+	if in.live.bridge.Backup != "" {
+		_, err = c.look(ctx, &in, nil)
 		return err
-	})
+	}
+	if c.backup, err = c.secure(ctx, &in); err != nil || c.backup == "" {
+		return err
+	}
+	return c.record(ctx, func(s *bridge.State) { s.Backup = c.backup })
+}
+
+// rehearse has admission judge each converted object, in a dry run.
+func (c *crossing) rehearse(ctx context.Context) error {
+	_, err := c.pass(ctx, Rehearse, (*converter).rehearse)
+	if next := *c.step.before.bridge; errors.Is(err, errFieldDropped) {
+		next.Annotates = true
+		if err = c.become(ctx, next); err == nil {
+			_, err = c.pass(ctx, Rehearse, (*converter).rehearse)
+		}
+	}
+	return err
+}
+
+// convert writes each object in its new form, and in the new storage version.
+func (c *crossing) convert(ctx context.Context) error {
+	next := *c.step.before.bridge
+	movesStorage := next.Storage != c.step.before.storage()
+	if next.Stage != bridge.Converting {
+		next.Stage = bridge.Converting
+		if err := c.become(ctx, next); err != nil {
+			return err
+		}
+	}
+	moved := time.Now()
+	converted, err := c.pass(ctx, Convert, (*converter).convert)
+	if err == nil && movesStorage && converted.metFinalizer.Load() {
+		// No bridge holds off a deletion. One in flight stores an object that has a finalizer in the old version.
+		if err = c.drainFrom(ctx, moved); err == nil {
+			_, err = c.pass(ctx, Convert, (*converter).convertDeleted)
+		}
+	}
+	if stored := []string{next.Storage}; err == nil && !slices.Equal(c.step.before.stored.Status.StoredVersions, stored) {
+		_, err = c.patchStatus(ctx, c.step.before, jsonpatch.Set("/status/storedVersions", stored))
+	}
+	if err != nil {
+		return err
+	}
+	return c.record(ctx, func(s *bridge.State) { s.Stage = bridge.Converted })
+}
+
+// raise writes a bridge with a new door, and returns once that is open.
+func (r *run) raise(ctx context.Context, live *liveCRD, b bridge.Bridge) (*liveCRD, error) {
+	b.Door, b.ClaimSeconds = r.newDoor(), r.claimSeconds()
+	live, err := r.patchClaimed(ctx, live, b.Raise()...)
+	if err != nil {
+		return nil, err
+	}
+	if live.bridge == nil || live.stored.Spec.Versions[0].Schema.OpenAPIV3Schema.XValidations == nil {
+		return nil, fmt.Errorf("the API server drops a part of the bridge of CRD %s, and so would not hold off writers", live.Name)
+	}
+	// All versions of a CRD change at once, so a server that has the door has the rest.
+	return live, r.door(live).knock(ctx)
 }

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -24,7 +22,7 @@ func TestBridge(t *testing.T) {
 		"carries a default never stored":  carriesUnstoredDefault,
 		"moves into the status":           func(w *world) { movesBetween(w, "spec", "status") },
 		"moves out of the status":         func(w *world) { movesBetween(w, "status", "spec") },
-		"goes on from a late block":       goesOnFromLateBlock,
+		"swaps status and spec":           swapsStatusAndSpec,
 		"adopts and converts several":     adoptsAndConverts,
 		"passes several versions at once": passesSeveralVersions,
 	})
@@ -90,37 +88,12 @@ func movesBetween(w *world, from, to string) {
 	want(w, "etcd", string(must(json.Marshal([]any{stored[from], stored[to]}))), `[null,{"b":"x"}]`)
 }
 
-func goesOnFromLateBlock(w *world) {
-	upgrade := w.withFieldsToMove()
-	w.create("v1alpha1", "a", "spec: {target: {name: x}}")
-	w.create("v1alpha1", "late", "spec: {target: {name: x}}")
-	patch := func(spec string) {
-		must(w.widgets("v1alpha1").Patch(w.Context(), "late", types.MergePatchType, []byte(`{"spec":`+spec+`}`), metav1.PatchOptions{}))
-	}
-	var once sync.Once
-	w.intercept = func(r *http.Request) error {
-		if strings.HasSuffix(r.URL.Path, "/widgets/late") {
-			once.Do(func() { patch(`{"targets":[{"name":"z"}]}`) })
-		}
-		return nil
-	}
-	plan, err := w.try(upgrade)
-	w.intercept = nil
-	if err != nil {
-		w.Fatal(err)
-	}
-	for _, plan := range []*cluster.Plan{plan, w.apply(upgrade)} {
-		want(w, "findings", fmt.Sprint(findingsOf(plan), plan.OK()), "[Unconvertible .spec.target] false")
-		w.wantText(fmt.Sprint(plan.Findings), "default/late")
-	}
-	status := must(w.engine().Status(w.Context(), w.objects(upgrade, "minVersion: v1.0.0", "minVersion: v2.0.0"), w.export))
-	want(w, "the old and the new release's needs", fmt.Sprint(status.Requirements[0].Satisfied, status.Requirements[1].Satisfied), "true false")
-	want(w, "converting", status.Exports[0].Converting, "["+w.name("Widget")+"]")
-	want(w, "going back", w.apply("version: v1.0.0").OK(), "false")
-
-	patch(`{"target":null}`)
-	want(w, "once it is edited", w.apply(upgrade).OK(), "true")
-	want(w, "etcd", w.stored(), `[a v1 {"targets":[{"name":"x"}]} v1 late v1 {"targets":[{"name":"z"}]} v1]`)
+func swapsStatusAndSpec(w *world) {
+	upgrade := w.between("a: {type: string}", "a: {type: string}", "{from: .spec.a, to: .spec.b}, {from: .status.a, to: .spec.a}, {from: .spec.b, to: .status.a}")
+	w.create("v1alpha1", "a", "spec: {a: wanted}")
+	must(0, w.patch("v1alpha1", "a", `{"status":{"a":"seen"}}`, "status"))
+	w.apply(upgrade)
+	want(w, "the object", w.contents("v1"), `map[a:{"spec":{"a":"seen"},"status":{"a":"wanted"}}]`)
 }
 
 func adoptsAndConverts(w *world) {

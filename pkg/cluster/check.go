@@ -31,6 +31,7 @@ type verdict struct {
 	inspection *inspection
 	checked    *int
 	conversion *Conversion
+	backsUp    bool
 	// futile is set where the server would store just what it has, as one does
 	// that drops a field too new for it.
 	futile bool
@@ -74,7 +75,7 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 		direct := *s
 		direct.before, direct.move = live, nil
 		direct.From, _ = s.export.origin(live)
-		if live.bridged() {
+		if live.oneWay() {
 			return p.dryRun(ctx, s, live)
 		} else if _, err := s.export.planMove(&direct); err != nil {
 			return v, err
@@ -83,6 +84,9 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 	}
 	if live != nil && live.DeletionTimestamp != nil {
 		return v, live.trouble()
+	}
+	if findings := s.recalled(p.setbacks); findings != nil {
+		return verdict{findings: findings}, nil
 	}
 	if live != nil && s.Action == Update {
 		if v.inspection, err = s.newInspection(live, p.ratcheting); errors.Is(err, scan.ErrUnreadable) {
@@ -96,6 +100,7 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 				return v, err
 			}
 			v.checked, v.findings = &tally.Objects, v.inspection.findings(tally)
+			v.backsUp = slices.ContainsFunc(tally.Found(), func(f *scan.Found) bool { return v.inspection.backsUp(f.Hit) })
 			if s.move != nil {
 				v.conversion = s.move.tell(tally, s.target)
 			}
@@ -104,18 +109,14 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 	if slices.ContainsFunc(v.findings, isBlocking) {
 		return v, nil
 	}
-	if v.inspection != nil && len(v.inspection.Hazards) > 0 {
+	if v.inspection != nil && len(v.inspection.Hazards) > 0 && !s.needsBridge() && live.bridge == nil {
 		if refused, err := p.dryRunFence(ctx, s, live, v.inspection.Hazards); err != nil || refused != nil {
 			return verdict{findings: refused}, err
 		}
 	}
-	if s.needsBridge() && v.inspection != nil {
-		first := *s
-		if first.target, err = s.bridge(live, v.inspection.apart()); err != nil {
-			return v, err
-		}
-		if tried, err := p.dryRun(ctx, &first, live); err != nil || tried.findings != nil {
-			return verdict{findings: tried.findings}, err
+	if s.needsBridge() && v.inspection != nil && live.bridge == nil {
+		if refused, err := p.dryRunBridge(ctx, s, live); err != nil || refused != nil {
+			return verdict{findings: refused}, err
 		}
 	}
 	tried, err := p.dryRun(ctx, s, live)
@@ -126,8 +127,8 @@ func (p *planner) ask(ctx context.Context, s *Step) (v verdict, err error) {
 
 // take notes what the cluster said in the step.
 func (s Step) take(v verdict) Step {
-	s.Checked, s.Conversion, s.inspection = v.checked, v.conversion, v.inspection
-	if s.inspection != nil {
+	s.Checked, s.Conversion, s.inspection, s.backsUp = v.checked, v.conversion, v.inspection, v.backsUp
+	if s.inspection != nil && s.fencesFirst() {
 		s.Fence = append(s.Fence, text.Strings(s.inspection.Hazards)...)
 	}
 	return s

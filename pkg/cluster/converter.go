@@ -1,151 +1,132 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"sync/atomic"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
+	managed "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/jsonpatch"
-	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
-// A converter writes objects in their new form, each on condition that it is as it was read.
+// admissionPatience lets a webhook restart. Writers are held off meanwhile, so it is short.
+const admissionPatience = 10 * time.Second
+
+// A converter writes objects in their new form.
 type converter struct {
-	*rewriter
-	in *inspection
-	// storage is that of the target.
+	doorway
+	step *Step
+	// storage is the target's storage version.
 	storage *schema.Version
+	// all is set where objects may be stored in another, so that each has to be written.
+	all bool
+
+	metFinalizer atomic.Bool
 }
 
-// convertAll converts the objects under a bridge. It leaves those that have
-// come to block since the last look, for the next one to tell.
-func (e *Engine) convertAll(ctx context.Context, bridge *liveCRD, in *inspection) error {
-	storage, err := schema.Compile(in.target.definition, crd.Storage(&in.target.Spec))
+// pass takes each object through one method of a converter. Objects that admission holds up block the step.
+func (c *crossing) pass(ctx context.Context, task Task, do func(*converter, context.Context, *object) error) (*converter, error) {
+	live, target := c.step.before, c.step.target
+	door, err := c.doorway(live, admissionPatience)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	m, _ := bridge.migration()
-	c := &converter{&rewriter{collection: e.collection(bridge.definition, in.move.Through), all: len(m.From) > 0}, in, storage}
-	if err := c.each(ctx, Convert, acceptObjects, c.convert); err != nil {
-		return err
+	door.moved = convert.Destinations(c.step.move.Rules)
+	v := &converter{doorway: door, step: c.step, all: !slices.Equal(live.Status.StoredVersions, []string{live.bridge.Storage})}
+	if v.storage, err = schema.Compile(target.definition, live.bridge.Storage); err != nil {
+		return nil, err
 	}
-	return in.refused(c.rewriter)
-}
-
-// refused blocks the target, if the server would not write some objects on the way there.
-func (in *inspection) refused(r *rewriter) error {
-	if complaint := r.complaint(); complaint != "" {
-		return &blockedError{in.subject().block(v1alpha1.FindingUnconvertible, "%s", complaint)}
-	}
-	return nil
-}
-
-func (c *converter) convert(ctx context.Context, item []byte) error {
-	var object metav1.PartialObjectMetadata
-	for conflicts := 0; ; conflicts++ {
-		object = metav1.PartialObjectMetadata{}
-		err := json.Unmarshal(item, &object)
-		if err == nil {
-			err = c.write(ctx, &object, item)
-		}
-		if apierrors.IsConflict(err) && conflicts < maxConflicts {
-			if item, err = patiently(ctx, c.one(c.Get(), &object).SetHeader("Accept", acceptObjects)); err == nil {
-				continue
-			}
-		}
-		return c.note(&object, err)
+	// A rehearsal names all that is in the way. Past it, the first object ends the conversion.
+	stuck, err := door.each(ctx, task, task == Rehearse, func(ctx context.Context, obj *object) error { return do(v, ctx, obj) })
+	switch {
+	case err != nil:
+		return nil, err
+	case stuck == nil:
+		return v, nil
+	case task == Rehearse && errors.Is(stuck.cause, errFieldDropped):
+		return nil, errFieldDropped
+	default:
+		return nil, c.step.refusedBy(stuck)
 	}
 }
 
-func (c *converter) write(ctx context.Context, object *metav1.PartialObjectMetadata, item []byte) error {
-	obj, hits, err := c.in.Views[0].Check(ctx, item)
-	if err != nil || slices.ContainsFunc(hits, c.in.blocks) {
+func (c *converter) rehearse(ctx context.Context, obj *object) error {
+	want, err := c.newForm(obj)
+	if want == nil {
 		return err
 	}
-	if !slices.ContainsFunc(hits, func(hit scan.Hit) bool { return hit.Type == scan.Converted }) {
-		if !c.all {
-			return nil
-		}
-		return c.touch(ctx, object, true)
+	// A dry run does not reach etcd.
+	if data, _ := json.Marshal(want); len(data) > maxStoredSize {
+		return fmt.Errorf("%w: with its old form, which it carries meanwhile, it would take %d bytes of the 1.5 MiB that etcd stores", errTooLarge, len(data))
 	}
-	converted, err := c.in.move.convert(obj)
-	if err != nil {
-		return err
-	}
-	// What is still to be lost is accepted and backed up, and within a list the fence would refuse it.
-	_ = c.storage.Prune(converted)
-
-	body, status := changedKeys(obj, converted), []jsonpatch.Op(nil)
-	if subresources := crd.Version(&c.def.Spec, c.version).Subresources; subresources != nil && subresources.Status != nil &&
-		body["status"] != nil {
-		status = []jsonpatch.Op{body["status"]}
-		delete(body, "status")
-	}
-	if !convert.Idempotent(c.in.move.Rules) {
-		mark := c.in.move.ID
-		if status != nil {
-			mark += " " + hashOfStatus(obj)
-		}
-		body["metadata"] = jsonpatch.Set("/metadata/annotations", overlay(object.Annotations, map[string]string{convertedAnnotation: mark}))
-	}
-	// A field that changes sides is written at its new place before it is removed from the old.
-	writes := []struct {
-		subresource string
-		ops         []jsonpatch.Op
-	}{{"", slices.Collect(maps.Values(body))}, {"status", status}}
-	if into, _ := c.in.move.crossesStatus(); into {
-		slices.Reverse(writes)
-	}
-	for _, w := range writes {
-		if len(w.ops) > 0 && err == nil {
-			err = c.patch(ctx, object, w.subresource, w.ops)
-		}
-	}
+	_, err = c.put(ctx, obj, want, metav1.DryRunAll)
 	return err
 }
 
-// changedKeys returns the operations that make after of before, by top-level key.
-func changedKeys(before, after schema.Object) map[string]jsonpatch.Op {
-	ops := map[string]jsonpatch.Op{}
-	for key, value := range after {
-		if old, ok := before[key]; !ok || !reflect.DeepEqual(old, value) {
-			ops[key] = jsonpatch.Set(jsonpatch.Key(key), value)
-		}
+func (c *converter) convert(ctx context.Context, obj *object) error {
+	if len(obj.GetFinalizers()) > 0 {
+		c.metFinalizer.Store(true)
 	}
-	for key := range before {
-		if _, ok := after[key]; !ok {
-			ops[key] = jsonpatch.Unset(jsonpatch.Key(key))
-		}
-	}
-	return ops
-}
-
-// patch moves the object's resourceVersion on.
-func (c *converter) patch(ctx context.Context, object *metav1.PartialObjectMetadata, subresource string, ops []jsonpatch.Op) error {
-	patch, err := jsonpatch.Marshal(append(ops, jsonpatch.Set("/metadata/resourceVersion", object.ResourceVersion))...)
-	if err != nil {
+	want, err := c.newForm(obj)
+	if want == nil {
 		return err
 	}
-	request := c.one(c.Patch(types.JSONPatchType), object).Param("fieldManager", c.managerFor(object, subresource)).Body(patch)
-	if subresource != "" {
-		request.SubResource(subresource)
+	answer, err := c.put(ctx, obj, want)
+	if err != nil || !bridge.NamesDoor(answer) {
+		return err
 	}
-	data, err := patiently(ctx, request)
-	var written unstructured.Unstructured
+	// The server gives crdpm the fields that a write changes. Only a second write can hand them on.
+	again := answer.DeepCopy()
+	again.SetManagedFields(want.GetManagedFields())
+	_, err = c.put(ctx, answer, again)
+	return err
+}
+
+func (c *converter) convertDeleted(ctx context.Context, obj *object) error {
+	if obj.GetDeletionTimestamp() == nil {
+		return nil
+	}
+	return c.convert(ctx, obj)
+}
+
+// newForm returns what to write, or nil if an object can stay as it is. It
+// always starts from the old form, so no object is converted twice.
+func (c *converter) newForm(obj *object) (*object, error) {
+	original, written, err := c.Original(obj)
+	if err != nil {
+		return nil, err
+	}
+	rules := c.step.move.rulesFor(original.Object)
+	converted := original.DeepCopy()
+	if _, err := rules.Apply(converted.Object); err != nil {
+		return nil, err
+	}
+	if !written && !c.all && reflect.DeepEqual(converted.Object, original.Object) {
+		return nil, nil
+	}
+	_ = c.storage.Prune(converted.Object) // What this loses is accepted, and backed up.
+
+	target := c.step.target
+	entries, _, err := repaired(original.GetManagedFields(), target.definition, cmp.Or(losslessVersion(target), crd.Storage(&target.Spec)))
 	if err == nil {
-		err = json.Unmarshal(data, &written.Object)
+		entries, err = followed(entries, func(sets []*managed.Set) []*managed.Set {
+			return rules.FollowManagers(sets, original.Object, c.Old.Structure, c.storage.Structure)
+		})
 	}
-	object.ResourceVersion = written.GetResourceVersion()
-	return err
+	if err != nil {
+		return nil, err
+	}
+	converted.SetManagedFields(entries)
+	return c.Carrying(converted, original)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -26,6 +28,9 @@ const maxStoredSize = 3<<19 - 8<<10
 // dryRun asks the API server whether it would take a step, starting from the
 // CRD that it really has.
 func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, error) {
+	if live != nil && live.bridge != nil {
+		return verdict{}, nil // The step passed before the bridge was raised, or is planned again once that is down.
+	}
 	stored, err := e.rehearse(ctx, s.target.definition, live)
 	switch {
 	case apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err):
@@ -33,7 +38,8 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 	case apierrors.IsRequestEntityTooLargeError(err):
 		return verdict{findings: s.block(v1alpha1.FindingTooLarge, "%s is too large for the API server: %v", s.CRD, err)}, nil
 	case isRefusal(err):
-		return verdict{findings: s.block(v1alpha1.FindingRefused, "the API server refuses %s: %v", s.CRD, err)}, nil
+		findings, err := e.refusal(ctx, s, live, s.CRD, err)
+		return verdict{findings: findings}, err
 	case err != nil:
 		return verdict{}, fmt.Errorf("checking CRD %s: %w", s.CRD, err)
 	}
@@ -55,21 +61,51 @@ func (e *Engine) dryRunFence(ctx context.Context, s *Step, live *liveCRD, paths 
 	if err != nil {
 		return nil, err
 	}
-	patch, err := jsonpatch.Marshal(jsonpatch.Set("/spec/versions", versions))
+	return e.dryRunFirst(ctx, s, live, "fence", jsonpatch.Set("/spec/versions", versions))
+}
+
+// dryRunBridge does so for the bridge.
+func (e *Engine) dryRunBridge(ctx context.Context, s *Step, live *liveCRD) ([]v1alpha1.Finding, error) {
+	b, err := s.newBridge(live)
 	if err != nil {
 		return nil, err
 	}
-	_, err = e.crds.Patch(ctx, live.Name, types.JSONPatchType, patch, metav1.PatchOptions{
+	b.Door = bridge.DoorPrefix + "trial"
+	// A CRD that is yet to be adopted may have no annotations.
+	marked := jsonpatch.Set("/metadata/annotations", overlay(live.Annotations, nil))
+	return e.dryRunFirst(ctx, s, live, "bridge", slices.Insert(b.Raise(), 0, marked)...)
+}
+
+func (e *Engine) dryRunFirst(ctx context.Context, s *Step, live *liveCRD, what string, ops ...jsonpatch.Op) ([]v1alpha1.Finding, error) {
+	patch, err := jsonpatch.Marshal(ops...)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := e.crds.Patch(ctx, s.CRD, types.JSONPatchType, patch, metav1.PatchOptions{
 		DryRun:       []string{metav1.DryRunAll},
 		FieldManager: fieldManager,
 	})
 	switch {
 	case isRefusal(err):
-		return s.block(v1alpha1.FindingRefused, "the API server refuses the fence that %s needs first: %v", s.CRD, err), nil
+		return e.refusal(ctx, s, live, fmt.Sprintf("the %s that %s needs first", what, s.CRD), err)
 	case err != nil:
-		return nil, fmt.Errorf("checking the fence of CRD %s: %w", s.CRD, err)
+		return nil, fmt.Errorf("checking the %s of CRD %s: %w", what, s.CRD, err)
 	}
-	return nil, nil
+	size, err := storedSize(stored)
+	if size > maxStoredSize {
+		return s.block(v1alpha1.FindingTooLarge, "%s would take %d bytes with its %s, and etcd stores at most 1.5 MiB", s.CRD, size, what), nil
+	}
+	return nil, err
+}
+
+// refusal makes a finding of the server's verdict, unless that is on a CRD which another run has changed meanwhile.
+func (e *Engine) refusal(ctx context.Context, s *Step, live *liveCRD, what string, verdict error) ([]v1alpha1.Finding, error) {
+	if live != nil {
+		if _, err := e.reread(ctx, live); err != nil {
+			return nil, err
+		}
+	}
+	return s.block(v1alpha1.FindingRefused, "the API server refuses %s: %v", what, verdict), nil
 }
 
 // rehearse dry-runs a write that replaces the spec outright. That is how a real

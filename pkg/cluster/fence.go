@@ -69,15 +69,18 @@ func (e *Engine) showsSeal(ctx context.Context, live *liveCRD) (bool, error) {
 	}), nil
 }
 
-// awaitLifted gives the API server a moment to stop enforcing a fence that has
-// been written over, so that a write which follows the run is not refused.
+// awaitLifted gives the API server a moment to stop enforcing a fence or a bridge
+// that has been written over, so that a write which follows the run is not refused.
 func (e *Engine) awaitLifted(ctx context.Context, was *liveCRD) {
-	if was == nil || was.fenced == nil {
+	if was == nil || was.fenced == nil && was.bridge == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, liftedTimeout)
 	defer cancel()
 	_ = await(ctx, liftedTimeout, func() (bool, error) { // It stops by itself, whether or not that is seen.
+		if was.bridge != nil {
+			return false, e.collection(was.stored, was.bridge.Door).knock(ctx)
+		}
 		shown, err := e.showsSeal(ctx, was)
 		return !shown, err
 	})

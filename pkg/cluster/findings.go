@@ -74,7 +74,7 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 		}
 		f.Message += ": " + text.ListOf(f.Objects, f.Count) + ". "
 		switch {
-		case f.Type == v1alpha1.FindingUnconvertible && in.live.bridged():
+		case f.Type == v1alpha1.FindingUnconvertible && in.live.oneWay():
 			f.Message += "Edit them: the conversion has begun, and ends by the rules that it began with."
 		case f.Type == v1alpha1.FindingUnconvertible:
 			f.Message += "Edit them, or change the rule."
@@ -109,8 +109,8 @@ func harmOf(f v1alpha1.Finding) string {
 	case v1alpha1.FindingUnwritable:
 		return fmt.Sprintf("%s could no longer be updated, because of %s", objects, f.Path)
 	case v1alpha1.FindingUnconvertible:
-		if f.Count == 0 {
-			return fmt.Sprintf("the API server refuses objects of %s once they are converted", f.CRD)
+		if f.Path == "" {
+			return fmt.Sprintf("objects of %s cannot be written once they are converted", f.CRD)
 		}
 		return fmt.Sprintf("%s cannot be converted at %s", objects, f.Path)
 	case v1alpha1.FindingInvalid:
@@ -142,7 +142,7 @@ func obstacleOf(blocking []v1alpha1.Finding) solver.Obstacle {
 		harms = append(harms, harmOf(f))
 		switch {
 		case f.Type == v1alpha1.FindingUnconvertible:
-			remedies = append(remedies, "edit those objects so that the rules can convert them")
+			remedies = append(remedies, "edit those objects, or mend the rule, webhook or policy that stops their conversion")
 		case f.Count > 0:
 			losses = append(losses, f)
 		case f.Type == v1alpha1.FindingNameConflict:

@@ -53,7 +53,7 @@ func (x *export) installed(crds []*liveCRD, v view, identify func(*liveCRD) iden
 	installed.ID, installed.Digest = top.ID, top.digest
 	if c := x.candidate(top.ID); c != nil {
 		installed.Incomplete = slices.ContainsFunc(c.CRDs, func(crd release.CRD) bool {
-			return v[crd.Name] == nil || !v[crd.Name].marks.carry(c) || v[crd.Name].bridged()
+			return v[crd.Name] == nil || !v[crd.Name].marks.carry(c) || v[crd.Name].oneWay()
 		})
 	}
 	return installed

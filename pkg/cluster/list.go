@@ -39,10 +39,12 @@ type collection struct {
 	def     *definition
 	version string
 	export  string
+	// stillServed is set for a version that is so new that an API server may not have it yet. It fails once it is gone.
+	stillServed func(context.Context) error
 }
 
 func (e *Engine) collection(def *definition, version string) collection {
-	return collection{e.discovery.RESTClient(), def, version, def.Labels[ExportLabel]}
+	return collection{Interface: e.discovery.RESTClient(), def: def, version: version, export: def.Labels[ExportLabel]}
 }
 
 func (c collection) at(request *rest.Request) *rest.Request {
@@ -92,7 +94,7 @@ func (c collection) readPages(ctx context.Context, accept string, pages chan<- *
 		if token != "" {
 			request.Param("continue", token)
 		}
-		data, err := patiently(ctx, request)
+		data, err := c.do(ctx, request)
 		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) &&
 			restarts < maxRestarts {
 			// The server may offer to go on from the same key in the present. Else the list starts over.
@@ -120,6 +122,21 @@ func (c collection) readPages(ctx context.Context, accept string, pages chan<- *
 	}
 }
 
+// do makes a request about the objects.
+func (c collection) do(ctx context.Context, request *rest.Request) (data []byte, err error) {
+	waited := await(ctx, servedTimeout, func() (bool, error) {
+		data, err = patiently(ctx, request)
+		if _, resource := notFound(err); c.stillServed == nil || !apierrors.IsNotFound(err) || resource != "" {
+			return true, nil
+		}
+		return false, c.stillServed(ctx)
+	})
+	if waited != nil && !errors.Is(waited, errWaitedInVain) {
+		return nil, waited
+	}
+	return data, err
+}
+
 // patiently repeats a request that is harmless to repeat while the server is
 // busy, as it is for some seconds after a CRD with many objects changed.
 func patiently(ctx context.Context, request *rest.Request) (data []byte, err error) {
@@ -127,14 +144,17 @@ func patiently(ctx context.Context, request *rest.Request) (data []byte, err err
 		result := request.Do(ctx)
 		data, _ = result.Raw()
 		err = result.Error()
-		busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) ||
-			apierrors.IsServerTimeout(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err)
-		return !busy || isWebhookFailure(err), nil
+		return !isBusy(err) || isWebhookFailure(err) || isDenial(err), nil
 	})
 	if waited != nil && !errors.Is(waited, errWaitedInVain) {
 		return nil, waited
 	}
 	return data, err
+}
+
+func isBusy(err error) bool {
+	return apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) ||
+		apierrors.IsServerTimeout(err) || utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err)
 }
 
 func isWebhookFailure(err error) bool {
@@ -143,6 +163,8 @@ func isWebhookFailure(err error) bool {
 
 func (c collection) blame(doing string, err error) error {
 	switch {
+	case errors.Is(err, ErrStale):
+		return err
 	case isWebhookFailure(err):
 		return fmt.Errorf("%s %s: %w: %w", doing, c.def.Name, ErrWebhook, err)
 	case lacksRights(err):

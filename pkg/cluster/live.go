@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -25,11 +26,12 @@ type (
 // A liveCRD is a CRD as a cluster has it, or would after some steps. Its
 // definitions are shared, and never modified.
 type liveCRD struct {
-	// definition has no fence, so that a fence is never taken for a part of a release.
+	// definition has no fence and no bridge, so that neither is ever taken for a part of a release.
 	*definition
-	// stored is the definition with its fence, and fenced the paths of that; nil if there is none.
+	// stored is the definition with them. fenced, the paths of the fence, and bridge are nil if there is none.
 	stored *definition
 	fenced []string
+	bridge *bridge.Bridge
 	marks  marks
 	// cached is set once the cache has the spec and the status.
 	cached atomic.Bool
@@ -41,10 +43,20 @@ type liveCRD struct {
 
 func newLiveCRD(def *definition, m marks) *liveCRD {
 	l := &liveCRD{definition: new(*def), stored: def, marks: m}
-	l.Spec.Versions, l.fenced = fence.Lift(def.Spec.Versions)
+	if l.bridge = bridge.Read(def); l.bridge != nil {
+		l.definition = l.bridge.OldCRD()
+	} else {
+		l.Spec.Versions, l.fenced = fence.Lift(def.Spec.Versions)
+	}
 	l.summary = sync.OnceValue(func() *release.CRD { return new(crd.Summarize(l.definition)) })
 	return l
 }
+
+// bridged reports whether the CRD is in the middle of a conversion.
+func (l *liveCRD) bridged() bool { return l.bridge != nil || l.oneWay() }
+
+// storage returns the version in which objects are stored now.
+func (l *liveCRD) storage() string { return crd.Storage(&l.stored.Spec) }
 
 // established reports whether the CRD serves its versions, and will go on doing so.
 func (l *liveCRD) established() bool {

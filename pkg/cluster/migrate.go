@@ -124,13 +124,8 @@ func (e *Engine) migrate(ctx context.Context, live *liveCRD, accept []acceptance
 		return nil, err
 	}
 
-	r := &rewriter{collection: e.collection(live.definition, through), all: len(m.From) > 0}
-	if err := r.each(ctx, Migrate, acceptMetadata, r.rewrite); err != nil {
-		return nil, err
-	}
-	m.Objects, m.Message = r.rewritten, r.complaint()
-	if m.Message != "" {
-		return live, nil
+	if m.Objects, m.Message, err = e.rewriteAll(ctx, live, through, len(m.From) > 0); err != nil || m.Message != "" {
+		return live, err
 	}
 	if len(m.From) > 0 {
 		live, err = e.patchStatus(ctx, live, jsonpatch.Set("/status/storedVersions", []string{m.To}))

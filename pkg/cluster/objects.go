@@ -30,6 +30,8 @@ type Objects struct {
 	Focus []string
 	// Fixed names exports that a run must leave as they are, since somebody else moves them.
 	Fixed []string
+	// Setbacks block the conversions that they are about, so that those are not tried again yet.
+	Setbacks []Setback
 
 	// own makes a run about crdpm's own kinds instead.
 	own bool

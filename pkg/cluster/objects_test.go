@@ -40,6 +40,27 @@ func (w *world) label(version, name string, options metav1.PatchOptions) error {
 	return err
 }
 
+func (w *world) patch(version, name, patch string, subresource ...string) error {
+	_, err := w.widgets(version).Patch(w.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	return err
+}
+
+// contents returns, by name, all that a client reads of each Widget outside its metadata, and its annotations.
+func (w *world) contents(version string) map[string]string {
+	all := map[string]string{}
+	for _, item := range must(w.widgets(version).List(w.Context(), metav1.ListOptions{})).Items {
+		name := item.GetName()
+		if annotations := item.GetAnnotations(); len(annotations) > 0 {
+			item.Object["annotations"] = annotations
+		}
+		for _, key := range []string{"apiVersion", "kind", "metadata"} {
+			delete(item.Object, key)
+		}
+		all[name] = string(must(json.Marshal(item.Object)))
+	}
+	return all
+}
+
 // stored tells each Widget as etcd holds it: its version, its spec, and the versions of its field managers.
 func (w *world) stored() (all []string) {
 	for name, object := range w.server.Stored(w, w.group, "widgets") {

@@ -25,6 +25,8 @@ type Plan struct {
 	Findings []v1alpha1.Finding `json:"findings"`
 	// Fences names the CRDs with a fence that no step needs, left by a run that was killed.
 	Fences []string `json:"fences"`
+	// Retreats names the CRDs with a bridge that no step goes on with. Their conversions are taken back first.
+	Retreats []string `json:"retreats"`
 	// Migrations are due once the steps are taken.
 	Migrations []Migration `json:"migrations"`
 	// Backups says where objects were saved, once the steps are taken.
@@ -32,6 +34,8 @@ type Plan struct {
 	// FeatureGates tell who uses the gates of each export that names any, and has no CRD to change.
 	FeatureGates []GateReport `json:"featureGates,omitempty"`
 
+	// Setbacks are the conversions that Sync tried on the way to this plan, and took back.
+	Setbacks []Setback `json:"-"`
 	// Status is the cluster before the steps.
 	Status *Status `json:"-"`
 
@@ -40,7 +44,7 @@ type Plan struct {
 
 // Pending reports whether there is anything to do.
 func (p *Plan) Pending() bool {
-	return len(p.Steps)+len(p.Policies)+len(p.Fences)+len(p.Migrations) > 0
+	return len(p.Steps)+len(p.Policies)+len(p.Fences)+len(p.Retreats)+len(p.Migrations) > 0
 }
 
 // OK reports whether every requirement is satisfied, no export is held, and nothing waits for approval.
@@ -73,6 +77,8 @@ type Step struct {
 	conversions []release.Conversion
 	move        *move
 	inspection  *inspection
+	// backsUp is set where the scan has met objects that the step will back up.
+	backsUp bool
 	// before is what the step was checked against, and nil for Create.
 	before *liveCRD
 	target *liveCRD
@@ -145,6 +151,7 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	if server.Reaches(release.NewVersion(1, 30, 0)) {
 		p.ratcheting = scan.RatchetsAll
 	}
+	p.setbacks = objects.Setbacks
 	p.strikeAll(late)
 	for {
 		// Each attempt that fails strikes a candidate out or holds an export, so this ends.

@@ -24,6 +24,7 @@ type planner struct {
 	*question
 	live       view
 	ratcheting scan.Ratcheting
+	setbacks   []Setback
 
 	bundles map[Selection]*bundle.Bundle
 	// verdicts holds what the cluster said of each step that it was asked about.
@@ -81,6 +82,7 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 func (p *planner) newPlan(result *solver.Result) *Plan {
 	plan := &Plan{
 		Answer: p.answer(result), Steps: []Step{}, Policies: []PolicyStep{}, Retained: []Retained{}, Fences: []string{}, Backups: []string{},
+		Retreats: []string{},
 		Findings: append([]v1alpha1.Finding{}, p.strikes...), Waiting: append([]Waiting{}, p.waiting...), ratcheting: p.ratcheting,
 	}
 	plan.Findings = append(plan.Findings, plan.Unverified...)
@@ -130,6 +132,12 @@ func (p *planner) addUpkeep(plan *Plan, after view) {
 			plan.Fences = append(plan.Fences, name)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(p.live)) {
+		live, first := p.live[name], slices.IndexFunc(plan.Steps, func(s Step) bool { return s.CRD == name })
+		if live.bridge != nil && p.tends(name, live.marks.export) && (first < 0 || !plan.Steps[first].goesOn(live.bridge)) {
+			plan.Retreats = append(plan.Retreats, name)
+		}
+	}
 }
 
 // steps returns a step for each CRD of c that is not in the view as c has it.
@@ -148,7 +156,7 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 	// nor what conversions make of a CRD.
 	if !slices.ContainsFunc(c.CRDs, func(published release.CRD) bool {
 		return !isDone(&published) || !v[published.Name].hasSpecOf(&published) || crd.Webhook(&v[published.Name].Spec) != nil ||
-			v[published.Name].bridged() || len(x.historyOf(published.Name, c.Version).conversions) > 0
+			v[published.Name].oneWay() || len(x.historyOf(published.Name, c.Version).conversions) > 0
 	}) {
 		return nil, nil, nil
 	}
@@ -206,7 +214,7 @@ func (x *export) newStep(published *definition, live *liveCRD, m marks) Step {
 		step.From, step.AdoptedFrom = x.origin(live)
 		// Fields can move although the schema stays, as when two swap their meaning.
 		if due, _ := x.historyOf(step.CRD, m.Version).due(live, step.target, step.From.Version); sameSpec(live, step.target) &&
-			due == nil && !live.bridged() {
+			due == nil && !live.oneWay() {
 			step.Action = Mark
 		} else {
 			step.Changes = diff.Compare([]bundle.CRD{{CustomResourceDefinition: live.definition}},

@@ -2,200 +2,169 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"path"
-	"slices"
+	"hash/maphash"
+	"maps"
+	"reflect"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
+	"github.com/crdpm/crdpm/internal/backup"
+	"github.com/crdpm/crdpm/internal/bridge"
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/jsonpatch"
+	"github.com/crdpm/crdpm/internal/schema"
 )
 
-const (
-	// rewritesAtOnce is about where an API server's rate of writes stops rising.
-	rewritesAtOnce = 8
-	maxStuckNamed  = 5
+// maxShapes bounds the memory for shapes. Beyond it, objects only take a dry run more.
+const maxShapes = 10_000
 
-	acceptOneMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
-)
-
-// A rewriter writes objects again as they are, which stores them in the storage
-// version. It patches, so it can neither undo an edit nor bring back an object
-// that was deleted meanwhile.
+// A rewriter writes objects again as they are, which stores them in the storage version.
 type rewriter struct {
 	collection
-	// all is unset where only objects with outdated managedFields need it.
+	// all is unset where only objects with outdated metadata need it.
 	all bool
+	// storage is set where it drops fields that the objects are read with.
+	storage *schema.Version
 
 	mu        sync.Mutex
 	rewritten int
-	// stuck counts the objects that the server will not write, and names the first.
-	stuck      int
-	stuckNames []string
-	stuckCause error
+	// passed holds the shapes of the objects that admission has let through whole.
+	passed map[uint64]bool
+	// harmed are objects as they were before a write that lost something, though its dry run did not.
+	harmed []*object
 }
 
-// each has a pool of workers write every object.
-func (r *rewriter) each(ctx context.Context, task Task, accept string, write func(context.Context, []byte) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	queue := make(chan json.RawMessage)
-	for range rewritesAtOnce {
-		group.Go(func() error {
-			for item := range queue {
-				if err := write(ctx, item); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+var errHarmed = errors.New("a mutating admission webhook or policy has dropped fields")
+
+// rewriteAll returns how many objects it wrote, and says which are left as they were, if any.
+func (e *Engine) rewriteAll(ctx context.Context, live *liveCRD, through string, all bool) (rewritten int, complaint string, err error) {
+	r := &rewriter{collection: e.collection(live.definition, through), all: all, passed: map[uint64]bool{}}
+	if through != live.storage() && crd.Webhook(&live.Spec) == nil {
+		if r.storage, err = schema.Compile(live.definition, live.storage()); err != nil {
+			return 0, "", err
+		}
 	}
-	seen := 0
-	group.Go(func() error {
-		defer close(queue)
-		return r.eachPage(ctx, accept, func(p *page) error {
-			if p.first {
-				seen = 0
+	stuck, err := r.each(ctx, Migrate, true, r.rewrite)
+	if r.harmed != nil {
+		header := backup.Header{Export: live.marks.export, CRD: live.Name, From: live.marks.ID, To: live.marks.ID}
+		location, failure := e.backups.Save(context.WithoutCancel(ctx), header, func(add func(schema.Object) error) (err error) {
+			for _, obj := range r.harmed {
+				err = errors.Join(err, add(obj.Object))
 			}
-			total := p.total(seen + len(p.Items))
-			for _, item := range p.Items {
-				select {
-				case queue <- item:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-				seen++
-				if seen%100 == 0 {
-					reportProgress(ctx, Progress{Task: task, CRD: r.def.Name, Done: seen, Total: total})
-				}
-			}
-			return nil
+			return err
 		})
-	})
-	if err := group.Wait(); err != nil {
+		if failure != nil {
+			return 0, "", errors.Join(err, failure)
+		}
+		return 0, "", fmt.Errorf("migrating %s: %w; mend that, and restore the backup %s", live.Name, errHarmed, location)
+	}
+	if stuck != nil {
+		complaint = fmt.Sprintf("%s of %s cannot be rewritten: %s. Mend that, or edit or delete them.", stuck.objects(), live.Name, stuck)
+	}
+	return r.rewritten, complaint, err
+}
+
+// rewrite writes an object if it must, or if its metadata needs repair.
+func (r *rewriter) rewrite(ctx context.Context, obj *object) error {
+	repairs, err := r.repairs(obj)
+	if err != nil || !r.all && repairs == nil {
 		return err
 	}
-	reportProgress(ctx, Progress{Task: task, CRD: r.def.Name, Done: seen, Total: seen, Finished: true})
+	err = r.touch(ctx, obj, "", repairs)
+	if subresources := crd.Version(&r.def.Spec, r.version).Subresources; r.all && subresources != nil && subresources.Status != nil &&
+		err != nil && concernsObject(err) && !apierrors.IsConflict(err) && r.touch(ctx, obj, "status", repairs) == nil {
+		err = nil // A write of the status stores the whole object too, and is checked less.
+	}
+	// After a conflict, somebody else's write has stored the object anew.
+	if err != nil && (!apierrors.IsConflict(err) || repairs != nil) {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.rewritten++
 	return nil
 }
 
-func (r *rewriter) rewrite(ctx context.Context, item []byte) (err error) {
-	var object metav1.PartialObjectMetadata
-	for conflicts := 0; err == nil; conflicts++ {
-		object = metav1.PartialObjectMetadata{}
-		if err := json.Unmarshal(item, &object); err != nil {
+// repairs mend an object's managedFields, and remove what a conversion has left on it.
+func (r *rewriter) repairs(obj *object) (ops []jsonpatch.Op, _ error) {
+	entries, outdated, err := repaired(obj.GetManagedFields(), r.def, r.version)
+	if outdated {
+		ops = append(ops, jsonpatch.Set("/metadata/managedFields", entries))
+	}
+	annotations := obj.GetAnnotations()
+	delete(annotations, convertedAnnotation)
+	delete(annotations, bridge.UndoAnnotation)
+	if !maps.Equal(annotations, obj.GetAnnotations()) {
+		ops = append(ops, jsonpatch.Set("/metadata/annotations", annotations))
+	}
+	if _, shows := obj.Object[bridge.Field]; shows {
+		ops = append(ops, jsonpatch.Set(jsonpatch.Key(bridge.Field), ""), jsonpatch.Unset(jsonpatch.Key(bridge.Field)))
+	}
+	return ops, err
+}
+
+// touch writes an object, unless admission would drop a field of it. A dry run
+// tells, and one for each shape of object will do.
+func (r *rewriter) touch(ctx context.Context, obj *object, subresource string, ops []jsonpatch.Op) error {
+	sent := obj.DeepCopy()
+	bridge.Strip(sent)
+	if r.storage != nil {
+		_ = r.storage.Prune(sent.Object) // That loss is accepted, and backed up.
+	}
+	write := func(dryRun ...string) error {
+		answer, err := r.patch(ctx, obj, subresource, ops, dryRun...)
+		if err != nil {
 			return err
 		}
-		// After a conflict, somebody else's write has stored the object anew.
-		if err = r.touch(ctx, &object, r.all && conflicts == 0); !apierrors.IsConflict(err) || conflicts == maxConflicts {
-			break
-		}
-		item, err = patiently(ctx, r.one(r.Get(), &object))
-	}
-	return r.note(&object, err)
-}
-
-// note returns the error of a write, unless it concerns just that object.
-func (r *rewriter) note(object *metav1.PartialObjectMetadata, err error) error {
-	switch {
-	case err == nil || isGone(err, object.Name):
-		return nil
-	case isRefusal(err) || apierrors.IsConflict(err):
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.stuck++
-		if len(r.stuckNames) < maxStuckNamed {
-			r.stuckNames = append(r.stuckNames, path.Join(object.Namespace, object.Name))
-			r.stuckCause = err
+		if path := convert.Altered(sent.Object, answer.Object, nil); path != nil {
+			return &alteredError{path}
 		}
 		return nil
-	default:
-		return r.blame("migrating", err)
 	}
-}
-
-// isGone tells a deleted object from a version that is no longer served.
-func isGone(err error, name string) bool {
-	status, ok := err.(apierrors.APIStatus)
-	return ok && apierrors.IsNotFound(err) && status.Status().Details != nil && status.Status().Details.Name == name &&
-		len(status.Status().Details.Causes) == 0
-}
-
-func (r *rewriter) one(request *rest.Request, object *metav1.PartialObjectMetadata) *rest.Request {
-	return r.at(request).NamespaceIfScoped(object.Namespace, object.Namespace != "").Name(object.Name).SetHeader("Accept", acceptOneMetadata)
-}
-
-// touch writes an object if it must, or if its managedFields need repair.
-func (r *rewriter) touch(ctx context.Context, object *metav1.PartialObjectMetadata, must bool) error {
-	patch := []byte("{}")
-	entries, outdated, err := r.repaired(object.ManagedFields)
-	repair := metadataPatch{ResourceVersion: object.ResourceVersion, ManagedFields: entries}
-	if object.Annotations[convertedAnnotation] != "" && r.def.Annotations[bridgeAnnotation] == "" {
-		repair.Annotations, outdated = map[string]*string{convertedAnnotation: nil}, true
-	}
-	if err == nil && outdated {
-		patch, err = repair.encode()
-	}
-	if err != nil || !must && !outdated {
-		return err
-	}
-	request := func(body []byte) *rest.Request {
-		return r.one(r.Patch(types.MergePatchType), object).Param("fieldManager", fieldManager).Body(body)
-	}
-	_, err = patiently(ctx, request(patch))
-	if subresources := crd.Version(&r.def.Spec, r.version).Subresources; isRefusal(err) && must && subresources != nil &&
-		subresources.Status != nil {
-		// A write of the status stores the whole object too, and is checked less.
-		if _, viaStatus := patiently(ctx, request([]byte("{}")).SubResource("status")); viaStatus == nil {
-			err = nil
+	shape := shapeOf(schema.Content(sent.Object), maphash.String(shapeSeed, fmt.Sprint(subresource, " ", obj.GetNamespace(), obj.GetLabels())))
+	r.mu.Lock()
+	passed := r.passed[shape]
+	r.mu.Unlock()
+	if !passed {
+		if err := write(metav1.DryRunAll); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.rewritten++
+	err := write()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, altered := errors.AsType[*alteredError](err); altered {
+		r.harmed = append(r.harmed, obj)
+		return errHarmed
+	}
+	if err == nil && len(r.passed) < maxShapes {
+		r.passed[shape] = true
 	}
 	return err
 }
 
-// repaired moves the entries that name a version which is no longer served to
-// the one being written through. One that names a version that is gone would make
-// every server-side apply of the object fail.
-func (r *rewriter) repaired(entries []metav1.ManagedFieldsEntry) (result []metav1.ManagedFieldsEntry, outdated bool, err error) {
-	for _, entry := range entries {
-		entry, inherited := bequeathed(entry)
-		outdated = outdated || inherited
-		written, _ := schema.ParseGroupVersion(entry.APIVersion)
-		if v := crd.Version(&r.def.Spec, written.Version); v == nil || !v.Served {
-			entry.APIVersion, outdated = r.def.Spec.Group+"/"+r.version, true
-		}
-		// The server tells entries apart by just these, and would drop one of two that agree.
-		i := slices.IndexFunc(result, func(other metav1.ManagedFieldsEntry) bool {
-			return other.Manager == entry.Manager && other.Operation == entry.Operation && other.Subresource == entry.Subresource &&
-				(other.APIVersion == entry.APIVersion || entry.Operation == metav1.ManagedFieldsOperationApply)
-		})
-		if i < 0 {
-			result = append(result, entry)
-		} else if err := mergeFields(&result[i], &entry); err != nil {
-			return nil, false, err
-		}
-	}
-	return result, outdated, nil
-}
+var shapeSeed = maphash.MakeSeed()
 
-// complaint says which objects are left as they were, or is empty.
-func (r *rewriter) complaint() string {
-	if r.stuck == 0 {
-		return ""
+// shapeOf hashes which fields within a value are set, whatever to.
+func shapeOf(value any, at uint64) (shape uint64) {
+	switch value := value.(type) {
+	case schema.Object:
+		for key, field := range value {
+			shape += shapeOf(field, maphash.Comparable(shapeSeed, [2]uint64{at, maphash.String(shapeSeed, key)}))
+		}
+	case []any:
+		for _, item := range value {
+			shape += shapeOf(item, at)
+		}
+	default:
+		if value != nil && !reflect.ValueOf(value).IsZero() {
+			shape = at
+		}
 	}
-	slices.Sort(r.stuckNames)
-	return fmt.Sprintf("%s of %s cannot be rewritten: %s. Edit or delete them. The API server says: %s",
-		text.Count(r.stuck, "object"), r.def.Name, text.ListOf(r.stuckNames, r.stuck), text.Clip(r.stuckCause.Error(), maxMessage))
+	return shape
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -79,9 +80,7 @@ func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.O
 	all := &scan.Tally{}
 	for _, view := range in.Views {
 		var tally scan.Tally
-		objects := e.collection(in.live.definition, view.Version)
-		objects.export = in.target.marks.export // The live CRD may be about to be adopted.
-		err := objects.eachPage(ctx, acceptObjects, func(p *page) error {
+		err := e.eachPageOf(ctx, in, view, func(p *page) error {
 			if p.first {
 				tally = scan.Tally{}
 			}
@@ -104,6 +103,15 @@ func (e *Engine) inspect(ctx context.Context, in *inspection, keep func(schema.O
 		all.Merge(&tally)
 	}
 	return all, nil
+}
+
+func (e *Engine) eachPageOf(ctx context.Context, in *inspection, view *scan.View, visit func(*page) error) error {
+	if in.live.bridge != nil {
+		return e.eachOriginal(ctx, in.live, visit)
+	}
+	objects := e.collection(in.live.definition, view.Version)
+	objects.export = in.target.marks.export // The live CRD may be about to be adopted.
+	return objects.eachPage(ctx, acceptObjects, visit)
 }
 
 type checkedObject struct {
@@ -166,6 +174,10 @@ func (e *Engine) secure(ctx context.Context, in *inspection) (location string, e
 		From:   cmp.Or(in.live.marks.ID, in.target.marks.ID),
 		To:     in.target.marks.ID,
 		Paths:  in.accepted,
+	}
+	if in.live.bridge != nil {
+		// Until a try succeeds, each starts from the same revision.
+		header.Series = fmt.Sprint(in.live.UID, " ", in.live.marks.revision)
 	}
 	return e.backups.Save(ctx, header, look)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,17 +42,17 @@ func (e *Engine) mark(ctx context.Context, checked *liveCRD, m marks) (*liveCRD,
 }
 
 // patch changes parts of a CRD, provided that it still is what was checked.
-func (e *Engine) patch(ctx context.Context, checked *liveCRD, op jsonpatch.Op) (*liveCRD, error) {
-	return e.patchIn(ctx, checked, op)
+func (e *Engine) patch(ctx context.Context, checked *liveCRD, ops ...jsonpatch.Op) (*liveCRD, error) {
+	return e.patchIn(ctx, checked, ops)
 }
 
 func (e *Engine) patchStatus(ctx context.Context, checked *liveCRD, op jsonpatch.Op) (*liveCRD, error) {
-	return e.patchIn(ctx, checked, op, "status")
+	return e.patchIn(ctx, checked, []jsonpatch.Op{op}, "status")
 }
 
-func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, op jsonpatch.Op, subresource ...string) (*liveCRD, error) {
+func (e *Engine) patchIn(ctx context.Context, checked *liveCRD, ops []jsonpatch.Op, subresource ...string) (*liveCRD, error) {
 	return e.change(ctx, checked.Name, checked, checked.marks, func(live *liveCRD) (*definition, error) {
-		data, err := jsonpatch.Marshal(jsonpatch.Set("/metadata/resourceVersion", live.ResourceVersion), op)
+		data, err := jsonpatch.Marshal(append(slices.Clip(ops), jsonpatch.Set("/metadata/resourceVersion", live.ResourceVersion))...)
 		if err != nil {
 			return nil, err
 		}
