@@ -55,4 +55,6 @@ func TestGates(t *testing.T) {
 	w.extend("channel: standard, featureGates: {Experimental: false}")
 	w.awaitExtension("Ready=True Installed: v1.0.0 (standard)")
 	w.awaitStatus("gates=.", "gates={.status.featureGates}.")
+
+	convertsBehindGates(newWorld(t, w.server))
 }

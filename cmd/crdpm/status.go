@@ -121,7 +121,7 @@ func remarksOn(status *fleet.Status) (notes, troubles []string) {
 // notesOn tells what is under way.
 func notesOn(x cluster.ExportStatus) (notes []string) {
 	for _, name := range x.Converting {
-		notes = append(notes, name+" is in the middle of a conversion, and validates little until that ends. If no run is under way, the next one carries on.")
+		notes = append(notes, name+" is in the middle of a conversion, and refuses writes of its objects until that ends. If no run is under way, the next one carries on.")
 	}
 	for _, crd := range x.CRDs {
 		if len(crd.Fenced) > 0 {

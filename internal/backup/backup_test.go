@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -147,6 +148,26 @@ func TestDir(t *testing.T) {
 	_, err = Dir(first).Save(t.Context(), header, func(add func(object) error) error { _ = add(managed); return nil })
 	if err == nil || !strings.Contains(err.Error(), "to the folder "+first) {
 		t.Errorf("saving below a file: %v", err)
+	}
+}
+
+func TestOnlyTheLatestOfASeriesStays(t *testing.T) {
+	dir := t.TempDir()
+	for i, series := range []string{"", "", "a", "b", "a"} {
+		h := header
+		h.Series = series
+		must(Dir(dir).Save(t.Context(), h, adding(nil, configMap(fmt.Sprint(i), nil))))
+		if _, err := Dir(dir).Save(t.Context(), h, adding(errors.New("cut off"), configMap("lost", nil))); err == nil {
+			t.Fatal("a failed backup counts")
+		}
+	}
+	var names []string
+	for _, source := range must(InFiles(nil, dir)) {
+		_, objects, _ := read(t, source)
+		names = append(names, fmt.Sprint(objects[0]["metadata"]))
+	}
+	if got := fmt.Sprint(slices.Sorted(slices.Values(names))); got != "[map[name:0] map[name:1] map[name:3] map[name:4]]" {
+		t.Errorf("the folder has %s", got)
 	}
 }
 

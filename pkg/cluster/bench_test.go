@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"runtime"
 	"runtime/metrics"
 	"slices"
@@ -142,4 +143,37 @@ func BenchmarkMigrate(b *testing.B) {
 	}
 	b.ReportMetric(median(ratios), "x-bare-rate")
 	b.ReportMetric(median(rates), "objects/s")
+}
+
+// BenchmarkConvert moves a field into a new API version. Its times leave out the drain.
+func BenchmarkConvert(b *testing.B) {
+	for _, n := range []int{2000, 20_000} {
+		b.Run(fmt.Sprint("objects=", n), func(b *testing.B) {
+			server := testenv.KubeAPIServer(b)
+			var times, peaks, refusals []float64
+			for b.Loop() {
+				w := newWorld(b, server)
+				w.publish("v1.0.0", w.crd("Widget", testcrd.Version("v1alpha1", "b")))
+				w.publish("v2.0.0", w.simple("Widget", "c"))
+				w.apply("version: v1.0.0")
+				w.fill("v1alpha1", n)
+				// The first write of the CRD raises the bridge, and Sync ends with the one that replaces it.
+				var raised time.Time
+				raise := sync.OnceFunc(func() { raised = time.Now() })
+				w.intercept = func(*http.Request) error { raise(); return nil }
+				objects, start := w.objects(w.converting("v2.0.0", "{from: .spec.b, to: .spec.c}")), time.Now()
+				peaks = append(peaks, peakHeap(func() {
+					if plan := must(w.engine().Sync(b.Context(), objects, func(*cluster.Plan) {})); plan.Steps[0].Conversion.Objects != n {
+						b.Fatalf("%+v", plan)
+					}
+					refusals = append(refusals, time.Since(raised).Seconds())
+					must(w.engine().Migrate(b.Context(), objects))
+				}))
+				times = append(times, time.Since(start).Seconds())
+			}
+			b.ReportMetric(median(times), "s")
+			b.ReportMetric(median(refusals), "s-writes-refused")
+			b.ReportMetric(median(peaks), "peak-heap-MB")
+		})
+	}
 }
