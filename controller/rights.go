@@ -18,7 +18,7 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-// ownRights hold no wildcard, and no right to delete anything.
+// ownRights hold no wildcard, and no right to delete but Secrets of its own namespace, where a backup replaces an earlier one.
 func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
 	atHome := d.namespacedRole(
