@@ -57,7 +57,8 @@ type Access struct {
 // A memory is what a client and those derived from it have read.
 type memory struct {
 	open sync.Once
-	disk *cache.Cache
+	// spare has a copy of the digests of tags, so that no one damaged file loses them.
+	disk, spare *cache.Cache
 
 	releases sync.Map // Reference → *Release
 	fields   sync.Map // digest → fieldpath.Tree, since most releases share most of them
@@ -82,7 +83,7 @@ func (c *Client) memory() *memory {
 	m := &cmp.Or(c.origin, c).own
 	m.open.Do(func() {
 		if c.CacheDir != "" {
-			m.disk = cache.New(c.CacheDir, c.Warn)
+			m.disk, m.spare = cache.New(c.CacheDir, c.Warn), cache.NewSpare(c.CacheDir, c.Warn)
 		}
 	})
 	return m

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +35,9 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 		return all, nil
 	}
 	// A tag outlives its record, so that pruning does not forget what it was.
-	firstSeen := make([]string, len(refs))
+	firstSeen := c.firstSeen(repository, refs)
 	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
 		missing = slices.DeleteFunc(missing, func(i int) bool {
-			firstSeen[i] = cmp.Or(refs[i].digest.String(), string(get(tagPrefix+refs[i].version.String())))
 			if all[i].Release = m.restore(repository, firstSeen[i], get); all[i].Release != nil {
 				m.releases.Store(refs[i], all[i].Release)
 			}

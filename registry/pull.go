@@ -36,10 +36,14 @@ func (c *Client) Keep(ctx context.Context, r *Release, name release.Channel) (er
 	if _, kept := c.memory().kept.Load(key); kept || c.disk(r.repository) == nil {
 		return nil
 	}
-	if _, err = c.layer(ctx, r, name); err == nil {
-		c.memory().kept.Store(key, true)
+	if _, err := c.layer(ctx, r, name); err != nil {
+		return err
 	}
-	return err
+	if c.recall(r.repository, layerPrefix+r.Channel(name).layer.Digest.String()) == nil {
+		return fmt.Errorf("the %s layer cannot be written to the cache %s", name, c.disk(r.repository).Path())
+	}
+	c.memory().kept.Store(key, true)
+	return nil
 }
 
 func (c *Client) layer(ctx context.Context, r *Release, name release.Channel) ([]byte, error) {

@@ -48,6 +48,7 @@ func (c *Client) recall(ref Reference, key string) []byte {
 }
 
 func (c *Client) remember(ref Reference, entries map[string][]byte) {
+	c.spare(ref).Put(ref.Repository().String(), onlyTags(entries))
 	c.disk(ref).Put(ref.Repository().String(), entries)
 }
 

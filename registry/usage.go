@@ -49,25 +49,29 @@ func (c *Client) CacheUsage() (*CacheUsage, error) {
 	if disk == nil {
 		return nil, errNoCache
 	}
+	entries, err := disk.Entries()
+	if err != nil {
+		return nil, err
+	}
 	usage := &CacheUsage{Path: disk.Path(), Repositories: []RepositoryUsage{}}
-	disk.Each(func(repository, key string, size int) {
-		if repository == cache.LiveCRDs {
-			return
+	for _, e := range entries {
+		if e.Repository == cache.LiveCRDs {
+			continue
 		}
-		if n := len(usage.Repositories); n == 0 || usage.Repositories[n-1].Reference != repository {
-			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: repository})
+		if n := len(usage.Repositories); n == 0 || usage.Repositories[n-1].Reference != e.Repository {
+			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: e.Repository})
 		}
 		r := &usage.Repositories[len(usage.Repositories)-1]
-		r.Bytes += int64(size)
+		r.Bytes += int64(e.Size)
 		switch {
-		case strings.HasPrefix(key, tagPrefix):
+		case strings.HasPrefix(e.Key, tagPrefix):
 			r.Tags++
-		case strings.HasPrefix(key, releasePrefix):
+		case strings.HasPrefix(e.Key, releasePrefix):
 			r.Releases++
-		case strings.HasPrefix(key, layerPrefix):
+		case strings.HasPrefix(e.Key, layerPrefix):
 			r.Layers++
 		}
-	})
+	}
 	if info, err := os.Stat(usage.Path); err == nil {
 		usage.Bytes = info.Size()
 	}
@@ -92,5 +96,8 @@ func (c *Client) prune(keep func(repository, key string) bool) error {
 	if c.memory().disk == nil {
 		return errNoCache
 	}
-	return c.memory().disk.Prune(keep)
+	if err := c.memory().disk.Prune(keep); err != nil {
+		return err
+	}
+	return c.memory().spare.Prune(keep)
 }

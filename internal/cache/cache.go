@@ -1,19 +1,19 @@
-// Package cache keeps what was read from registries and clusters in one bbolt file.
+// Package cache keeps what was read from registries and clusters in bbolt files.
 //
-// The file is opened for each transaction, since bbolt locks it, so any number
+// A file is opened for each transaction, since bbolt locks it, so any number
 // of processes can share it. A cache never fails a run: what cannot be read is
-// a miss, and what is damaged is thrown away with a warning.
+// a miss, with a warning. Only entries that are damaged are ever thrown away.
 package cache
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	// fileName holds the format's version, so that crdpms of different formats can share a folder.
-	fileName = "cache-v1.db"
+	// The names hold the format's version, so that crdpms of different formats can share a folder.
+	fileName  = "cache-v1.db"
+	spareName = "tags-v1.db"
 	// lockTimeout is far more than a transaction takes.
 	lockTimeout = 5 * time.Second
 )
@@ -46,6 +47,11 @@ func New(dir string, warn func(string)) *Cache {
 	return &Cache{path: filepath.Join(dir, fileName), warn: warn}
 }
 
+// NewSpare returns a second cache in the folder, for copies of the little that cannot be fetched again.
+func NewSpare(dir string, warn func(string)) *Cache {
+	return &Cache{path: filepath.Join(dir, spareName), warn: warn}
+}
+
 // Path returns the file.
 func (c *Cache) Path() string { return c.path }
 
@@ -55,16 +61,19 @@ func (c *Cache) Read(repository string, read func(get func(key string) []byte)) 
 	if c == nil {
 		return
 	}
-	c.tolerate(c.view(func(tx *bbolt.Tx) (err error) {
+	c.tolerate(c.mend(c.view(func(tx *bbolt.Tx) (err error) {
 		if bucket := tx.Bucket([]byte(repository)); bucket != nil {
-			read(func(key string) []byte {
-				value, damage := unseal(key, bucket.Get([]byte(key)))
-				err = errors.Join(err, damage)
+			read(func(key string) (value []byte) {
+				// Damage must not unwind read, which would be left half done.
+				err = cmp.Or(err, guarded(func() (err error) {
+					value, err = unseal(key, bucket.Get([]byte(key)))
+					return err
+				}))
 				return value
 			})
 		}
 		return err
-	}))
+	})))
 }
 
 // Get returns one value, or nil.
@@ -87,9 +96,7 @@ func (c *Cache) Put(repository string, entries map[string][]byte) {
 		}
 		return err
 	}
-	if rebuilt := c.tolerate(c.update(put)); rebuilt {
-		c.tolerate(c.update(put))
-	}
+	c.tolerate(c.persist(func() error { return c.update(put) }))
 }
 
 // seal puts a checksum before a value: bbolt has none for its data.
@@ -100,7 +107,7 @@ func unseal(key string, sealed []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if len(sealed) < sha256.Size || !bytes.Equal(sealed[:sha256.Size], checksum(key, sealed[sha256.Size:])) {
-		return nil, fmt.Errorf("the entry %q fails its checksum", key)
+		return nil, damage{fmt.Errorf("the entry %q fails its checksum", key)}
 	}
 	return sealed[sha256.Size:], nil
 }
@@ -131,38 +138,46 @@ func (c *Cache) update(f func(*bbolt.Tx) error) error {
 	return withFile(c.path, false, func(db *bbolt.DB) error { return db.Update(f) })
 }
 
-// withFile turns into an error the panics and faults with which bbolt meets a damaged file.
-func withFile(path string, readOnly bool, f func(*bbolt.DB) error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
+func withFile(path string, readOnly bool, f func(*bbolt.DB) error) error {
+	return guarded(func() error {
+		db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: readOnly, Timeout: lockTimeout})
+		if _, ofPath := errors.AsType[*fs.PathError](err); err != nil && !ofPath && !errors.Is(err, bolterrors.ErrTimeout) && isCutOff(path) {
+			return damage{err}
+		} else if err != nil {
+			return err
 		}
-	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: readOnly, Timeout: lockTimeout})
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	return f(db)
+		defer db.Close()
+		return f(db)
+	})
 }
 
-// tolerate warns of a failure. If that is the content's fault and not the system's, it starts the cache afresh.
-func (c *Cache) tolerate(err error) (rebuilt bool) {
-	_, ofPath := errors.AsType[*fs.PathError](err)
-	switch {
-	case err == nil:
-	case errors.Is(err, bolterrors.ErrTimeout):
-		c.warnOnce(fmt.Sprintf("going on without the cache %s, which another process keeps locked", c.path))
-	case ofPath:
-		c.warnOnce(fmt.Sprintf("going on without the cache: %v", err))
-	default:
-		c.warnOnce(fmt.Sprintf("the cache %s is damaged (%v), and is rebuilt", c.path, err))
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return os.Remove(c.path) == nil
+// persist runs f, and again if it met damage that could be mended.
+func (c *Cache) persist(f func() error) error {
+	err := f()
+	if err == nil {
+		return nil
 	}
-	return false
+	if err := c.mend(err); err != nil {
+		return err
+	}
+	return f()
+}
+
+// tolerate warns of a failure.
+func (c *Cache) tolerate(err error) {
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		c.warnOnce(fmt.Sprintf("going on without the cache %s, which another process keeps locked", c.path))
+	} else if err != nil {
+		c.warnOnce(fmt.Sprintf("going on without the cache %s: %v", c.path, rootCause(err)))
+	}
+}
+
+// rootCause leaves out the step that failed, so that one cause makes one warning.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
 }
 
 func (c *Cache) warnOnce(message string) {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,16 +11,29 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// Each visits every entry, in order.
-func (c *Cache) Each(visit func(repository, key string, size int)) {
-	c.tolerate(c.view(func(tx *bbolt.Tx) error {
-		return tx.ForEach(func(repository []byte, bucket *bbolt.Bucket) error {
-			return bucket.ForEach(func(key, value []byte) error {
-				visit(string(repository), string(key), len(value))
-				return nil
+// An Entry is where a value is kept, and how much room it takes.
+type Entry struct {
+	Repository, Key string
+	Size            int
+}
+
+// Entries returns all that there are, in order.
+func (c *Cache) Entries() (entries []Entry, _ error) {
+	err := c.persist(func() error {
+		entries = nil
+		return c.view(func(tx *bbolt.Tx) error {
+			return tx.ForEach(func(repository []byte, bucket *bbolt.Bucket) error {
+				return bucket.ForEach(func(key, value []byte) error {
+					entries = append(entries, Entry{string(repository), string(key), len(value)})
+					return nil
+				})
 			})
 		})
-	}))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading the cache %s: %w", c.path, err)
+	}
+	return entries, nil
 }
 
 // Prune removes the entries for which keep does not hold. It writes the rest
@@ -28,40 +42,50 @@ func (c *Cache) Prune(keep func(repository, key string) bool) error {
 	if _, err := os.Stat(c.path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	next, err := os.CreateTemp(filepath.Dir(c.path), fileName+".*")
-	if err != nil {
-		return fmt.Errorf("pruning the cache: %w", err)
-	}
-	next.Close()
-	defer os.Remove(next.Name())
-
-	err = c.view(func(old *bbolt.Tx) error {
-		return withFile(next.Name(), false, func(db *bbolt.DB) error {
-			return db.Update(func(tx *bbolt.Tx) error { return copyEntries(tx, old, keep) })
+	fill := func(to *bbolt.Tx) error {
+		return c.view(func(from *bbolt.Tx) error {
+			return from.ForEach(func(repository []byte, entries *bbolt.Bucket) error {
+				return copyEntries(to, repository, entries, keep)
+			})
 		})
-	})
-	if err == nil {
-		err = os.Rename(next.Name(), c.path)
-	} else if rebuilt := c.tolerate(err); rebuilt {
-		return nil
 	}
-	if err != nil {
+	if err := c.persist(func() error { return c.replace(fill) }); err != nil {
 		return fmt.Errorf("pruning the cache %s: %w", c.path, err)
 	}
 	return nil
 }
 
-func copyEntries(to, from *bbolt.Tx, keep func(repository, key string) bool) error {
-	return from.ForEach(func(repository []byte, entries *bbolt.Bucket) error {
-		return entries.ForEach(func(key, value []byte) error {
-			if !keep(string(repository), string(key)) {
-				return nil
-			}
-			bucket, err := to.CreateBucketIfNotExists(repository)
-			if err != nil {
-				return err
-			}
-			return bucket.Put(key, value)
-		})
+// replace puts a new file in the place of the cache's. On an error that is as it was.
+func (c *Cache) replace(fill func(*bbolt.Tx) error) error {
+	next, err := c.newTemp()
+	if err != nil {
+		return err
+	}
+	next.Close()
+	defer os.Remove(next.Name())
+	if err := withFile(next.Name(), false, func(db *bbolt.DB) error { return db.Update(fill) }); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), c.path)
+}
+
+func (c *Cache) newTemp() (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(c.path), filepath.Base(c.path)+".*")
+}
+
+// copyEntries copies those of a repository's entries that are wanted, and whole.
+func copyEntries(to *bbolt.Tx, repository []byte, entries *bbolt.Bucket, keep func(repository, key string) bool) error {
+	return entries.ForEach(func(key, sealed []byte) error {
+		if !keep(string(repository), string(key)) {
+			return nil
+		}
+		if value, _ := unseal(string(key), sealed); value == nil {
+			return nil
+		}
+		bucket, err := to.CreateBucketIfNotExists(repository)
+		if err != nil {
+			return err
+		}
+		return bucket.Put(key, bytes.Clone(sealed)) // The file that it is from is closed first.
 	})
 }
