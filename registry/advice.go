@@ -29,6 +29,9 @@ func explain(host string, err error) string {
 		}
 		return answer + adviceOn(response, credentials)
 	}
+	if slow := slownessOf(err); slow != "" {
+		return fmt.Sprintf("the registry %s timed out: it %s", host, slow)
+	}
 	failure, ok := errors.AsType[*url.Error](err)
 	if !ok || errors.Is(err, context.Canceled) {
 		return err.Error()

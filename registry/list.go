@@ -201,6 +201,8 @@ func listVersions(ctx context.Context, s store) ([]release.Version, error) {
 }
 
 func eachTag(ctx context.Context, s store, visit func(tag string)) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errEndless) // All pages are one answer.
+	defer cancel()
 	pages, seen := 0, 0
 	err := s.Tags(ctx, "", func(tags []string) error {
 		// An empty page counts too, so that pages without end are noticed.

@@ -19,8 +19,6 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	silenceTimeout = 15 * time.Second
-	requestTimeout = 5 * time.Minute
 
 	// tagsPerPage is the most that every registry can be asked for. Many give fewer.
 	tagsPerPage = 1000
@@ -31,10 +29,17 @@ func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Reposit
 	if c.err != nil {
 		return nil, c.err
 	}
+	plain := c.Access.PlainHTTP
+	if !plain && isLoopback(ref.host) {
+		var err error
+		if plain, err = c.lacksTLS(ctx, ref.host); err != nil {
+			return nil, err
+		}
+	}
 	return &remote.Repository{
 		Client:           c.http,
 		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
-		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && c.lacksTLS(ctx, ref.host),
+		PlainHTTP:        plain,
 		SkipReferrersGC:  true,
 		TagListPageSize:  tagsPerPage,
 		MaxMetadataBytes: maxSummarySize,
@@ -48,11 +53,13 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 	}
 	base := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         dial,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: 2 * requestsAtOnce,
-		IdleConnTimeout:     silenceTimeout / 2,
+		IdleConnTimeout:     stallTimeout / 2,
 		ForceAttemptHTTP2:   true,
+		// Ending a request leaves its HTTP/2 connection in use, so a dead one has to be found out.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: stallTimeout},
 	}
 	if access.CA != nil {
 		roots, err := x509.SystemCertPool()
@@ -66,35 +73,12 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 	}
 	return &auth.Client{
 		Client: &http.Client{
-			Transport: &retry.Transport{Base: base, Policy: func() retry.Policy { return &patience{} }},
-			Timeout:   requestTimeout,
+			Transport: &retry.Transport{Base: paced{base}, Policy: func() retry.Policy { return &patience{} }},
 		},
 		Header:     http.Header{"User-Agent": {"crdpm"}},
 		Cache:      auth.NewCache(),
 		Credential: credential,
 	}, nil
-}
-
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return impatientConn{conn}, nil
-}
-
-// An impatientConn fails once nothing has moved in either direction for a while,
-// however far a request has come.
-type impatientConn struct{ net.Conn }
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout)) // It fails only where the read does.
-	return c.Conn.Read(p)
-}
-
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout)) // It fails only where the write does.
-	return c.Conn.Write(p)
 }
 
 func isLoopback(host string) bool {
@@ -104,14 +88,15 @@ func isLoopback(host string) bool {
 }
 
 // lacksTLS reports whether host answers a handshake in plain HTTP, or has
-// nothing on the port that TLS would use by default.
-func (c *Client) lacksTLS(ctx context.Context, host string) bool {
+// nothing on the port that TLS would use by default. It fails for a host that is
+// too slow, which would only be waited for again.
+func (c *Client) lacksTLS(ctx context.Context, host string) (bool, error) {
 	if known, ok := c.plain.Load(host); ok {
-		return known.(bool)
+		return known.(bool), nil
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/v2/", http.NoBody)
 	if err != nil {
-		return false
+		return false, err
 	}
 	response, err := c.http.Client.Do(request)
 	if err == nil {
@@ -119,8 +104,11 @@ func (c *Client) lacksTLS(ctx context.Context, host string) bool {
 	}
 	if plain := errors.Is(err, http.ErrSchemeMismatch); plain || err == nil {
 		c.plain.Store(host, plain)
-		return plain
+		return plain, nil
+	}
+	if slownessOf(err) != "" {
+		return false, err
 	}
 	dial, ok := errors.AsType[*net.OpError](err)
-	return ok && dial.Op == "dial"
+	return ok && dial.Op == "dial", nil
 }
