@@ -115,9 +115,9 @@ func nearest(releases []*Release) []*Release {
 func (c *Client) compareWith(
 	ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle, all []release.Candidate,
 ) ([]Break, error) {
-	compare := func(from, to release.Version, old, now *bundle.Bundle) Break {
-		passed := convert.Passed(convert.History(all, from, to), from)
-		return Break{from, to, id.Channel, diff.Only(diff.Breaking, diff.CompareConverted(old.CRDs, now.CRDs, passed))}
+	compare := func(from, to release.Version, old, now *bundle.Bundle) (Break, error) {
+		changes, err := breaking(ctx, old, now, convert.Passed(convert.History(all, from, to), from))
+		return Break{from, to, id.Channel, changes}, err
 	}
 	found, err := parallel.Map(ctx, requestsAtOnce, others, func(ctx context.Context, other *Release) (Break, error) {
 		theirs, err := c.Pull(ctx, other, id.Channel)
@@ -125,20 +125,32 @@ func (c *Client) compareWith(
 			return Break{}, err
 		}
 		if other.Version.Compare(id.Version) < 0 {
-			return compare(other.Version, id.Version, theirs, ours), nil
+			return compare(other.Version, id.Version, theirs, ours)
 		}
-		return compare(id.Version, other.Version, ours, theirs), nil
+		return compare(id.Version, other.Version, ours, theirs)
 	})
 	return slices.DeleteFunc(found, func(b Break) bool { return len(b.Changes) == 0 }), err
 }
 
 // gaps returns what a cluster would lose by moving from the standard channel to the experimental one.
-func (d *Draft) gaps() []diff.Change {
+func (d *Draft) gaps(ctx context.Context) ([]diff.Change, error) {
 	standard, experimental := d.Channels[release.Standard], d.Channels[release.Experimental]
 	if standard == nil || experimental == nil {
-		return nil
+		return nil, nil
 	}
-	return slices.DeleteFunc(diff.Only(diff.Breaking, diff.Compare(standard.CRDs, experimental.CRDs)), func(c diff.Change) bool {
-		return c.Unproved || c.Type == diff.RuleChanged
-	})
+	changes, err := breaking(ctx, standard, experimental, nil)
+	return slices.DeleteFunc(changes, func(c diff.Change) bool { return c.Unproved || c.Type == diff.RuleChanged }), err
+}
+
+// breaking returns the breaking changes. A comparison cannot be stopped, so
+// once ctx ends it is left to use up its budget unheard.
+func breaking(ctx context.Context, old, now *bundle.Bundle, conversions []release.Conversion) ([]diff.Change, error) {
+	done := make(chan []diff.Change, 1)
+	go func() { done <- diff.CompareConverted(old.CRDs, now.CRDs, conversions) }()
+	select {
+	case changes := <-done:
+		return diff.Only(diff.Breaking, changes), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

@@ -42,6 +42,10 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	if err != nil {
 		return nil, err
 	}
+	gaps, err := draft.gaps(ctx)
+	if err != nil {
+		return nil, err
+	}
 
 	ref = ref.At(draft.Version)
 	defer blame(ref, &err)
@@ -52,7 +56,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	existing, err := readRelease(ctx, s, ref)
 	switch {
 	case err == nil && a.hasContentOf(existing):
-		return &Publication{Release: existing, Existed: true, Gaps: draft.gaps()}, nil
+		return &Publication{Release: existing, Existed: true, Gaps: gaps}, nil
 	case err == nil:
 		return nil, fmt.Errorf("it is published with other content, and %w: publish the change as a new version", ErrImmutable)
 	case errors.Is(err, errForeign):
@@ -77,7 +81,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 			return nil, err
 		}
 	}
-	p := &Publication{Release: a.release(ref), Gaps: draft.gaps()}
+	p := &Publication{Release: a.release(ref), Gaps: gaps}
 	if !opts.AllowBreaking || opts.DryRun {
 		if p.Breaks, err = c.breaks(ctx, draft, history); err != nil {
 			return nil, err

@@ -79,7 +79,7 @@ It exits 1, and writes nothing, if a rule fails or a field has no new place.`,
 		rewritten = slices.DeleteFunc(rewritten, func(f manifest.File) bool { return f.Revised == nil })
 		verb := "to be converted"
 		if inPlace {
-			verb, err = "converted", revise.ReplaceAll(rewritten)
+			verb, err = "converted", a.delivery.writeFiles(func() error { return revise.ReplaceAll(rewritten) })
 		}
 		if err == nil {
 			err = report(a.stdout, formatText, rewritten, tellConverted(verb))

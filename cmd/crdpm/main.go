@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -48,6 +49,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	registry       *registry.Client
+	// delivery is set while an abandonable command runs.
+	delivery *delivery
 	// plugin is set where kubectl runs the program.
 	plugin bool
 }
@@ -127,6 +130,11 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
 	group("Needs:", a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
+	for _, command := range root.Commands() {
+		if slices.Contains(abandonable, command.Name()) {
+			a.makeAbandonable(command)
+		}
+	}
 	root.AddCommand(a.version(), a.completionScript())
 	a.complete(root)
 	addHelp(root)

@@ -62,15 +62,8 @@ or a JSON Schema for each kind and version, as GROUP/KIND_VERSION.json.`,
 			return err
 		}
 		result := writtenFiles{[]string{}}
-		for _, file := range files {
-			path := filepath.Join(*dir, filepath.FromSlash(file.Name))
-			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-				return err
-			}
-			if err := atomicfile.WriteBytes(path, 0o644, file.Data); err != nil {
-				return err
-			}
-			result.Files = append(result.Files, path)
+		if err := a.delivery.writeFiles(func() error { return result.add(*dir, files) }); err != nil {
+			return err
 		}
 		return report(a.stdout, *output, result, func(p *page, r writtenFiles) {
 			for _, path := range r.Files {
@@ -79,4 +72,18 @@ or a JSON Schema for each kind and version, as GROUP/KIND_VERSION.json.`,
 		})
 	}
 	return cmd
+}
+
+func (w *writtenFiles) add(dir string, files []bundle.File) error {
+	for _, file := range files {
+		path := filepath.Join(dir, filepath.FromSlash(file.Name))
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := atomicfile.WriteBytes(path, 0o644, file.Data); err != nil {
+			return err
+		}
+		w.Files = append(w.Files, path)
+	}
+	return nil
 }
