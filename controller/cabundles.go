@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -30,13 +32,16 @@ const (
 )
 
 // A keeper follows the CRDs that convert through the webhook, on every replica.
-// On the leader it keeps their caBundle and address current. It asks no
-// CrdExtension and no registry: objects must stay readable whatever becomes of those.
+// On the leader it keeps their caBundle and address current, and the policy on
+// kept values bound to them. It asks no CrdExtension and no registry: objects
+// must stay readable whatever becomes of those.
 type keeper struct {
 	*converter
 	mgr    manager.Manager
 	known  map[string]*definition
 	synced time.Time
+	// bound are the CRDs to which the policy was last found bound.
+	bound []string
 }
 
 func (*keeper) NeedLeaderElection() bool { return false }
@@ -64,13 +69,14 @@ func (k *keeper) round(ctx context.Context) error {
 	}
 	if time.Since(k.synced) >= k.certificates.Overlap/syncsPerOverlap {
 		failures = append(failures, k.certificates.Sync(ctx, time.Now(), k.trusted))
-		k.synced = time.Now()
+		k.synced, k.bound = time.Now(), nil
 	}
 	select {
 	case <-k.mgr.Elected():
 		for _, def := range k.known {
 			failures = append(failures, k.point(ctx, def))
 		}
+		failures = append(failures, k.bind(ctx))
 	default:
 	}
 	return errors.Join(failures...)
@@ -117,7 +123,19 @@ func (k *keeper) trusted(certPEM []byte) bool {
 	return true
 }
 
-// point gives a CRD the bundle, and the address too once the webhook answers there.
+func (k *keeper) bind(ctx context.Context) error {
+	names := slices.Sorted(maps.Keys(k.known))
+	if len(names) == 0 || slices.Equal(names, k.bound) {
+		return nil
+	}
+	if err := k.binder.Bind(ctx, names...); err != nil {
+		return adviseInstall(err)
+	}
+	k.bound = names
+	return nil
+}
+
+// point gives a CRD the bundle, and the address too once the API server reaches the webhook there.
 func (k *keeper) point(ctx context.Context, def *definition) error {
 	route, ours := webhook.RouteOf(def)
 	has := crd.Webhook(&def.Spec)
@@ -126,8 +144,8 @@ func (k *keeper) point(ctx context.Context, def *definition) error {
 		return nil
 	}
 	if !equality.Semantic.DeepEqual(has, k.endpoint.ClientConfig(route, has.CABundle)) {
-		if err := k.endpoint.Ping(ctx, wanted.CABundle); err != nil {
-			return err
+		if err := k.prober.Prove(ctx, k.endpoint, wanted.CABundle); err != nil {
+			return adviseInstall(err)
 		}
 	}
 	patch, err := jsonpatch.Marshal(

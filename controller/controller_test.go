@@ -175,6 +175,8 @@ func TestController(t *testing.T) {
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
 		"migrates before webhook goes":    migratesBeforeWebhookGoes,
 		"serves a chain of versions":      servesAChainOfVersions,
+		"refuses values kept by hand":     refusesValuesKeptByHand,
+		"finds what cannot be kept":       findsWhatCannotBeKept,
 		"tells a blocked migration":       tellsBlockedMigration,
 		"solves exports together":         solvesTogether,
 		"observes, then adopts":           observesThenAdopts,

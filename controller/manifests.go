@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/internal/webhook"
 )
 
 // name is that of the controller's Deployment, Service, ServiceAccount, role and Lease.
@@ -35,7 +36,7 @@ type Deployment struct {
 	BackupClaim string
 	// PolicyRole lets the controller write admission policies.
 	PolicyRole bool
-	// NoGuard leaves the guard out, for a server that has no admission policies.
+	// NoGuard leaves out the guard and the policy on kept values, for a server that has no admission policies.
 	NoGuard bool
 	// NoOpenAPI keeps the controller from serving the schemas of what is installed.
 	NoOpenAPI bool
@@ -83,7 +84,7 @@ func (d Deployment) parts() []runtime.Object {
 		objects = append(objects, d.policyRights()...)
 	}
 	if !d.NoGuard {
-		objects = append(objects, guard.Policy(), guard.Binding())
+		objects = append(objects, guard.Policy(), guard.Binding(), webhook.Policy())
 	}
 	return append(objects, d.service(), d.workload(), d.disruptionBudget())
 }

@@ -39,6 +39,13 @@ func (d Deployment) ownRights() []runtime.Object {
 		rule(own, []string{"crdextensions", "apirequirements"}, "get", "list", "watch"),
 		rule(own, []string{"crdextensions/status", "apirequirements/status"}, "patch"),
 		rule("events.k8s.io", []string{"events"}, "create", "patch"),
+		rule(webhook.Probes.Group, []string{webhook.Probes.Resource}, "create"),
+		rbacv1.PolicyRule{
+			APIGroups:     []string{admissionv1.GroupName},
+			Resources:     []string{"validatingadmissionpolicybindings"},
+			ResourceNames: []string{webhook.PolicyName},
+			Verbs:         []string{"get", "create", "patch"},
+		},
 	)...)
 }
 

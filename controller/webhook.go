@@ -14,7 +14,10 @@ import (
 	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -36,6 +39,8 @@ type converter struct {
 	endpoint     webhook.Endpoint
 	certificates *webhook.Certificates
 	handler      *webhook.Handler
+	prober       *webhook.Prober
+	binder       *webhook.Binder
 	crds         apiextensionsclient.CustomResourceDefinitionInterface
 	server       *http.Server
 	linger       time.Duration
@@ -64,8 +69,19 @@ func startConverter(ctx context.Context, cfg *rest.Config, opts Options) (_ *con
 	if err != nil {
 		return nil, err
 	}
+	objects, err := dynamic.NewForConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	admission, err := admissionclient.NewForConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
 	c.crds = extensions.CustomResourceDefinitions()
 	c.handler = webhook.NewHandler(c.read)
+	c.handler.Objects = objects
+	c.prober = &webhook.Prober{CRDs: c.crds, Objects: objects}
+	c.binder = &webhook.Binder{Client: admission}
 	c.certificates = &webhook.Certificates{
 		Secrets: core.Secrets(namespace),
 		Host:    c.endpoint.Host,
@@ -119,8 +135,20 @@ func (c *converter) clientConfig(ctx context.Context, def *definition) (*apiexte
 		return nil, errors.New("serveOld needs one, and this controller serves none: start it with --webhook-url https://HOST:PORT, or deploy it with `crdpm install`")
 	}
 	bundle := c.certificates.Bundle()
-	if err := c.endpoint.Ping(ctx, bundle); err != nil {
-		return nil, err
+	if err := c.prober.Prove(ctx, c.endpoint, bundle); err != nil {
+		return nil, adviseInstall(err)
+	}
+	// This comes before the plan's scan, so that no annotation is made by hand after it.
+	if err := c.binder.Bind(ctx, def.Name); err != nil {
+		return nil, adviseInstall(err)
 	}
 	return c.endpoint.ClientConfig(webhook.NewRoute(def), bundle), nil
+}
+
+// adviseInstall says where the rights come from that the webhook needs.
+func adviseInstall(err error) error {
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("%w; run `crdpm install` to bring the controller's role up to date", err)
+	}
+	return err
 }

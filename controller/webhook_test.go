@@ -116,14 +116,16 @@ func TestServeOld(t *testing.T) {
 	stopOld()
 	stopNew()
 
-	t.Log("A restart needs no registry, and keeps the certificate.")
+	t.Log("A restart needs no registry, keeps the certificate, and binds the policy on kept values.")
 	w.extend(upgrade)
 	w.awaitExtension("v2.0.0 Ready=True Installed")
 	stopFollower()
 	stopLeader()
 	w.registryDown.Store(true)
 	generation := w.ofCRD("{.metadata.generation}")
+	w.kubectl("", "delete", "validatingadmissionpolicybinding", "crdpm-kept")
 	stop = server.run(t, controller.Options{WebhookURL: url})
+	server.Await(t, w.group, "get", "validatingadmissionpolicybinding", "crdpm-kept", "-o=jsonpath={.spec}")
 	w.awaitWidget("v1alpha1", "resting", `{"legacy":"l","target":{"name":"r"}}.`)
 	w.awaitExtension("SourceUnavailable")
 	if got := w.ofCRD("{.metadata.generation}"); got != generation {

@@ -109,6 +109,26 @@ func isHead(plain, original []any) bool {
 	return true
 }
 
+// bulk returns the deepest path that holds more than half of a delta, which may be nil.
+func (d *delta) bulk(node *schema.Node) fieldpath.Path {
+	if d == nil {
+		return nil
+	}
+	half := d.size() / 2
+	for key, field := range d.Fields {
+		if field.size() > half {
+			step := schema.StepTo(node, key)
+			return append(fieldpath.Path{step}, field.bulk(schema.Child(node, step))...)
+		}
+	}
+	return nil
+}
+
+func (d *delta) size() int {
+	data, _ := json.Marshal(d) // It came from JSON.
+	return len(data)
+}
+
 // restore returns the original of a plain value, which it may change. Either may be absent.
 func (d *delta) restore(plain any) any {
 	switch {

@@ -5,13 +5,18 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // fit removes what a version has no place for.
 func fit(v *schema.Version, content schema.Object) {
-	_ = v.Prune(content) // A malformed embedded resource is for the API server to refuse.
+	if v.Prune(content) != nil {
+		// An embedded resource is malformed, for which the API server would fail a whole list.
+		_ = objectmeta.Coerce(nil, content, v.Structure, false, true) // It drops what it would complain of.
+	}
 	dropMistyped(v.Structure, content)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdpm/crdpm/internal/schema"
@@ -83,10 +84,27 @@ func undo(rules []release.Rule) []release.Rule {
 }
 
 // Convert returns an object in another apiVersion, and leaves the given one as
-// it is. No rule makes it fail: only a version that the CRD lacks does, or the
-// way into the hub for an object whose [KeptAnnotation] would be too large.
-func (h *Hub) Convert(obj schema.Object, apiVersion string) (_ schema.Object, err error) {
-	from, _ := obj["apiVersion"].(string)
+// it is. Nothing in the object makes it fail, only a version that the CRD lacks.
+// Whoever stores the result has to ask [IsPartial] first.
+func (h *Hub) Convert(obj schema.Object, apiVersion string) (schema.Object, error) {
+	return h.convert(obj, apiVersion, new(readKept(obj)))
+}
+
+// ConvertOver converts a partial object to the apiVersion of the whole one that it
+// was made from, and takes from that one what it lacks. It may modify whole.
+func (h *Hub) ConvertOver(partial, whole schema.Object) (schema.Object, error) {
+	kept := readKept(whole)
+	if _, err := h.convert(whole, apiVersionOf(partial), &kept); err != nil {
+		return nil, err
+	}
+	partial = runtime.DeepCopyJSON(partial)
+	unstructured.RemoveNestedField(partial, "metadata", "labels", TooLargeLabel)
+	return h.convert(partial, apiVersionOf(whole), &kept)
+}
+
+// convert goes by kept in place of the object's annotation, and brings it up to date.
+func (h *Hub) convert(obj schema.Object, apiVersion string, kept *kept) (schema.Object, error) {
+	from := apiVersionOf(obj)
 	for _, version := range []string{from, apiVersion} {
 		if version != h.name && h.inward[version] == nil {
 			return nil, fmt.Errorf("the CRD has no version %q", version)
@@ -95,27 +113,41 @@ func (h *Hub) Convert(obj schema.Object, apiVersion string) (_ schema.Object, er
 	if from == apiVersion {
 		return obj, nil
 	}
+	content := schema.Content(obj)
 	if from != h.name {
-		if obj, err = h.inward[from].convert(obj, true); err != nil {
-			return nil, err
-		}
+		content = h.inward[from].convert(content, kept)
 	}
-	if apiVersion == h.name {
-		return obj, nil
+	if apiVersion != h.name {
+		content = h.inward[apiVersion].back.convert(content, kept)
 	}
-	return h.inward[apiVersion].back.convert(obj, false)
+	metadata, _ := obj["metadata"].(schema.Object)
+	content["apiVersion"] = apiVersion
+	content["kind"] = obj["kind"]
+	content["metadata"] = kept.on(metadata)
+	return content, nil
 }
 
-// convert puts back what was kept for the version that it leads to, and keeps
-// what the way back would not bring. Where that is too much, a reader still gets
-// the object, but marked, so that writing it back is refused and loses nothing.
-func (w *way) convert(obj schema.Object, intoHub bool) (schema.Object, error) {
-	metadata, _ := obj["metadata"].(schema.Object)
-	kept := readKept(metadata)
-	if kept.TooLarge && intoHub {
-		return nil, errTooLarge
+// Overflow reports whether an object would be partial in the hub, and which of
+// its fields holds most of what would have to be kept.
+func (h *Hub) Overflow(obj schema.Object) (bulk fieldpath.Path, overflows bool) {
+	kept := readKept(obj)
+	converted, err := h.convert(obj, h.name, &kept)
+	if err != nil || !IsPartial(converted) {
+		return nil, false
 	}
-	original := schema.Content(obj)
+	if w := h.inward[apiVersionOf(obj)]; w != nil {
+		bulk = kept.Versions[versionOf(w.from)].bulk(w.from.Structure)
+	}
+	return bulk, true
+}
+
+func apiVersionOf(obj schema.Object) string {
+	apiVersion, _ := obj["apiVersion"].(string)
+	return apiVersion
+}
+
+// convert puts back what was kept for the version that it leads to, and keeps what the way back would not bring.
+func (w *way) convert(original schema.Object, kept *kept) schema.Object {
 	converted := w.plainly(original)
 	if d := kept.take(versionOf(w.to)); d != nil {
 		d.restoreFields(converted)
@@ -123,15 +155,7 @@ func (w *way) convert(obj schema.Object, intoHub bool) (schema.Object, error) {
 		fit(w.to, converted)
 	}
 	kept.put(versionOf(w.from), w.back.diff(nil, w.from.Structure, w.back.plainly(converted), original))
-
-	metadata, whole := kept.on(metadata)
-	if !whole && intoHub {
-		return nil, errTooLarge
-	}
-	converted["apiVersion"] = w.to.APIVersion
-	converted["kind"] = obj["kind"]
-	converted["metadata"] = metadata
-	return converted, nil
+	return converted
 }
 
 func versionOf(v *schema.Version) string {

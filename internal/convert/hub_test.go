@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -111,12 +111,41 @@ func TestBadAnnotationsChangeNothing(t *testing.T) {
 	}
 }
 
-func TestWhatHasNoRoomIsReadButNotWritten(t *testing.T) {
+func TestWhatHasNoRoomIsMarked(t *testing.T) {
 	h, large := must(NewHub(threeVersions(), "v2")), strings.Repeat("x", 256<<10)
-	for _, old := range []schema.Object{must(h.Convert(widget("v2", "{options: {extra: "+large+"}}"), "x.io/v1")), widget("v1", "{mode: "+large+"}")} {
-		if _, err := h.Convert(old, "x.io/v2"); !errors.Is(err, errTooLarge) {
-			t.Errorf("got %v", err)
+	crowded := unstructured.Unstructured{Object: widget("v1", "{mode: new}")}
+	crowded.SetAnnotations(map[string]string{"a": large[1:]})
+	for name, c := range map[string]struct {
+		obj  schema.Object
+		bulk string
+	}{
+		"a large field":        {widget("v1", "{mode: "+large+"}"), ".spec.mode"},
+		"a partial object":     {must(h.Convert(widget("v2", "{options: {extra: "+large+"}}"), "x.io/v1")), "."},
+		"no room for the mark": {crowded.Object, ".spec.mode"},
+	} {
+		for _, to := range []string{"x.io/v2", "x.io/v3"} {
+			got := unstructured.Unstructured{Object: must(h.Convert(c.obj, to))}
+			if err := validation.ValidateAnnotationsSize(got.GetAnnotations()); err != nil || !IsPartial(got.Object) {
+				t.Errorf("%s is not marked in %s: %v", name, to, err)
+			}
 		}
+		if bulk, overflows := h.Overflow(c.obj); !overflows || bulk.String() != c.bulk {
+			t.Errorf("%s overflows at %s: %t", name, bulk, overflows)
+		}
+	}
+}
+
+func TestAMalformedEmbeddedResourceIsKept(t *testing.T) {
+	const free = "{type: object, properties: {pod: {type: object, x-kubernetes-preserve-unknown-fields: true, x-kubernetes-embedded-resource: %t}}}"
+	def := testcrd.New("x.io", "Widget", testcrd.WithSpec("v2", fmt.Sprintf(free, true)), testcrd.WithSpec("v1", fmt.Sprintf(free, false)))
+	def.Annotations = map[string]string{ServedAnnotation: EncodeServed(nil)}
+	h, original := must(NewHub(def, "v2")), widget("v1", "{pod: {kind: 1, metadata: {name: a, labels: none}}}")
+	converted := must(h.Convert(original, "x.io/v2"))
+	if err := must(schema.Compile(def, "v2")).Prune(converted); err != nil {
+		t.Errorf("the API server would fail a list: %v", err)
+	}
+	if got := must(h.Convert(converted, "x.io/v1")); !reflect.DeepEqual(got["spec"], original["spec"]) {
+		t.Errorf("it came back as %v", got)
 	}
 }
 

@@ -2,21 +2,35 @@ package convert
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdpm/crdpm/internal/schema"
 )
 
-// KeptAnnotation is on an object that has, in other API versions, what its own cannot hold.
-const KeptAnnotation = "crdpm.dev/kept"
+const (
+	// KeptAnnotation is on an object that has, in other API versions, what its own cannot hold.
+	KeptAnnotation = "crdpm.dev/kept"
+	// TooLarge is the value of KeptAnnotation where that had no room.
+	TooLarge = `{"format":1,"tooLarge":true}`
+	// TooLargeLabel says the same where the annotations have no room even for that.
+	TooLargeLabel = "crdpm.dev/too-large"
 
-const keptFormat = 1
+	keptFormat = 1
+)
 
-var errTooLarge = errors.New("what the other API version cannot hold is too large for an annotation: write the object through the storage version")
+// IsPartial reports whether a conversion had to leave values out of an object.
+// It will do for reading, but to store it would lose them.
+func IsPartial(obj schema.Object) bool { return readKept(obj).TooLarge }
+
+// KeptVersions returns the API versions for which an object carries values, sorted.
+func KeptVersions(obj schema.Object) []string {
+	return slices.Sorted(maps.Keys(readKept(obj).Versions))
+}
 
 // kept is the value of KeptAnnotation.
 type kept struct {
@@ -27,10 +41,12 @@ type kept struct {
 }
 
 // readKept takes an annotation that it cannot read for none: any client can write one.
-func readKept(metadata schema.Object) (k kept) {
-	annotations, _ := metadata["annotations"].(schema.Object)
-	if text, _ := annotations[KeptAnnotation].(string); text == "" || utiljson.Unmarshal([]byte(text), &k) != nil ||
-		k.Format != keptFormat {
+func readKept(obj schema.Object) (k kept) {
+	if _, labelled, _ := unstructured.NestedString(obj, "metadata", "labels", TooLargeLabel); labelled {
+		return kept{TooLarge: true}
+	}
+	text, _, _ := unstructured.NestedString(obj, "metadata", "annotations", KeptAnnotation)
+	if text == "" || utiljson.Unmarshal([]byte(text), &k) != nil || k.Format != keptFormat {
 		return kept{}
 	}
 	return k
@@ -53,11 +69,25 @@ func (k *kept) put(version string, d *delta) {
 	k.Versions[version] = d
 }
 
-// on returns a copy of metadata with the annotation as it has to be, and whether all of it had room.
-func (k *kept) on(metadata schema.Object) (_ schema.Object, whole bool) {
+// encode returns the value of KeptAnnotation, which is empty if there is nothing to keep.
+func (k *kept) encode(room int) string {
+	if k.TooLarge {
+		return TooLarge
+	} else if len(k.Versions) == 0 {
+		return ""
+	}
+	data, _ := json.Marshal(kept{Format: keptFormat, Versions: k.Versions}) // It came from JSON.
+	if len(data) > room {
+		return TooLarge
+	}
+	return string(data)
+}
+
+// on returns a copy of metadata with the annotation as it has to be.
+func (k *kept) on(metadata schema.Object) schema.Object {
 	before, _ := metadata["annotations"].(schema.Object)
 	if before[KeptAnnotation] == nil && len(k.Versions) == 0 {
-		return metadata, true
+		return metadata
 	}
 	annotations := schema.Object{}
 	room := validation.TotalAnnotationSizeLimitB - len(KeptAnnotation)
@@ -66,21 +96,21 @@ func (k *kept) on(metadata schema.Object) (_ schema.Object, whole bool) {
 			annotations[key], room = value, room-len(key)-len(text)
 		}
 	}
-	whole = true
-	if len(k.Versions) > 0 {
-		data, _ := json.Marshal(kept{Format: keptFormat, Versions: k.Versions}) // It came from JSON.
-		if whole = len(data) <= room; !whole {
-			data, _ = json.Marshal(kept{Format: keptFormat, TooLarge: true})
-		}
-		if len(data) <= room {
-			annotations[KeptAnnotation] = string(data)
-		}
-	}
 	result := schema.Object{}
 	maps.Copy(result, metadata)
+	switch text := k.encode(room); {
+	case text == "":
+	case len(text) <= room:
+		annotations[KeptAnnotation] = text
+	default:
+		labels := schema.Object{TooLargeLabel: "true"}
+		others, _ := metadata["labels"].(schema.Object)
+		maps.Copy(labels, others)
+		result["labels"] = labels
+	}
 	result["annotations"] = annotations
 	if len(annotations) == 0 {
 		delete(result, "annotations")
 	}
-	return result, whole
+	return result
 }

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -12,6 +15,11 @@ import (
 const ServedAnnotation = "crdpm.dev/conversions"
 
 const servedFormat = 1
+
+// ServesOld reports whether a CRD converts through the controller's webhook.
+func ServesOld(def *apiextensionsv1.CustomResourceDefinition) bool {
+	return def.Annotations[ServedAnnotation] != "" && crd.Webhook(&def.Spec) != nil
+}
 
 type served struct {
 	Format      int                  `json:"format"`

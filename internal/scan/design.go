@@ -36,6 +36,11 @@ func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratc
 			s.Views = append(s.Views, v)
 		}
 	}
+	if v, err := keptView(live, target); err != nil {
+		return nil, err
+	} else if v != nil {
+		s.Views = append(s.Views, v)
+	}
 	for _, path := range d.hazards {
 		if !slices.ContainsFunc(s.Hazards, func(p fieldpath.Path) bool { return p.Covers(path) }) {
 			s.Hazards = append(slices.DeleteFunc(s.Hazards, path.Covers), path)

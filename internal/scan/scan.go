@@ -35,6 +35,7 @@ type View struct {
 	// convert, if set, comes before all that follows.
 	convert func(schema.Object) (schema.Object, error)
 
+	keeping  *keeping
 	sieves   []sieve
 	judges   []judge
 	defaults []defaultChange
@@ -65,6 +66,9 @@ func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits 
 	judged, hits := v.converted(obj)
 	if judged == nil {
 		return obj, hits, nil
+	}
+	if v.keeping != nil {
+		hits = append(hits, v.keeping.check(judged)...)
 	}
 	for _, s := range v.sieves {
 		hits = append(hits, v.sift(s, judged)...)

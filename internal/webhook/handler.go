@@ -1,8 +1,10 @@
 // Package webhook is the conversion webhook that keeps old API versions served:
-// how it is reached, how it answers, and its certificates.
+// how it is reached, how it answers, its certificates, and the admission policy
+// that lets it trust what it kept.
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,12 +13,13 @@ import (
 	"net/http"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/lru"
 
 	"github.com/crdpm/crdpm/internal/convert"
@@ -26,26 +29,32 @@ import (
 const (
 	maxBody = 64 << 20
 	// maxHubs is well above the CRDs that a cluster serves this way, so that those from before a change stay too.
-	maxHubs  = 512
-	pingPath = "/ping"
+	maxHubs = 512
 )
 
 type definition = apiextensionsv1.CustomResourceDefinition
 
-// A Handler answers ConversionReviews. It needs nothing but the CRDs.
+// A Handler answers ConversionReviews. It needs nothing but the CRDs, unless an object is too large to convert whole.
 type Handler struct {
 	*http.ServeMux
+	// Objects reads such an object as it is stored. If it is nil, none is found.
+	Objects dynamic.Interface
+
 	read func(ctx context.Context, name string) (*definition, error)
 	hubs *lru.Cache
 	// reading lets one request at a time read a CRD, since anyone who reaches the port can ask for one.
 	reading sync.Mutex
+	// stored holds the digests of objects that were too large, and were found stored.
+	stored *lru.Cache
+	gets   atomic.Int32
 }
 
 // NewHandler returns one that calls read for a path that it does not know yet.
 func NewHandler(read func(ctx context.Context, name string) (*definition, error)) *Handler {
-	h := &Handler{ServeMux: http.NewServeMux(), read: read, hubs: lru.New(maxHubs)}
-	h.HandleFunc("GET "+pingPath, func(http.ResponseWriter, *http.Request) {})
-	h.HandleFunc("POST /convert/{crd}/{hub}/{hash}", h.review)
+	h := &Handler{ServeMux: http.NewServeMux(), read: read, hubs: lru.New(maxHubs), stored: lru.New(maxStored)}
+	h.Handle("POST "+probePath+"{token}", reviewer(echo))
+	h.Handle("POST /convert/{crd}/{hub}/{hash}", reviewer(h.convert))
+	h.Handle("POST /convert/{crd}/{hub}/{hash}/{storage}", reviewer(h.convert))
 	return h
 }
 
@@ -59,7 +68,7 @@ func (h *Handler) Learn(def *definition) (*convert.Hub, error) {
 	if err != nil {
 		return nil, fmt.Errorf("CRD %s: %w", def.Name, err)
 	}
-	h.hubs.Add(route, hub)
+	h.hubs.Add(route.settled(), hub)
 	return hub, nil
 }
 
@@ -79,7 +88,7 @@ func (h *Handler) hub(ctx context.Context, route Route) (*convert.Hub, error) {
 		return nil, err
 	}
 	current, _ := RouteOf(def)
-	if hub, known := h.hubs.Get(current); known {
+	if hub, known := h.hubs.Get(current.settled()); known {
 		return hub.(*convert.Hub), nil
 	}
 	return h.Learn(def)
@@ -104,7 +113,10 @@ type response struct {
 	Result           metav1.Status   `json:"result"`
 }
 
-func (h *Handler) review(reply http.ResponseWriter, r *http.Request) {
+// A reviewer replaces each object of a request by its conversion.
+type reviewer func(*http.Request, *request) error
+
+func (convert reviewer) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	var asked review
 	body, err := io.ReadAll(http.MaxBytesReader(reply, r.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -119,7 +131,7 @@ func (h *Handler) review(reply http.ResponseWriter, r *http.Request) {
 		ConvertedObjects: asked.Request.Objects,
 		Result:           metav1.Status{Status: metav1.StatusSuccess},
 	}
-	if err := h.convert(r.Context(), Route{r.PathValue("crd"), r.PathValue("hub"), r.PathValue("hash")}, asked.Request); err != nil {
+	if err := convert(r, asked.Request); err != nil {
 		answer.ConvertedObjects = nil
 		answer.Result = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
 	}
@@ -127,15 +139,22 @@ func (h *Handler) review(reply http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(reply).Encode(review{TypeMeta: asked.TypeMeta, Response: answer}) // It fails only if the caller has left.
 }
 
-// convert replaces each object of the request.
-func (h *Handler) convert(ctx context.Context, route Route, r *request) error {
-	hub, err := h.hub(ctx, route)
-	for i := 0; err == nil && i < len(r.Objects); i++ {
-		object := unstructured.Unstructured{Object: r.Objects[i]}
-		if r.Objects[i], err = hub.Convert(object.Object, r.DesiredAPIVersion); err != nil {
-			return fmt.Errorf("converting %s: %w", path.Join(object.GetNamespace(), object.GetName()), err)
-		}
-		err = ctx.Err()
+func (h *Handler) convert(r *http.Request, asked *request) error {
+	route := Route{CRD: r.PathValue("crd"), Hub: r.PathValue("hub"), Hash: r.PathValue("hash")}
+	route.Storage = cmp.Or(r.PathValue("storage"), route.Hub)
+	hub, err := h.hub(r.Context(), route.settled())
+	if err != nil {
+		return err
 	}
-	return err
+	intoStorage := path.Base(asked.DesiredAPIVersion) == route.Storage
+	for i, obj := range asked.Objects {
+		asked.Objects[i], err = hub.Convert(obj, asked.DesiredAPIVersion)
+		if err == nil && intoStorage && convert.IsPartial(asked.Objects[i]) {
+			asked.Objects[i], err = h.forStorage(r.Context(), hub, route, obj, asked.Objects[i])
+		}
+		if err := cmp.Or(err, r.Context().Err()); err != nil {
+			return fmt.Errorf("converting %s: %w", schema.NameOf(obj), err)
+		}
+	}
+	return nil
 }

@@ -2,18 +2,13 @@ package webhook
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -26,8 +21,6 @@ import (
 // ServicePort is the port of a Service in front of the webhook.
 const ServicePort = 443
 
-const pingTimeout = 5 * time.Second
-
 // A Route is the path at which one state of one CRD is converted.
 type Route struct {
 	CRD string
@@ -35,6 +28,9 @@ type Route struct {
 	Hub string
 	// Hash is of the rules and the schemas.
 	Hash string
+	// Storage is the storage version meanwhile. Nothing in a request tells a
+	// read from a write, but only a conversion into that version can be a write.
+	Storage string
 }
 
 // NewRoute returns that of a CRD which is about to be written.
@@ -45,25 +41,57 @@ func NewRoute(def *definition) Route {
 	}
 	data, _ := json.Marshal(schemas) // They came from JSON.
 	hash := digest.FromBytes(append(data, def.Annotations[convert.ServedAnnotation]...))
-	return Route{def.Name, crd.Storage(&def.Spec), hash.Encoded()[:20]}
+	hub := crd.Storage(&def.Spec)
+	return Route{CRD: def.Name, Hub: hub, Hash: hash.Encoded()[:20], Storage: hub}
 }
 
 // RouteOf returns the route that a CRD has, if it converts through this webhook.
 func RouteOf(def *definition) (_ Route, ok bool) {
-	config := crd.Webhook(&def.Spec)
-	if config == nil || def.Annotations[convert.ServedAnnotation] == "" {
+	if !convert.ServesOld(def) {
 		return Route{}, false
 	}
-	at := ptr.Deref(config.URL, "")
-	if config.Service != nil {
-		at = ptr.Deref(config.Service.Path, "")
-	}
-	_, rest, found := strings.Cut(at, "/convert/"+def.Name+"/")
-	hub, hash, complete := strings.Cut(rest, "/")
-	return Route{def.Name, hub, hash}, found && complete
+	_, rest, found := strings.Cut(ptr.Deref(locationOf(def), ""), "/convert/"+def.Name+"/")
+	hub, rest, complete := strings.Cut(rest, "/")
+	hash, storage, _ := strings.Cut(rest, "/")
+	return Route{CRD: def.Name, Hub: hub, Hash: hash, Storage: cmp.Or(storage, hub)}, found && complete
 }
 
-func (r Route) path() string { return path.Join("/convert", r.CRD, r.Hub, r.Hash) }
+// locationOf returns the field of a CRD with a webhook that ends in the webhook's path.
+func locationOf(def *definition) *string {
+	config := crd.Webhook(&def.Spec)
+	if config.Service != nil {
+		return config.Service.Path
+	}
+	return config.URL
+}
+
+// StoringAs returns a copy of a CRD with another storage version, which its route tells if it has one.
+func StoringAs(def *definition, storage string) *definition {
+	def = def.DeepCopy()
+	for i := range def.Spec.Versions {
+		def.Spec.Versions[i].Storage = def.Spec.Versions[i].Name == storage
+	}
+	if route, ok := RouteOf(def); ok {
+		location := locationOf(def)
+		base := strings.TrimSuffix(*location, route.path())
+		route.Storage = storage
+		*location = base + route.path()
+	}
+	return def
+}
+
+func (r Route) path() string {
+	if r.Storage == r.Hub {
+		return path.Join("/convert", r.CRD, r.Hub, r.Hash)
+	}
+	return path.Join("/convert", r.CRD, r.Hub, r.Hash, r.Storage)
+}
+
+// settled returns the route as it is once storage has moved.
+func (r Route) settled() Route {
+	r.Storage = r.Hub
+	return r
+}
 
 // An Endpoint is where API servers reach the webhook.
 type Endpoint struct {
@@ -92,34 +120,15 @@ func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, e.Port) }
 
 // ClientConfig returns what a CRD needs to be converted at a route.
 func (e Endpoint) ClientConfig(route Route, caBundle []byte) *apiextensionsv1.WebhookClientConfig {
-	config := &apiextensionsv1.WebhookClientConfig{CABundle: caBundle, Service: e.service.DeepCopy()}
-	if config.Service == nil {
-		config.URL = new("https://" + e.Address() + route.path())
-	} else {
-		config.Service.Path = new(route.path())
-	}
-	return config
+	return e.clientConfig(route.path(), caBundle)
 }
 
-// Ping fails unless the webhook answers there, with a certificate of the bundle.
-func (e Endpoint) Ping(ctx context.Context, caBundle []byte) error {
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(caBundle)
-	client := http.Client{
-		Timeout:   pingTimeout,
-		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+func (e Endpoint) clientConfig(path string, caBundle []byte) *apiextensionsv1.WebhookClientConfig {
+	config := &apiextensionsv1.WebhookClientConfig{CABundle: caBundle, Service: e.service.DeepCopy()}
+	if config.Service == nil {
+		config.URL = new("https://" + e.Address() + path)
+	} else {
+		config.Service.Path = &path
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+e.Address()+pingPath, nil)
-	if err != nil {
-		return err
-	}
-	reply, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", request.URL, reply.Status)
-	}
-	return nil
+	return config
 }

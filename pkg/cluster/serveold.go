@@ -15,7 +15,7 @@ import (
 )
 
 // A Webhook returns how the API server reaches the controller's conversion
-// webhook for a CRD. It fails until that webhook answers.
+// webhook for a CRD. It fails until the API server has had an answer from there.
 type Webhook func(context.Context, *apiextensionsv1.CustomResourceDefinition) (*apiextensionsv1.WebhookClientConfig, error)
 
 // oldVersions sorts the versions that conversions lead away from: those that
@@ -182,6 +182,4 @@ func (p *planner) oldVersion(ctx context.Context, x *export, id release.ID, name
 }
 
 // servesOld reports whether a CRD converts through the controller's webhook.
-func servesOld(def *definition) bool {
-	return def.Annotations[convert.ServedAnnotation] != "" && crd.Webhook(&def.Spec) != nil
-}
+func servesOld(def *definition) bool { return convert.ServesOld(def) }

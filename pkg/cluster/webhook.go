@@ -1,15 +1,21 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/webhook"
 )
 
 // beforeWebhook returns what to write first, if the step moves storage behind a
@@ -29,26 +35,21 @@ func beforeWebhook(s *Step) *liveCRD {
 	if from.Name == to || proven {
 		return nil
 	}
-	def := *s.target.definition
-	def.Spec.Versions = slices.Clone(def.Spec.Versions)
-	for i := range def.Spec.Versions {
-		v := &def.Spec.Versions[i]
-		v.Storage = v.Name == from.Name
-		v.Served = v.Served || v.Storage && from.Served
+	def := webhook.StoringAs(s.target.definition, from.Name)
+	if v := crd.Version(&def.Spec, from.Name); v != nil && from.Served {
+		v.Served = true
 	}
-	return newLiveCRD(&def, s.target.marks)
+	return newLiveCRD(def, s.target.marks)
 }
 
-// entrustToWebhook writes the target once the webhook converts to its storage version.
+// entrustToWebhook writes the target once the webhook converts every object to its storage version, whole.
 func (e *Engine) entrustToWebhook(ctx context.Context, live, target *liveCRD) (*liveCRD, error) {
-	if storage := crd.Version(&target.Spec, crd.Storage(&target.Spec)); storage.Served {
-		if err := e.collection(live.definition, storage.Name).eachPage(ctx, acceptMetadata, func(*page) error { return nil }); err != nil {
-			return nil, fmt.Errorf("objects stay stored as %s until the next run finds them converted: %w", crd.Storage(&live.Spec), err)
-		}
-	}
 	// A request from before the webhook would read an object of the new storage version unconverted.
 	if err := e.drain(ctx); err != nil {
 		return nil, err
+	}
+	if err := e.listWhole(ctx, target); err != nil {
+		return nil, fmt.Errorf("objects stay stored as %s until the next run finds them converted: %w", crd.Storage(&live.Spec), err)
 	}
 	written, err := e.write(ctx, live, target)
 	if err != nil {
@@ -58,7 +59,38 @@ func (e *Engine) entrustToWebhook(ctx context.Context, live, target *liveCRD) (*
 	if err != nil {
 		return nil, err
 	}
-	return served[0], nil
+	if !servesOld(target.definition) {
+		return served[0], nil
+	}
+	// No webhook sees a write in the storage version, so one may have come after
+	// the list. That object is safe only while its version is the one that is stored.
+	if err = e.listWhole(ctx, target); errors.Is(err, errPartial) || errors.Is(err, ErrWebhook) {
+		_, undoing := e.patch(ctx, served[0], jsonpatch.Set("/spec", live.Spec))
+		return nil, cmp.Or(undoing, err)
+	}
+	return served[0], err
+}
+
+// errPartial makes a plan stale: a new one finds the same object, and says what to do.
+var errPartial = fmt.Errorf("%w, and is now too large to convert", ErrStale)
+
+// listWhole fails unless each object can be read whole through the target's storage version, if that is served.
+func (e *Engine) listWhole(ctx context.Context, target *liveCRD) error {
+	storage := crd.Version(&target.Spec, crd.Storage(&target.Spec))
+	if !storage.Served {
+		return nil
+	}
+	return e.collection(target.definition, storage.Name).eachPage(ctx, acceptMetadata, func(p *page) error {
+		for _, item := range p.Items {
+			var obj schema.Object
+			if err := json.Unmarshal(item, &obj); err != nil {
+				return err
+			} else if servesOld(target.definition) && convert.IsPartial(obj) {
+				return fmt.Errorf("%s of %s %w", schema.NameOf(obj), target.Name, errPartial)
+			}
+		}
+		return nil
+	})
 }
 
 // outliveWebhook rewrites the objects of a CRD while its conversion webhook is
@@ -68,12 +100,9 @@ func (e *Engine) outliveWebhook(ctx context.Context, s *Step) (err error) {
 	if !dropped || slices.Equal(s.before.Status.StoredVersions, []string{base}) {
 		return nil
 	}
-	versions := slices.Clone(s.before.Spec.Versions)
-	for i := range versions {
-		versions[i].Storage = versions[i].Name == base
-	}
-	if !equality.Semantic.DeepEqual(versions, s.before.stored.Spec.Versions) {
-		if s.before, err = e.patch(ctx, s.before, jsonpatch.Set("/spec/versions", versions)); err != nil {
+	spec := webhook.StoringAs(s.before.definition, base).Spec
+	if !equality.Semantic.DeepEqual(spec.Versions, s.before.stored.Spec.Versions) {
+		if s.before, err = e.patch(ctx, s.before, jsonpatch.Set("/spec", spec)); err != nil {
 			return err
 		}
 	}
