@@ -24,7 +24,7 @@ BENCHFLAGS ?=
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/backup ./internal/restore
 # What depends most on the server: admission policies, ratcheting, migration, discovery.
-OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|Migration)$$$$
+OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|StatusWrites|Migration)$$$$
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test test-all test-oldest test-matrix test-race bench build dist image lint generate

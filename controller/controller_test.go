@@ -171,6 +171,8 @@ func TestController(t *testing.T) {
 		"repairs a CRD":                   repairsCRD,
 		"waits out another installer":     waitsOutOtherInstaller,
 		"isolates what is malformed":      isolatesMalformed,
+		"isolates a dependent's fault":    isolatesDependent,
+		"tells of broken glass":           tellsBrokenGlass,
 		"protects objects":                protectsObjects,
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
 		"migrates before webhook goes":    migratesBeforeWebhookGoes,

@@ -21,6 +21,9 @@ var errSuperseded = errors.New("the CrdExtension has changed")
 // nothing more. The engine is given question, and objects are told how it goes.
 func (r *reconciler) converge(ctx context.Context, question, objects cluster.Objects, o *outcome) error {
 	err := r.sync(ctx, question, objects, o)
+	if rest, ok := question.SetAside(err); ok {
+		return r.converge(ctx, rest, objects, o)
+	}
 	if _, fromSource := errors.AsType[*registry.Error](err); fromSource {
 		r.repair(ctx, question, objects)
 	} else if err == nil {

@@ -57,4 +57,9 @@ func TestGates(t *testing.T) {
 	w.awaitStatus("gates=.", "gates={.status.featureGates}.")
 
 	convertsBehindGates(newWorld(t, w.server))
+
+	// The default role is enough to see that the guard is gone.
+	w.kubectl("", "delete", "clusterrolebinding/crdpm:policies", "validatingadmissionpolicybinding/crdpm-guard")
+	w.extend("interval: 1s")
+	w.awaitStatus("guarded=False.", guarded)
 }

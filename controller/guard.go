@@ -7,8 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -48,13 +50,24 @@ func (s *sentry) look(ctx context.Context) cluster.GuardState {
 	return state
 }
 
-// setGuardedOn tells an export that counts on the guard where that is known to be off.
-func setGuardedOn(extension *v1alpha1.CrdExtension, guard cluster.GuardState) {
-	if guard.Message == "" || !kinds.WantsGuard(&extension.Spec) || extension.Spec.Mode == v1alpha1.ModeObserve {
+// unguarded says why the guard is known to be off for CRDs of an export, or is empty.
+func (r *reconciler) unguarded(ctx context.Context, export string) string {
+	if state := r.sentry.look(ctx); !state.On && state.Message != "" {
+		return state.Message
+	}
+	crds, err := cachedCRDs(ctx, r.client, client.MatchingLabels{cluster.ExportLabel: export})
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Looking for broken glass")
+	}
+	return guard.BrokenGlass(crds)
+}
+
+// setGuardedOn tells an export that counts on the guard why that is off, if it is.
+func setGuardedOn(extension *v1alpha1.CrdExtension, why string) {
+	if why == "" || !kinds.WantsGuard(&extension.Spec) || extension.Spec.Mode == v1alpha1.ModeObserve {
 		meta.RemoveStatusCondition(&extension.Status.Conditions, v1alpha1.ConditionGuarded)
 		return
 	}
-	off := verdict{reasonGuardOff, guard.Message}
 	meta.SetStatusCondition(&extension.Status.Conditions,
-		off.condition(v1alpha1.ConditionGuarded, metav1.ConditionFalse, extension.Generation))
+		verdict{reasonGuardOff, why}.condition(v1alpha1.ConditionGuarded, metav1.ConditionFalse, extension.Generation))
 }

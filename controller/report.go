@@ -104,7 +104,7 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	} else if migration != (verdict{}) {
 		migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
 	}
-	setGuardedOn(extension, r.sentry.look(ctx))
+	setGuardedOn(extension, r.unguarded(ctx, extension.Name))
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/webhook"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -46,6 +47,12 @@ func (d Deployment) ownRights() []runtime.Object {
 			ResourceNames: []string{webhook.PolicyName},
 			Verbs:         []string{"get", "create", "patch"},
 		},
+		rbacv1.PolicyRule{
+			APIGroups:     []string{admissionv1.GroupName},
+			Resources:     policyResources(),
+			ResourceNames: []string{guard.Name},
+			Verbs:         []string{"get"},
+		},
 	)...)
 }
 
@@ -61,8 +68,11 @@ func (d Deployment) RightsFor(export string, groups []string) []runtime.Object {
 
 // policyRights are apart, since whoever writes admission policies can refuse any request in the cluster.
 func (d Deployment) policyRights() []runtime.Object {
-	resources := []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings"}
-	return d.clusterRole(name+":policies", rule(admissionv1.GroupName, resources, "get", "list", "create", "patch", "delete"))
+	return d.clusterRole(name+":policies", rule(admissionv1.GroupName, policyResources(), "get", "list", "create", "patch", "delete"))
+}
+
+func policyResources() []string {
+	return []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings"}
 }
 
 // askFor says what is missing in one line, and then prints the role and binding

@@ -34,6 +34,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -204,10 +205,14 @@ func slim(cached any) (any, error) {
 	if object, ok := cached.(client.Object); ok {
 		object.SetManagedFields(nil)
 		_, served := object.GetAnnotations()[convert.ServedAnnotation]
-		object.SetAnnotations(nil)
+		kept := map[string]string{}
 		if served {
-			object.SetAnnotations(map[string]string{convert.ServedAnnotation: ""})
+			kept[convert.ServedAnnotation] = ""
 		}
+		if value, ok := object.GetAnnotations()[guard.BreakGlass]; ok {
+			kept[guard.BreakGlass] = value
+		}
+		object.SetAnnotations(kept)
 	}
 	return cached, nil
 }

@@ -72,7 +72,9 @@ func exportCell(exports []cluster.ExportStatus, name string) string {
 	if x.Channel == release.Experimental {
 		cell += "/" + string(x.Channel)
 	}
-	if meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) {
+	if len(x.Deleting) > 0 {
+		cell += " (Deleting)"
+	} else if meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) {
 		cell += fmt.Sprintf(" (%s)", meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionReady).Reason)
 	}
 	return cell

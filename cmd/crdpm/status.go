@@ -21,7 +21,8 @@ func (a *app) status() *cobra.Command {
 		Short: "Show what is installed in a cluster, and whom that satisfies",
 		Long: `Show the installed exports and the cluster's requirements. It needs no registry.
 Where a feature gate is closed, it counts the objects that use each gate.
-It exits 1 if a requirement is unsatisfied or a CrdExtension is not ready.
+It exits 1 if a requirement is unsatisfied, a CrdExtension is not ready, or a CRD
+is being deleted.
 With several contexts it shows one table of clusters against exports.`,
 		Example: "  crdpm status --context production\n  crdpm status --context staging,production",
 		Args:    arguments(),
@@ -104,6 +105,10 @@ func remarksOn(status *fleet.Status) (notes, troubles []string) {
 	for _, x := range status.Exports {
 		if ready := meta.FindStatusCondition(x.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 			troubles = append(troubles, ready.Message)
+		}
+		for _, name := range x.Deleting {
+			troubles = append(troubles, name+" is being deleted, with all its objects. That cannot be called off: "+
+				"save those that are left. It can be installed again once their finalizers and its own have let it go.")
 		}
 		notes = append(notes, notesOn(x)...)
 	}

@@ -7,7 +7,6 @@ package fence
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,14 +27,31 @@ type (
 // marker is in each part of a fence, and gives the version of their form.
 const marker = "crdpm.dev/fence/v1"
 
-var refusal = apiextensionsv1.ValidationRule{
-	Rule:    "false",
-	Message: "cannot be set or changed now, because an upgrade of the CRD is about to drop such values (" + marker + ")",
-}
+const message = "cannot be set or changed now, because an upgrade of the CRD is about to drop such values (" + marker + ")"
+
+var (
+	refusal = apiextensionsv1.ValidationRule{Rule: "false", Message: message}
+	// refusalOfChange does its own ratcheting. It is allowed, and cheap enough,
+	// only outside lists and maps, and CEL's equality is exact only for scalars.
+	refusalOfChange = apiextensionsv1.ValidationRule{
+		Rule: "oldSelf.hasValue() && self == oldSelf.value()", OptionalOldSelf: new(true), Message: message,
+	}
+)
 
 // Raise returns the versions of a CRD with the paths fenced in each served one.
 // What is fenced already stays so.
 func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]Version, error) {
+	return raiseAll(def, paths, false)
+}
+
+// RaiseSparingStatus is Raise for a server that does not ratchet writes to the
+// status subresource, where any rule that an object breaks stops them. It spares
+// them unless a path is the root, or is in the status and is more than one scalar without a default.
+func RaiseSparingStatus(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]Version, error) {
+	return raiseAll(def, paths, true)
+}
+
+func raiseAll(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path, sparesStatus bool) ([]Version, error) {
 	versions := slices.Clone(def.Spec.Versions)
 	for i := range versions {
 		if !versions[i].Served {
@@ -45,11 +61,13 @@ func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path
 		if err != nil {
 			return nil, err
 		}
-		v := versions[i].DeepCopy()
+		v, f := versions[i].DeepCopy(), fencer{compiled, sparesStatus}
 		for _, path := range paths {
-			// The schema of metadata allows no constraint, and prunes nothing.
-			if len(path) == 0 || path[0] != fieldpath.Field("metadata") {
-				raise(compiled, v.Schema.OpenAPIV3Schema, def.Spec.PreserveUnknownFields, nil, path)
+			switch {
+			case def.Spec.PreserveUnknownFields:
+				closeUnpruned(v, compiled.HasStatus())
+			case len(path) == 0 || path[0] != fieldpath.Field("metadata"): // Its schema allows no constraint, and prunes nothing.
+				f.raise(v.Schema.OpenAPIV3Schema, false, nil, path)
 			}
 		}
 		seal(v)
@@ -58,26 +76,32 @@ func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path
 	return versions, nil
 }
 
+// A fencer fences one version.
+type fencer struct {
+	*schema.Version
+	sparesStatus bool
+}
+
 // raise fences the rest of a path below node, or node itself where it keeps what it does not name.
 // The items of a list that does so are open too.
-func raise(v *schema.Version, node *props, open bool, at, rest fieldpath.Path) {
+func (f fencer) raise(node *props, open bool, at, rest fieldpath.Path) {
 	open = open || node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
 	// A schema must accept its own default, so a path within one is fenced with all of it.
-	if defaults := v.DefaultsAt(at); len(rest) == 0 || defaults != nil && len(schema.At(rest, defaults[0])) > 0 {
-		closeNode(node, defaults)
+	if defaults := f.DefaultsAt(at); len(rest) == 0 || defaults != nil && len(schema.At(rest, defaults[0])) > 0 {
+		f.closeNode(node, at)
 		return
 	}
 	step, found := rest[0], false
 	eachChild(node, func(childStep fieldpath.Step, child *props) {
 		if childStep == step || childStep == fieldpath.Values && step != fieldpath.Items {
 			found = true
-			raise(v, child, open && step == fieldpath.Items, at.Child(childStep), rest[1:])
+			f.raise(child, open && step == fieldpath.Items, at.Child(childStep), rest[1:])
 		}
 	})
 	name, named := step.Name()
 	switch {
 	case !found && (open || node.AdditionalProperties != nil || node.XEmbeddedResource):
-		closeNode(node, v.DefaultsAt(at))
+		f.closeNode(node, at)
 	case len(rest) == 1 && named && node.Properties[name].Nullable && len(at) > 0:
 		// A null passes every check of its own node. Only a null or an absent field passes `not: {}`.
 		addPart(node, props{Not: &props{Required: []string{name}, Properties: map[string]props{name: {Not: &props{}}}}})
@@ -85,21 +109,62 @@ func raise(v *schema.Version, node *props, open bool, at, rest fieldpath.Path) {
 }
 
 // closeNode refuses every value but the defaults, which are no loss and which the schema must accept.
-func closeNode(node *props, defaults []any) {
-	switch {
+func (f fencer) closeNode(node *props, at fieldpath.Path) {
+	switch defaults := f.DefaultsAt(at); {
 	case len(defaults) > 0:
-		var only props
-		for _, value := range defaults {
-			raw, _ := json.Marshal(value) // It came from JSON.
-			only.Enum = append(only.Enum, apiextensionsv1.JSON{Raw: raw})
-		}
-		slices.SortFunc(only.Enum, func(a, b apiextensionsv1.JSON) int { return slices.Compare(a.Raw, b.Raw) })
-		addPart(node, only)
+		addPart(node, only(defaults...))
 	case !takesRules(node):
 		addPart(node, props{Not: &props{}})
-	case !slices.ContainsFunc(node.XValidations, isFenceRule):
-		node.XValidations = append(node.XValidations, refusal) // A rule can tell the writer why.
+	case len(at) == 0 || !f.HasStatus() || !f.sparesStatus && !keepsUnknown(node):
+		addRule(node, refusal) // A rule can tell the writer why.
+	case node.Type != "object" && node.Type != "array" && !slices.Contains(at, fieldpath.Items) && !slices.Contains(at, fieldpath.Values):
+		addRule(node, refusalOfChange)
+	default:
+		// Outside the status, a write of the status is checked by rules alone. The refusal quotes the enum.
+		addPart(node, only(message))
 	}
+}
+
+// keepsUnknown reports whether a value can hold fields that have no schema. No server's ratcheting takes such a value for unchanged.
+func keepsUnknown(node *props) bool {
+	keeps := node.XEmbeddedResource || node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
+	eachChild(node, func(_ fieldpath.Step, child *props) { keeps = keeps || keepsUnknown(child) })
+	return keeps
+}
+
+// only returns a schema that accepts just the values.
+func only(values ...any) (part props) {
+	for _, value := range values {
+		raw, _ := json.Marshal(value) // It came from JSON.
+		part.Enum = append(part.Enum, apiextensionsv1.JSON{Raw: raw})
+	}
+	slices.SortFunc(part.Enum, func(a, b apiextensionsv1.JSON) int { return slices.Compare(a.Raw, b.Raw) })
+	return part
+}
+
+// closeUnpruned refuses every write to a version that keeps unknown fields everywhere.
+// Its schema need not be structural, and so takes no rule: it requires a field that is named as the message.
+// It may also be missing, and then an empty one stays behind, since a server lets no schema be removed.
+func closeUnpruned(v *Version, hasStatus bool) {
+	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+		v.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &props{Type: "object"}}
+	}
+	root := v.Schema.OpenAPIV3Schema
+	if !slices.Contains(root.Required, message) {
+		root.Required = append(root.Required, message)
+	}
+	if !hasStatus {
+		return
+	}
+	status, declared := root.Properties["status"]
+	if !declared {
+		status = props{Type: "object", Description: marker}
+	}
+	addPart(&status, only(message))
+	if root.Properties == nil {
+		root.Properties = map[string]props{}
+	}
+	root.Properties["status"] = status
 }
 
 func takesRules(node *props) bool {
@@ -123,9 +188,17 @@ func addPart(node *props, part props) {
 	}
 }
 
-func isFenceRule(r apiextensionsv1.ValidationRule) bool {
-	return r.Rule == refusal.Rule && strings.Contains(r.Message, marker)
+func addRule(node *props, rule apiextensionsv1.ValidationRule) {
+	if !slices.ContainsFunc(node.XValidations, isFenceRule) {
+		node.XValidations = append(node.XValidations, rule)
+	}
 }
+
+func isFenceRule(r apiextensionsv1.ValidationRule) bool {
+	return (r.Rule == refusal.Rule || r.Rule == refusalOfChange.Rule) && strings.Contains(r.Message, marker)
+}
+
+func isFenceField(name string) bool { return strings.Contains(name, marker) }
 
 func isFencePart(p props) bool { return p.Pattern == markerPattern }
 
@@ -153,42 +226,6 @@ func Seal(v *Version) string {
 		return v.AdditionalPrinterColumns[last].Description
 	}
 	return ""
-}
-
-// Lift returns the versions without a fence, and the paths that were fenced,
-// sorted. The paths are nil only if there was no fence.
-func Lift(fenced []Version) (versions []Version, paths []string) {
-	if !slices.ContainsFunc(fenced, func(v Version) bool { return Seal(&v) != "" }) {
-		return fenced, nil
-	}
-	found := map[string]bool{}
-	for i := range fenced {
-		v := fenced[i].DeepCopy()
-		v.AdditionalPrinterColumns = without(v.AdditionalPrinterColumns, isFenceColumn)
-		if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
-			lift(v.Schema.OpenAPIV3Schema, nil, found)
-		}
-		versions = append(versions, *v)
-	}
-	return versions, append([]string{}, slices.Sorted(maps.Keys(found))...)
-}
-
-func lift(node *props, at fieldpath.Path, found map[string]bool) {
-	if slices.ContainsFunc(node.XValidations, isFenceRule) ||
-		slices.ContainsFunc(node.AllOf, func(p props) bool { return isFencePart(p) && (p.Not == nil || p.Not.Required == nil) }) {
-		found[at.String()] = true
-	}
-	node.AllOf = without(node.AllOf, isFencePart)
-	node.XValidations = without(node.XValidations, isFenceRule)
-	eachChild(node, func(step fieldpath.Step, child *props) { lift(child, append(at, step), found) })
-}
-
-// without leaves nil rather than an empty list, as there was before the fence.
-func without[T any](items []T, drop func(T) bool) []T {
-	if items = slices.DeleteFunc(items, drop); len(items) == 0 {
-		return nil
-	}
-	return items
 }
 
 // eachChild lets visit modify each child of node.

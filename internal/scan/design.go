@@ -17,6 +17,10 @@ import (
 // ratcheting, as before Kubernetes 1.30, an invalid object is unwritable.
 func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (*Scan, error) {
 	d := &designer{old: newSide(live), now: newSide(target), ratcheting: ratcheting, compared: map[[2]*version][]diff.Change{}}
+	d.startsPruning = live.Spec.PreserveUnknownFields && !target.Spec.PreserveUnknownFields
+	if d.startsPruning {
+		d.hazards = []fieldpath.Path{{}}
+	}
 	d.stored = slices.Compact(append([]string{d.old.storage}, live.Status.StoredVersions...))
 	if base, dropped := Base(live, target); dropped {
 		// Every object is rewritten in that version while the webhook is still there.
@@ -46,7 +50,10 @@ func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratc
 			s.Hazards = append(slices.DeleteFunc(s.Hazards, path.Covers), path)
 		}
 	}
-	return s, d.err
+	if d.err != nil {
+		return nil, d.err
+	}
+	return s, s.addPauses(live, ratcheting)
 }
 
 // Base reports whether target drops the live CRD's conversion webhook, and if
@@ -68,6 +75,9 @@ type designer struct {
 	stored []string
 	// rebased is set where the webhook goes, so that each version now shows the data of one.
 	rebased bool
+	// startsPruning is set where spec.preserveUnknownFields goes. Objects may then
+	// hold anything anywhere, so no comparison of schemas rules a check out.
+	startsPruning bool
 
 	compared map[[2]*version][]diff.Change
 	hazards  []fieldpath.Path
@@ -120,7 +130,7 @@ func (d *designer) view(through *version, first bool) *View {
 		was := d.predecessor(now)
 		changes := d.risks(cmp.Or(was, through), now)
 		risks = append(risks, changes...)
-		if slices.ContainsFunc(changes, prunes) {
+		if d.startsPruning || slices.ContainsFunc(changes, prunes) {
 			v.sieves = append(v.sieves, sieve{was: d.compile(d.old, was), now: d.compile(d.now, now)})
 		}
 		if first || d.converts() {
@@ -145,7 +155,7 @@ func (d *designer) view(through *version, first bool) *View {
 			}
 		}
 	}
-	if len(v.judges)+len(v.defaults) == 0 {
+	if len(v.judges)+len(v.defaults) == 0 && !d.startsPruning {
 		v.needles = needles(risks)
 	}
 	return v
@@ -157,6 +167,8 @@ func (d *designer) view(through *version, first bool) *View {
 func (d *designer) predecessor(now *version) *version {
 	was := d.old.version(now.Name)
 	switch {
+	case d.startsPruning:
+		return nil
 	case d.converts():
 		return was
 	case d.rebased, was == nil, now.Served && !was.Served:
@@ -188,7 +200,7 @@ func (d *designer) addJudge(v *View, through, now *version) {
 			before = append(before, old)
 		}
 	}
-	if !slices.ContainsFunc(before, func(old *version) bool { return slices.ContainsFunc(d.risks(old, now), invalidates) }) {
+	if !d.startsPruning && !slices.ContainsFunc(before, func(old *version) bool { return slices.ContainsFunc(d.risks(old, now), invalidates) }) {
 		return
 	}
 

@@ -41,7 +41,7 @@ func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
 }
 
 // complaints asks a version whether it would create obj anew, and whether it
-// would let a label be added. It modifies obj.
+// would let a label be added or its status be written. It modifies obj.
 func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting Ratcheting) (hits []Hit) {
 	obj["apiVersion"] = v.APIVersion
 	_ = v.Prune(obj) // A sieve reports that.
@@ -74,6 +74,7 @@ func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratch
 	// Only a rule about updates can refuse one where the object is otherwise valid.
 	if len(hits) > 0 || v.HasTransitions() {
 		note(v1alpha1.FindingUnwritable, v.ValidateUpdate(ctx, written, obj))
+		note(v1alpha1.FindingUnwritable, ratcheting.frozenStatus(ctx, v, written))
 	}
 	return hits
 }

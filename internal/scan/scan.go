@@ -39,6 +39,7 @@ type View struct {
 	sieves   []sieve
 	judges   []judge
 	defaults []defaultChange
+	pauses   []pause
 	// needles, if not nil, are keys of which an object must hold one to be affected.
 	needles [][]byte
 
@@ -78,6 +79,9 @@ func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits 
 	}
 	for _, d := range v.defaults {
 		hits = append(hits, v.noticeDefault(d, judged)...)
+	}
+	for _, p := range v.pauses {
+		hits = append(hits, p.find(ctx, obj)...)
 	}
 	return obj, topmost(hits), ctx.Err()
 }

@@ -30,8 +30,11 @@ type Version struct {
 	APIVersion string
 	Structure  *structural.Structural
 
-	// strategy is compiled on first use: its CEL is costly, and pruning needs none.
+	// keepsAll is set where the CRD has spec.preserveUnknownFields, which turns pruning off whatever the schema says.
+	keepsAll bool
+	// strategy and status are compiled on first use: their CEL is costly, and pruning needs none.
 	strategy       func() strategy
+	status         func() *statusValidator
 	hasTransitions func() bool
 }
 
@@ -50,10 +53,13 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 		}
 	}()
 	version := crd.Version(&def.Spec, name)
-	if version == nil || version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+	props := &apiextensionsv1.JSONSchemaProps{Type: "object"}
+	if version != nil && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+		props = version.Schema.OpenAPIV3Schema
+	} else if version == nil || !def.Spec.PreserveUnknownFields {
 		return nil, errNoSchema
 	}
-	internal, structure, err := convert(version.Schema.OpenAPIV3Schema)
+	internal, structure, err := convert(props)
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +78,16 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 	}
 
 	kind := runtimeschema.GroupVersionKind{Group: def.Spec.Group, Version: name, Kind: def.Spec.Names.Kind}
-	return &Version{APIVersion: kind.GroupVersion().String(), Structure: structure, strategy: sync.OnceValue(func() strategy {
+	v := &Version{APIVersion: kind.GroupVersion().String(), Structure: structure, keepsAll: def.Spec.PreserveUnknownFields}
+	v.strategy = sync.OnceValue(func() strategy {
 		return customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), def.Spec.Scope == apiextensionsv1.NamespaceScoped,
 			kind, openAPI, nil, structure, subresources.Status, subresources.Scale, nil)
-	}), hasTransitions: sync.OnceValue(func() bool {
-		return strings.Contains(version.Schema.String(), "oldSelf")
-	})}, nil
+	})
+	v.hasTransitions = sync.OnceValue(func() bool { return strings.Contains(props.String(), "oldSelf") })
+	if subresources.Status != nil {
+		v.status = sync.OnceValue(func() *statusValidator { return newStatusValidator(internal, structure) })
+	}
+	return v, nil
 }
 
 // HasTransitions reports whether a rule may speak of updates. It errs towards true.
@@ -86,8 +96,10 @@ func (v *Version) HasTransitions() bool { return v.hasTransitions() }
 // Prune removes from obj what the version does not keep. It fails where an
 // embedded resource is malformed, as a read or a write of the object would.
 func (v *Version) Prune(obj Object) *field.Error {
-	pruning.Prune(obj, v.Structure, true)
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
+	if !v.keepsAll {
+		pruning.Prune(obj, v.Structure, true)
+		defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
+	}
 	return objectmeta.Coerce(nil, obj, v.Structure, false, false)
 }
 

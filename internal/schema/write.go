@@ -21,8 +21,10 @@ func (v *Version) Decode(obj Object) (unknown []string, _ *field.Error) {
 	if err != nil {
 		return nil, field.Invalid(field.NewPath("metadata"), field.OmitValueType{}, err.Error())
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(obj, v.Structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
+	if !v.keepsAll {
+		unknown = append(unknown, pruning.PruneWithOptions(obj, v.Structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+		defaulting.PruneNonNullableNullsWithoutDefaults(obj, v.Structure)
+	}
 	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj, v.Structure, false,
 		objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if malformed != nil {

@@ -13,10 +13,7 @@ import (
 // Stored returns the custom objects of a CRD as etcd holds them, by name.
 func (c *Cluster) Stored(tb testing.TB, group, plural string) map[string]*unstructured.Unstructured {
 	tb.Helper()
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{c.EtcdEndpoint()}, Logger: zap.NewNop()})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	client := c.etcd(tb)
 	defer client.Close()
 	response, err := client.Get(tb.Context(), path.Join("/registry", group, plural)+"/", clientv3.WithPrefix())
 	if err != nil {
@@ -31,4 +28,23 @@ func (c *Cluster) Stored(tb testing.TB, group, plural string) map[string]*unstru
 		objects[object.GetName()] = object
 	}
 	return objects
+}
+
+// Store writes past the API server, to set up what only an older one could leave behind.
+func (c *Cluster) Store(tb testing.TB, key string, value []byte) {
+	tb.Helper()
+	client := c.etcd(tb)
+	defer client.Close()
+	if _, err := client.Put(tb.Context(), key, string(value)); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func (c *Cluster) etcd(tb testing.TB) *clientv3.Client {
+	tb.Helper()
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{c.EtcdEndpoint()}, Logger: zap.NewNop()})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return client
 }

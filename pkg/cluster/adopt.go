@@ -25,7 +25,7 @@ func (l *liveCRD) lostMarks() bool {
 
 // crdsIn returns the CRDs that count as the export's, sorted by name. Foreign
 // ones do, unless it has CRDs of its own and was not told to look further: a
-// release that is merely published must not stall what is installed.
+// release that is merely published must not stall what is installed. A stray never does.
 func (x *export) crdsIn(v view) (crds []*liveCRD) {
 	all := x.spec.Adopt || x.spec.Mode == v1alpha1.ModeObserve || len(v.of(x.Name)) == 0
 	for _, name := range slices.Sorted(maps.Keys(v)) {
@@ -33,7 +33,8 @@ func (x *export) crdsIn(v view) (crds []*liveCRD) {
 			crds = append(crds, live)
 		}
 	}
-	return crds
+	strays := x.straysIn(v)
+	return slices.DeleteFunc(crds, func(live *liveCRD) bool { return slices.Contains(strays, live) })
 }
 
 // origin returns the release that a CRD is from, and its installer if that is another.
@@ -134,6 +135,9 @@ func (p *planner) addMarks(ctx context.Context, plan *Plan, x *export, selected 
 			steps = append(steps, s)
 			after[live.Name] = s.target
 		}
+	}
+	if err := p.retireLeftovers(ctx, steps); err != nil {
+		return err
 	}
 	at := len(plan.Steps)
 	for i, s := range plan.Steps {

@@ -81,7 +81,7 @@ type Idle struct {
 	Message string `json:"message"`
 }
 
-// Passive is an export in the mode Observe, or a suspended one.
+// Passive is an export in the mode Observe, a suspended one, or one that is set aside for a fault of its own.
 type Passive struct {
 	Export    string `json:"export"`
 	Suspended bool   `json:"suspended"`
@@ -131,7 +131,10 @@ func (q *question) passive() []Passive {
 		if x.spec.Suspend {
 			why = "is suspended"
 		}
-		if x.passive() {
+		if x.fault != nil {
+			message := fmt.Sprintf("%s, and that stays so, since its CrdExtension is at fault: %v", describeInstalled(x.Name, x.Installed), x.fault)
+			passive = append(passive, Passive{Export: x.Name, Message: message})
+		} else if x.passive() {
 			passive = append(passive, Passive{
 				x.Name,
 				x.spec.Suspend,

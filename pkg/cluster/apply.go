@@ -63,7 +63,7 @@ func (r *run) apply(ctx context.Context, plan *Plan) error {
 			}
 			crds, err := e.take(ctx, hop)
 			if err != nil {
-				return err
+				return faultOf(hop[0].Export, err)
 			}
 			for _, live := range crds {
 				written[live.Name] = live
@@ -82,7 +82,7 @@ func (e *Engine) take(ctx context.Context, hop []Step) ([]*liveCRD, error) {
 	}
 	crds, err := largestFirst(ctx, hop, func(ctx context.Context, step Step) (*liveCRD, error) {
 		if step.asIs {
-			return e.mark(ctx, step.before, step.target.marks)
+			return e.mark(ctx, step.before, step.target)
 		}
 		written, err := e.write(ctx, step.before, cmp.Or(beforeWebhook(&step), step.target))
 		if err == nil {

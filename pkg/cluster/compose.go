@@ -53,6 +53,12 @@ func compose(published *definition, live *liveCRD, m marks, placed *v1alpha1.Con
 	for _, v := range live.Spec.Versions {
 		if crd.Version(&published.Spec, v.Name) == nil {
 			v.Served, v.Storage = false, false
+			if live.Spec.PreserveUnknownFields {
+				// Without the flag its own schema would prune what is stored in it, if the server took that schema at all.
+				v.Schema = &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				}
+			}
 			spec.Versions = append(spec.Versions, v)
 			kept = append(kept, v.Name)
 		}

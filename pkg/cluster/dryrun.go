@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/internal/bridge"
-	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
+	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
@@ -55,9 +55,18 @@ func (e *Engine) dryRun(ctx context.Context, s *Step, live *liveCRD) (verdict, e
 	return verdict{futile: futile}, err
 }
 
+// withFence returns the versions of a CRD with the paths fenced, in the form that suits the server.
+func (e *Engine) withFence(ctx context.Context, live *liveCRD, paths []fieldpath.Path) ([]apiVersion, error) {
+	server, err := e.serverVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return scan.RatchetingOf(server).Fence(live.stored, paths)
+}
+
 // dryRunFence finds whether an admission policy that lets the step through would refuse the fence before it.
 func (e *Engine) dryRunFence(ctx context.Context, s *Step, live *liveCRD, paths []fieldpath.Path) ([]v1alpha1.Finding, error) {
-	versions, err := fence.Raise(live.stored, paths)
+	versions, err := e.withFence(ctx, live, paths)
 	if err != nil {
 		return nil, err
 	}

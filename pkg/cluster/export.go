@@ -31,6 +31,8 @@ type export struct {
 	assumed, reported release.ID
 	// elsewhere is set where somebody else moves the export, and answers for its requirements.
 	elsewhere bool
+	// fault is why it is set aside, or nil.
+	fault error
 	// controlled is set where its CrdExtension is in the cluster, for a controller to act on.
 	controlled bool
 

@@ -29,7 +29,7 @@ const (
 // raiseFence makes a CRD refuse new uses of the paths, and returns once it does.
 // It adds to a fence that is there, so that two runs do not keep undoing each other.
 func (e *Engine) raiseFence(ctx context.Context, live *liveCRD, paths []fieldpath.Path) (*liveCRD, error) {
-	versions, err := fence.Raise(live.stored, paths)
+	versions, err := e.withFence(ctx, live, paths)
 	if err != nil {
 		return nil, err
 	}

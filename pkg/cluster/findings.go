@@ -86,6 +86,8 @@ func (in *inspection) findings(tally *scan.Tally) (findings []v1alpha1.Finding) 
 			f.Message += fmt.Sprintf("Edit them, or %s.", acceptAdvice(f))
 		case f.Type == v1alpha1.FindingInvalid:
 			f.Message += "They can be updated while that part stays as it is, but not created anew. Edit them when you can."
+		case f.Type == v1alpha1.FindingStatusPaused:
+			f.Message += "The fence goes after the drain, and their controllers can try again then."
 		default:
 			f.Message += "Set the field in them to keep its value."
 		}
@@ -117,6 +119,8 @@ func harmOf(f v1alpha1.Finding) string {
 		return fmt.Sprintf("%s would be invalid at %s", objects, f.Path)
 	case v1alpha1.FindingDefaultChanged:
 		return fmt.Sprintf("%s may get another default for %s", objects, f.Path)
+	case v1alpha1.FindingStatusPaused:
+		return fmt.Sprintf("%s would get no write of the status while %s is fenced", objects, f.Path)
 	default:
 		return f.Message
 	}

@@ -62,8 +62,8 @@ func (e *Engine) readGates(ctx context.Context, objects Objects, exports []*expo
 		if err == nil {
 			x.gatesInForce, err = gate.InForce(x.Name, policies)
 		}
-		if err != nil {
-			return err
+		if err != nil && x.fault == nil {
+			return faultOf(x.Name, err)
 		}
 		if r := x.gatesInForce; r != nil {
 			x.Installed.Denied = denials(r.Sites, r.Settings)

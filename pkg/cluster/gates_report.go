@@ -26,7 +26,7 @@ func (p *planner) reportGates(ctx context.Context, plan *Plan, objects Objects) 
 	objects.Requirements = p.objects.Requirements
 	for _, x := range p.exports {
 		in := x.Installed
-		if len(x.spec.FeatureGates) == 0 && x.gatesInForce == nil || in == nil || in.Channel != release.Experimental ||
+		if len(x.spec.FeatureGates) == 0 && x.gatesInForce == nil || x.fault != nil || in == nil || in.Channel != release.Experimental ||
 			slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.Export == x.Name && s.Action != Mark }) {
 			continue
 		}

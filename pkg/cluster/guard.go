@@ -11,7 +11,6 @@ import (
 
 	"github.com/crdpm/crdpm/internal/guard"
 	"github.com/crdpm/crdpm/internal/policy"
-	"github.com/crdpm/crdpm/internal/text"
 )
 
 // GuardState is whether a cluster keeps accidents away from guarded CRDs. It is
@@ -53,17 +52,5 @@ func (e *Engine) Guard(ctx context.Context) (GuardState, error) {
 	if err != nil {
 		return GuardState{}, fmt.Errorf("listing the guarded CRDs: %w", err)
 	}
-	var broken []string
-	for _, crd := range guarded.Items {
-		if crd.Annotations[guard.BreakGlass] == "true" {
-			broken = append(broken, crd.Name)
-		}
-	}
-	if len(broken) > 0 {
-		return GuardState{
-			On:      true,
-			Message: fmt.Sprintf("The guard is off for %s, until the annotation %s is removed.", text.List(broken, 5), guard.BreakGlass),
-		}, nil
-	}
-	return GuardState{On: true}, nil
+	return GuardState{On: true, Message: guard.BrokenGlass(guarded.Items)}, nil
 }

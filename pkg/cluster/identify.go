@@ -124,6 +124,12 @@ func (x *export) published(crd string, version release.Version, channel release.
 // twinsOf returns the candidates that ship the live spec; of those, the ones
 // whose annotations match too, if any do.
 func (x *export) twinsOf(live *liveCRD) []*release.Candidate {
+	if live.Spec.PreserveUnknownFields {
+		// The flag outlasts every apply of a later manifest, which leaves it out.
+		pruning := *live.definition
+		pruning.Spec.PreserveUnknownFields = false
+		live = newLiveCRD(&pruning, live.marks)
+	}
 	var bySpec, byAnnotations []*release.Candidate
 	for i := range x.Candidates {
 		c := &x.Candidates[i]

@@ -33,6 +33,8 @@ type Objects struct {
 	// Setbacks block the conversions that they are about, so that those are not tried again yet.
 	Setbacks []Setback
 
+	// aside holds the fault of each export that is set aside.
+	aside map[string]error
 	// own makes a run about crdpm's own kinds instead.
 	own bool
 	// repair makes a run keep to the cache, and to what is installed.

@@ -23,6 +23,7 @@ func (e *Engine) observe(ctx context.Context, wanted func(name, export string) b
 	if err != nil {
 		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", e.host, err)
 	}
+	e.forgetCRDs(list.Items)
 	var relevant []*metav1.ObjectMeta
 	for i := range list.Items {
 		meta := &list.Items[i].ObjectMeta

@@ -8,6 +8,7 @@ import (
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
 )
 
 // A Plan is a selection, and the checked steps that lead there. No list is nil.
@@ -109,13 +110,24 @@ type Retained struct {
 
 // Plan selects releases for the objects and checks each step towards them. A
 // candidate that fails a check is struck out, and the solver runs again. A
-// failure to read strikes nothing: it is an error. Plan changes nothing.
+// failure to read strikes nothing: it is an error, unless it lies with an export
+// outside the focus, which is then set aside. Plan changes nothing.
 func (e *Engine) Plan(ctx context.Context, objects Objects) (*Plan, error) {
 	return e.plan(ctx, objects, nil)
 }
 
 // plan starts with what earlier attempts to apply have found.
 func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Finding) (*Plan, error) {
+	e.forgetExports(objects)
+	plan, err := e.planTogether(ctx, objects, late)
+	if rest, ok := objects.SetAside(err); ok {
+		return e.plan(ctx, rest, late)
+	}
+	return plan, err
+}
+
+// planTogether fails for the fault of any export that bears on the focus.
+func (e *Engine) planTogether(ctx context.Context, objects Objects, late []v1alpha1.Finding) (*Plan, error) {
 	server, err := e.serverVersion(ctx)
 	if err != nil {
 		return nil, err
@@ -143,14 +155,12 @@ func (e *Engine) plan(ctx context.Context, objects Objects, late []v1alpha1.Find
 	}
 	for _, x := range q.exports {
 		if objects.repair {
-			x.keepToInstalled()
+			x.keepToInstalled(solver.Obstacle{Reason: "the registry cannot be read"})
 		}
 	}
 
 	p := newPlanner(e, q, live)
-	if server.Reaches(release.NewVersion(1, 30, 0)) {
-		p.ratcheting = scan.RatchetsAll
-	}
+	p.ratcheting = scan.RatchetingOf(server)
 	p.setbacks = objects.Setbacks
 	p.strikeAll(late)
 	for {

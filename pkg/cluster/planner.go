@@ -58,16 +58,20 @@ func (p *planner) attempt(ctx context.Context) (*Plan, error) {
 			continue
 		}
 		if ok, err := p.addHop(ctx, plan, hop, after); !ok {
-			return nil, err
+			return nil, faultOf(hop.Export, err)
 		}
 	}
 	for _, selection := range result.Selected {
-		if x := p.export(selection.Export); !x.Fixed && !plan.holds(x.Name) {
+		x := p.export(selection.Export)
+		if !p.addStrays(plan, x, selection.Candidate, after) {
+			return nil, nil
+		}
+		if !x.Fixed && !plan.holds(x.Name) {
 			if err := p.addMarks(ctx, plan, x, selection.ID, after); err != nil {
-				return nil, err
+				return nil, faultOf(x.Name, err)
 			}
 			if ok, err := p.addPolicies(ctx, plan, x, selection.ID, after); !ok {
-				return nil, err
+				return nil, faultOf(x.Name, err)
 			}
 		}
 		plan.Retained = append(plan.Retained, retained(&selection, after)...)
@@ -114,6 +118,9 @@ func (p *planner) addHop(ctx context.Context, plan *Plan, hop solver.Selection, 
 	}
 	steps, findings, err := p.check(ctx, steps, after)
 	if err != nil || p.strike(x, hop.ID, findings) {
+		return false, err
+	}
+	if err := p.retireLeftovers(ctx, steps); err != nil {
 		return false, err
 	}
 	plan.Steps = append(plan.Steps, steps...)
@@ -166,6 +173,9 @@ func (p *planner) steps(ctx context.Context, x *export, c *release.Candidate, v 
 		return nil, nil, err
 	}
 	for _, published := range b.CRDs {
+		if x.isAhead(v[published.Name], c.Version) {
+			continue // A later hop takes it, or else it holds the export.
+		}
 		def, refusal, err := p.reshape(ctx, x, c.ID, published.CustomResourceDefinition, v[published.Name])
 		if err != nil || refusal != nil {
 			return nil, refusal, err

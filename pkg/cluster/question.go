@@ -46,6 +46,7 @@ func ask(ctx context.Context, from *sources, objects Objects) (*question, error)
 		return nil, err
 	}
 	slices.SortFunc(exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
+	names = only(names, func(name string) bool { return objects.aside[name] == nil })
 	q := &question{objects: objects.Only(names...), exports: exports, owners: map[string]string{}}
 	if objects.RequirementsOf != nil {
 		q.objects.Requirements, err = objects.RequirementsOf(ctx, names...)
@@ -71,7 +72,13 @@ func (q *question) admit(s steering) {
 // gather follows requires in both directions from the focus. It returns the
 // exports that it came to, and their names along with those that have no CrdExtension.
 func gather(ctx context.Context, from *sources, objects Objects) (exports []*export, names []string, err error) {
-	open := func(ctx context.Context, name string) (*export, error) { return from.open(ctx, objects, name) }
+	open := func(ctx context.Context, name string) (*export, error) {
+		if objects.aside[name] != nil {
+			return from.openAside(ctx, objects, name), nil
+		}
+		x, err := from.open(ctx, objects, name)
+		return x, faultOf(name, err)
+	}
 	// The status of a CrdExtension tells what it requires. Where it has none yet, its source
 	// is asked; if that fails, nothing can be selected from it either.
 	outside := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool {
@@ -123,10 +130,10 @@ func (q *question) problem() (solver.Problem, error) {
 	problem := solver.Problem{Requirements: q.requirements, Kubernetes: q.server}
 	for _, x := range q.exports {
 		if x.empty != nil && x.Installed == nil {
-			return problem, x.empty
+			return problem, faultOf(x.Name, x.empty)
 		}
 		if err := x.weighGates(); err != nil {
-			return problem, err
+			return problem, faultOf(x.Name, err)
 		}
 		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
@@ -153,10 +160,14 @@ func (q *question) behold(live view) error {
 	}
 	for _, x := range q.exports {
 		x.Installed = x.identify(live)
-		if err := x.checkDigest(); err != nil {
-			return err
-		}
 		q.freezeForeign(x, live)
+	}
+	for _, x := range q.exports {
+		if x.fault != nil {
+			q.shield(x)
+		} else if err := x.checkDigest(); err != nil {
+			return faultOf(x.Name, err)
+		}
 	}
 	return nil
 }

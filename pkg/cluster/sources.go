@@ -97,18 +97,20 @@ func (s *sources) read(ctx context.Context, ref *v1alpha1.SecretReference, field
 // confirm checks that the tags of the releases that a result rests on have not moved.
 func (q *question) confirm(ctx context.Context, result *solver.Result) error {
 	type use struct {
-		client  *registry.Client
+		*export
 		release *registry.Release
 	}
 	var uses []use
 	for _, s := range slices.Concat(result.Hops, result.Selected) {
 		x := q.export(s.Export)
 		if r := x.releases[s.Version]; r != nil && !slices.Contains(q.confirmed, r) {
-			uses = append(uses, use{x.registry, r})
+			uses = append(uses, use{x, r})
 			q.confirmed = append(q.confirmed, r)
 		}
 	}
-	return parallel.Each(ctx, sourcesAtOnce, uses, func(ctx context.Context, u use) error { return u.client.Confirm(ctx, u.release) })
+	return parallel.Each(ctx, sourcesAtOnce, uses, func(ctx context.Context, u use) error {
+		return faultOf(u.Name, u.registry.Confirm(ctx, u.release))
+	})
 }
 
 // Keep puts what a plan selects into the cache, where [Engine.Repair] finds it.
@@ -135,10 +137,10 @@ func (e *Engine) Repair(ctx context.Context, objects Objects, announce func(*Pla
 }
 
 // keepToInstalled strikes out every other candidate.
-func (x *export) keepToInstalled() {
+func (x *export) keepToInstalled(why solver.Obstacle) {
 	strike := func(id release.ID) {
 		if x.Installed == nil || id != x.Installed.ID {
-			x.Struck[id] = solver.Obstacle{Reason: "the registry cannot be read"}
+			x.Struck[id] = why
 		}
 	}
 	for _, c := range x.Candidates {

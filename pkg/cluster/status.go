@@ -35,6 +35,8 @@ type ExportStatus struct {
 	CRDs    []v1alpha1.CRDStatus `json:"crds"`
 	// Converting names the CRDs that are under a bridge, in the middle of a conversion.
 	Converting []string `json:"converting,omitempty"`
+	// Deleting names the CRDs that are being deleted, along with their objects.
+	Deleting []string `json:"deleting,omitempty"`
 	// Requires names the exports that any of its releases requires. Only a plan knows them.
 	Requires []string `json:"requires,omitempty"`
 	// Conditions are those of its CrdExtension, if the cluster has one.
@@ -58,10 +60,13 @@ type RequirementStatus struct {
 	Message string `json:"message"`
 }
 
-// OK reports whether every requirement that steers is satisfied and no CrdExtension says that it is not ready.
+// OK reports whether every requirement that steers is satisfied, no
+// CrdExtension says that it is not ready, and no CRD is being deleted.
 func (s *Status) OK() bool {
 	return !slices.ContainsFunc(s.Requirements, func(r RequirementStatus) bool { return !r.Satisfied && !r.Ignored }) &&
-		!slices.ContainsFunc(s.Exports, func(x ExportStatus) bool { return meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) })
+		!slices.ContainsFunc(s.Exports, func(x ExportStatus) bool {
+			return meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) || len(x.Deleting) > 0
+		})
 }
 
 // Installed returns the installed candidate of an export, or the zero ID.
@@ -165,6 +170,9 @@ func (x *export) status(live view) ExportStatus {
 	for _, crd := range in.CRDs {
 		if live[crd.Name].bridged() {
 			s.Converting = append(s.Converting, crd.Name)
+		}
+		if live[crd.Name].DeletionTimestamp != nil {
+			s.Deleting = append(s.Deleting, crd.Name)
 		}
 		s.CRDs = append(s.CRDs, v1alpha1.CRDStatus{
 			Name:           crd.Name,

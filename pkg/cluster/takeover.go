@@ -18,7 +18,7 @@ import (
 // It also ends the last installer's hold on a CRD that is being adopted: its
 // field manager, what kubectl remembers, and an owner whose deletion would take the CRD along.
 func (e *Engine) takeOver(ctx context.Context, live *liveCRD) (*definition, error) {
-	entries, changed, err := withSpecOwned(live.ManagedFields, live.foreign())
+	entries, changed, err := withSpecOwned(live)
 	if err != nil || !changed {
 		return live.definition, err
 	}
@@ -30,7 +30,8 @@ func (e *Engine) takeOver(ctx context.Context, live *liveCRD) (*definition, erro
 	return e.patchMetadata(ctx, live.Name, patch)
 }
 
-func withSpecOwned(entries []metav1.ManagedFieldsEntry, adopting bool) (result []metav1.ManagedFieldsEntry, changed bool, err error) {
+func withSpecOwned(live *liveCRD) (result []metav1.ManagedFieldsEntry, changed bool, err error) {
+	adopting := live.foreign()
 	own := metav1.ManagedFieldsEntry{
 		Manager:    fieldManager,
 		Operation:  metav1.ManagedFieldsOperationApply,
@@ -38,7 +39,7 @@ func withSpecOwned(entries []metav1.ManagedFieldsEntry, adopting bool) (result [
 		FieldsType: "FieldsV1",
 	}
 	owned, spec := managed.NewSet(), managed.NewSet(managed.MakePathOrDie("spec"))
-	for _, entry := range entries {
+	for _, entry := range live.ManagedFields {
 		fields, err := fieldsOf(&entry)
 		if err != nil {
 			return nil, false, err
@@ -62,8 +63,27 @@ func withSpecOwned(entries []metav1.ManagedFieldsEntry, adopting bool) (result [
 		}
 		result = append(result, entry)
 	}
+	if unclaimed := optionalFields(&live.Spec).Difference(owned); !unclaimed.Empty() {
+		owned, changed = owned.Union(unclaimed), true
+	}
 	err = setFields(&own, owned)
 	return append(result, own), changed || adopting, err
+}
+
+// optionalFields returns those that a spec has and a release may lack. In a CRD
+// that is older than managedFields nobody owns them, so no apply would remove them.
+func optionalFields(spec *apiextensionsv1.CustomResourceDefinitionSpec) *managed.Set {
+	fields := managed.NewSet()
+	if spec.PreserveUnknownFields {
+		fields.Insert(managed.MakePathOrDie("spec", "preserveUnknownFields"))
+	}
+	if len(spec.Names.ShortNames) > 0 {
+		fields.Insert(managed.MakePathOrDie("spec", "names", "shortNames"))
+	}
+	if len(spec.Names.Categories) > 0 {
+		fields.Insert(managed.MakePathOrDie("spec", "names", "categories"))
+	}
+	return fields
 }
 
 func isInstaller(entry *metav1.ManagedFieldsEntry) bool {

@@ -20,7 +20,7 @@ func (q *question) checkBadTags(problem solver.Problem) error {
 	for _, x := range q.exports {
 		for _, b := range x.listing.Bad {
 			if err := x.checkBadTag(b); err != nil {
-				return err
+				return faultOf(x.Name, err)
 			}
 			if !b.Stray {
 				unread[x.Name] = append(unread[x.Name], b.Version)
@@ -36,7 +36,7 @@ func (q *question) checkBadTags(problem solver.Problem) error {
 	}
 	bad := q.export(hinge.Export).listing.Bad
 	b := bad[slices.IndexFunc(bad, func(b *registry.BadTag) bool { return b.Version == hinge.Version })]
-	return b.Needed("it might be selected. To do without it, rule it out in spec.version")
+	return faultOf(hinge.Export, b.Needed("it might be selected. To do without it, rule it out in spec.version"))
 }
 
 // checkBadTag fails for what the solver would take for a release that is merely missing.

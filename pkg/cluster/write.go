@@ -28,14 +28,17 @@ func (e *Engine) write(ctx context.Context, checked, target *liveCRD) (*liveCRD,
 	})
 }
 
-// mark writes only marks, provided that the CRD still is what was checked.
-func (e *Engine) mark(ctx context.Context, checked *liveCRD, m marks) (*liveCRD, error) {
-	return e.change(ctx, checked.Name, checked, m, func(live *liveCRD) (*definition, error) {
+// mark writes only the marks of target, provided that the CRD still is what was checked.
+func (e *Engine) mark(ctx context.Context, checked, target *liveCRD) (*liveCRD, error) {
+	return e.change(ctx, checked.Name, checked, target.marks, func(live *liveCRD) (*definition, error) {
 		owned, err := e.takeOver(ctx, live)
 		if err != nil {
 			return nil, err
 		}
-		patch := markPatch(m)
+		patch := markPatch(target.marks)
+		if retired := target.Annotations[retiredAnnotation]; retired != "" {
+			patch.Annotations[retiredAnnotation] = &retired
+		}
 		patch.ResourceVersion = owned.ResourceVersion
 		return e.patchMetadata(ctx, live.Name, patch)
 	})

@@ -19,6 +19,8 @@ const (
 	FindingInvalid FindingType = "Invalid"
 	// FindingDefaultChanged means that objects may read differently, because a default changes.
 	FindingDefaultChanged FindingType = "DefaultChanged"
+	// FindingStatusPaused means that the status of objects cannot be written while the fence stands.
+	FindingStatusPaused FindingType = "StatusPaused"
 )
 
 // The findings about a CRD itself. Each of them blocks.
