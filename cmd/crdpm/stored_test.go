@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
@@ -26,6 +27,7 @@ import (
 var store = flag.String("store", "", "the name of a new folder in testdata/stored for TestStore to fill")
 
 const (
+	teapotGroup    = "tea.example.com"
 	onExperimental = "version: v1.0.0, channel: experimental"
 	losingTimer    = "version: v1.0.0, channel: standard, accept: [{crd: " + teapotCRD + ", path: .spec.steepSeconds}]"
 )
@@ -66,13 +68,29 @@ func (s snapshot) crdpm(stdin string, args ...string) string {
 	return crdpm(s.T, exitYes, stdin, append(args, "--kubeconfig", s.server.Kubeconfig)...)
 }
 
-// killApply ends a run of apply once the CRD holds some text.
-func (s snapshot) killApply(objects, once string) {
-	killed := withCache(s.Context(), s.TempDir(), objects, "apply", "-f-", "--kubeconfig", s.server.Kubeconfig)
+// killApply ends a run of apply once it has reached some point.
+func (s snapshot) killApply(objects string, reached func(), flags ...string) {
+	killed := withCache(s.Context(), s.TempDir(), objects, append([]string{"apply", "-f-", "--kubeconfig", s.server.Kubeconfig}, flags...)...)
 	must(0, killed.Start())
-	s.server.Await(s, once, "get", "crd", teapotCRD, "-oyaml")
+	reached()
 	must(0, killed.Process.Kill())
 	_ = killed.Wait()
+}
+
+// killConversion ends one between its first and its second write of an object.
+func (s snapshot) killConversion(objects string) {
+	var writes atomic.Int32
+	second, killed := make(chan struct{}), make(chan struct{})
+	s.server.Mutate(s, teapotGroup, func(w testenv.Write) error {
+		if w.DryRun || writes.Add(1) != 2 {
+			return nil
+		}
+		close(second)
+		<-killed
+		return testenv.ErrDown
+	})
+	s.killApply(objects, func() { <-second }, "--drain=0s", "--backup-dir", s.TempDir())
+	close(killed)
 }
 
 // publishMoves adds two releases to the example. v3.0.0 renames a field, and has
@@ -118,7 +136,7 @@ func TestStore(t *testing.T) {
 	s.kubectl("", "create", "namespace", "cafe")
 	s.kubectl(source.example("teapots/cluster/teapot-with-timer.yaml"), "create", "-f-")
 
-	s.killApply(with(losingTimer), "crdpm.dev/fence")
+	s.killApply(with(losingTimer), func() { s.server.Await(t, "crdpm.dev/fence", "get", "crd", teapotCRD, "-oyaml") })
 	s.save("fenced.yaml", "crd", teapotCRD)
 	s.crdpm(with(losingTimer), "apply", "-f-", "--drain=0s", "--backup-dir", s.path("backups"))
 
@@ -132,8 +150,9 @@ func TestStore(t *testing.T) {
 	s.save("gated.yaml", "crds,validatingadmissionpolicies,validatingadmissionpolicybindings", "-l", cluster.ExportLabel+"=teapots")
 	s.kubectl("", "delete", "crdextensions,apirequirements", "--all", "-A")
 
-	s.killApply(with("version: v3.0.0"), "crdpm.dev/bridge")
+	s.killConversion(with("version: v3.0.0"))
 	s.save("bridged.yaml", "crd", teapotCRD)
+	write(s.path("bridged-object.json"), string(must(s.server.Stored(t, teapotGroup, "teapots")["breakfast"].MarshalJSON())))
 	s.crdpm(with("version: v3.0.0"), "apply", "-f-", "--drain=0s", "--backup-dir", t.TempDir())
 
 	s.kubectl(with("version: v4.0.0"), "create", "-f-")
@@ -219,7 +238,17 @@ func (s snapshot) openConversions(source string) {
 	// The object comes first, since the bridge refuses new uses of its field.
 	s.kubectl(teapotSource(source).example("teapots/cluster/teapot-with-timer.yaml"), "create", "-f-")
 	s.kubectl(s.asNew("bridged.yaml", source), "replace", "-f-")
-	s.crdpm(extension("teapots", s.artifact(), ""), "apply", "-f-", "--drain=0s", "--backup-dir", s.TempDir())
+	apply := func(spec string) {
+		s.crdpm(extension("teapots", s.artifact(), spec), "apply", "-f-", "--drain=0s", "--backup-dir", s.TempDir())
+	}
+	// From format 2 on, a written object carries its old form, which is tied to its uid.
+	if written, err := os.ReadFile(s.path("bridged-object.json")); err == nil {
+		s.server.Store(s, "/registry/"+teapotGroup+"/teapots/cafe/breakfast", written)
+		s.server.Await(s, `"brewSeconds":240`, "get", "teapots", "-A", spec)
+		apply("version: v1.1.0")
+		contains(s.T, s.kubectl("", "get", "teapots", "-A", spec), `"steepSeconds":240`)
+	}
+	apply("version: v3.0.0")
 	contains(s.T, s.kubectl("", "get", "teapots", "-A", spec), `"brewSeconds":240`)
 
 	s.replaceCRD("served.yaml", source)
