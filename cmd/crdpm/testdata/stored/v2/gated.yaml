@@ -1,0 +1,306 @@
+apiVersion: v1
+items:
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    annotations:
+      controller-gen.kubebuilder.io/version: v0.23.0
+      crdpm.dev/channel: experimental
+      crdpm.dev/digest: sha256:0cbcbe67fa3fc321dd94cc99ee176eaeccc7525396cba52c55f5d164bfac9fbc
+      crdpm.dev/format: "1"
+      crdpm.dev/revision: "3"
+      crdpm.dev/version: v1.1.0
+    creationTimestamp: "2026-12-30T07:57:59Z"
+    generation: 5
+    labels:
+      crdpm.dev/export: teapots
+      crdpm.dev/guard: "true"
+    name: teapots.tea.example.com
+    resourceVersion: "210"
+    uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+  spec:
+    conversion:
+      strategy: None
+    group: tea.example.com
+    names:
+      kind: Teapot
+      listKind: TeapotList
+      plural: teapots
+      shortNames:
+      - pot
+      singular: teapot
+    scope: Namespaced
+    versions:
+    - additionalPrinterColumns:
+      - jsonPath: .spec.tea
+        name: Tea
+        type: string
+      - jsonPath: .spec.celsius
+        name: Celsius
+        type: integer
+      - jsonPath: .spec.cups
+        name: Cups
+        type: integer
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      name: v1
+      schema:
+        openAPIV3Schema:
+          description: A Teapot keeps some cups of tea ready.
+          properties:
+            apiVersion:
+              description: |-
+                APIVersion defines the versioned schema of this representation of an object.
+                Servers should convert recognized schemas to the latest internal value, and
+                may reject unrecognized values.
+                More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+              type: string
+            kind:
+              description: |-
+                Kind is a string value representing the REST resource this object represents.
+                Servers may infer this from the endpoint the client submits requests to.
+                Cannot be updated.
+                In CamelCase.
+                More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: TeapotSpec says what to brew.
+              properties:
+                celsius:
+                  default: 80
+                  description: Celsius is the temperature of the water.
+                  format: int32
+                  maximum: 100
+                  minimum: 50
+                  type: integer
+                cups:
+                  default: 2
+                  description: Cups is how many cups to keep ready.
+                  format: int32
+                  maximum: 12
+                  minimum: 0
+                  type: integer
+                milk:
+                  description: Milk says when the milk goes into the cup.
+                  enum:
+                  - First
+                  - Last
+                  type: string
+                steepSeconds:
+                  description: SteepSeconds is how long the leaves stay in.
+                  format: int32
+                  maximum: 900
+                  minimum: 10
+                  type: integer
+                tea:
+                  description: Tea is the kind of leaf. A teapot does not brew coffee.
+                  enum:
+                  - Black
+                  - Green
+                  - Oolong
+                  - Herbal
+                  type: string
+              required:
+              - tea
+              type: object
+              x-kubernetes-validations:
+              - message: green tea turns bitter above 85 degrees
+                rule: self.tea != 'Green' || self.celsius <= 85
+            status:
+              description: TeapotStatus says what is in the pot.
+              properties:
+                cups:
+                  description: Cups is how many cups are ready.
+                  format: int32
+                  type: integer
+              type: object
+          required:
+          - spec
+          type: object
+      served: true
+      storage: true
+      subresources:
+        scale:
+          specReplicasPath: .spec.cups
+          statusReplicasPath: .status.cups
+        status: {}
+    - additionalPrinterColumns:
+      - jsonPath: .spec.tea
+        name: Tea
+        type: string
+      - jsonPath: .spec.celsius
+        name: Celsius
+        type: integer
+      - jsonPath: .spec.cups
+        name: Cups
+        type: integer
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      deprecated: true
+      name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: A Teapot keeps some cups of tea ready.
+          properties:
+            apiVersion:
+              description: |-
+                APIVersion defines the versioned schema of this representation of an object.
+                Servers should convert recognized schemas to the latest internal value, and
+                may reject unrecognized values.
+                More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+              type: string
+            kind:
+              description: |-
+                Kind is a string value representing the REST resource this object represents.
+                Servers may infer this from the endpoint the client submits requests to.
+                Cannot be updated.
+                In CamelCase.
+                More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: TeapotSpec says what to brew.
+              properties:
+                celsius:
+                  default: 80
+                  description: Celsius is the temperature of the water.
+                  format: int32
+                  maximum: 100
+                  minimum: 50
+                  type: integer
+                cups:
+                  default: 2
+                  description: Cups is how many cups to keep ready.
+                  format: int32
+                  maximum: 12
+                  minimum: 0
+                  type: integer
+                milk:
+                  description: Milk says when the milk goes into the cup.
+                  enum:
+                  - First
+                  - Last
+                  type: string
+                steepSeconds:
+                  description: SteepSeconds is how long the leaves stay in.
+                  format: int32
+                  maximum: 900
+                  minimum: 10
+                  type: integer
+                tea:
+                  description: Tea is the kind of leaf. A teapot does not brew coffee.
+                  enum:
+                  - Black
+                  - Green
+                  - Oolong
+                  - Herbal
+                  type: string
+              required:
+              - tea
+              type: object
+              x-kubernetes-validations:
+              - message: green tea turns bitter above 85 degrees
+                rule: self.tea != 'Green' || self.celsius <= 85
+            status:
+              description: TeapotStatus says what is in the pot.
+              properties:
+                cups:
+                  description: Cups is how many cups are ready.
+                  format: int32
+                  type: integer
+              type: object
+          required:
+          - spec
+          type: object
+      served: true
+      storage: false
+      subresources:
+        scale:
+          specReplicasPath: .spec.cups
+          statusReplicasPath: .status.cups
+        status: {}
+  status:
+    acceptedNames:
+      kind: Teapot
+      listKind: TeapotList
+      plural: teapots
+      shortNames:
+      - pot
+      singular: teapot
+    conditions:
+    - lastTransitionTime: "2026-12-30T07:57:59Z"
+      message: no conflicts found
+      reason: NoConflicts
+      status: "True"
+      type: NamesAccepted
+    - lastTransitionTime: "2026-12-30T07:57:59Z"
+      message: the initial names have been accepted
+      reason: InitialNamesAccepted
+      status: "True"
+      type: Established
+    storedVersions:
+    - v1
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    annotations:
+      crdpm.dev/feature-gates: '{"format":1,"source":"oci://127.0.0.1:39527/apis/teapots","gates":["Experimental"],"settings":{"Experimental":false},"sites":[{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1","path":".spec.milk"},{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1alpha1","path":".spec.milk"}]}'
+      crdpm.dev/format: "1"
+    creationTimestamp: "2026-12-30T07:58:05Z"
+    generation: 1
+    labels:
+      crdpm.dev/export: teapots
+    name: crdpm-gates-teapots
+    resourceVersion: "235"
+    uid: a5df9d9c-e022-4392-8ad9-c3ff4c51a68a
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      matchPolicy: Exact
+      namespaceSelector: {}
+      objectSelector: {}
+      resourceRules:
+      - apiGroups:
+        - tea.example.com
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - teapots
+        scope: '*'
+    validations:
+    - expression: request.resource.resource != "teapots" || request.resource.group
+        != "tea.example.com" || !(request.resource.version in ["v1", "v1alpha1"])
+        || !(type(dyn(object)) == map && "spec" in dyn(object) && type(dyn(object)["spec"])
+        == map && "milk" in dyn(object)["spec"]) || oldObject != null && (type(dyn(oldObject))
+        == map && "spec" in dyn(oldObject) && type(dyn(oldObject)["spec"]) == map
+        && "milk" in dyn(oldObject)["spec"])
+      message: '.spec.milk cannot be newly used: the feature gate Experimental of
+        teapots is closed'
+  status: {}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    annotations:
+      crdpm.dev/format: "1"
+    creationTimestamp: "2026-12-30T07:58:05Z"
+    generation: 1
+    labels:
+      crdpm.dev/export: teapots
+    name: crdpm-gates-teapots
+    resourceVersion: "236"
+    uid: 2687eea7-d9e9-4018-8cd5-ddf028355450
+  spec:
+    policyName: crdpm-gates-teapots
+    validationActions:
+    - Deny
+kind: List
+metadata:
+  resourceVersion: ""
