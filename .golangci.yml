@@ -119,10 +119,10 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: the solver has no Kubernetes client}
         # This covers every package that crdpm could link, since depguard sees direct imports only.
         small-crdpm:
-          files: [$all, "!$test", "!${config-path}/{cmd/crdpm-sandbox,internal/sandbox,internal/testenv}/**"]
+          files: [$all, "!$test", "!${config-path}/{cmd/crdpm-sandbox,internal/sandbox,internal/test/testenv}/**"]
           deny:
             - {pkg: github.com/crdpm/crdpm/internal/sandbox, desc: embedded servers stay out of crdpm}
-            - {pkg: github.com/crdpm/crdpm/internal/testenv, desc: embedded servers stay out of crdpm}
+            - {pkg: github.com/crdpm/crdpm/internal/test/testenv, desc: embedded servers stay out of crdpm}
             - {pkg: go.etcd.io/etcd, desc: embedded servers stay out of crdpm}
             - {pkg: github.com/google/go-containerregistry/pkg/registry, desc: embedded servers stay out of crdpm}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/envtest, desc: embedded servers stay out of crdpm}

@@ -22,7 +22,7 @@ BENCHFLAGS ?=
 
 # The servers that crdpm supports, oldest first, and the packages that test against one.
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
-END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/backup ./internal/restore
+END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/store/backup ./internal/store/restore
 # What depends most on the server: admission policies, ratcheting, migration, discovery.
 OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|StatusWrites|Migration)$$$$
 
@@ -65,7 +65,7 @@ bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs 
 	@export KUBEBUILDER_ASSETS="$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION))" && \
 	bench() { go test -vet=off -p=1 -run='^$$' -timeout=60m "$$@"; } && \
 	bench ./cmd/crdpm -bench='Peers|Start' -benchtime=7x $(BENCHFLAGS) && \
-	bench ./solver ./pkg/diff ./internal/webhook ./internal/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
+	bench ./solver ./pkg/diff ./internal/convert/webhook ./internal/upstream/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
 	bench ./cmd/crdpm ./pkg/cluster -bench='Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
 	bench ./controller -bench=LargeCluster -benchtime=50x
 

@@ -6,7 +6,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 )
 
 // publishNewerFormat tags an index that only a later crdpm can read.

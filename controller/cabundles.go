@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/guard"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
-	"github.com/crdpm/crdpm/internal/webhook"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 

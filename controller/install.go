@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crdpm/crdpm/internal/policy"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 

@@ -20,7 +20,7 @@ import (
 
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 const kept = "crdpm.dev/kept"

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/crdpm/crdpm/internal/guard"
+	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/webhook"
 )
 
 // name is that of the controller's Deployment, Service, ServiceAccount, role and Lease.

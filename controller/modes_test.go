@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/crdpm/crdpm/controller"
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 func (w *world) crd(path string) string {

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/crdpm/crdpm/internal/catalog"
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/fence"
-	"github.com/crdpm/crdpm/internal/site"
+	"github.com/crdpm/crdpm/internal/catalog/site"
+	"github.com/crdpm/crdpm/internal/scan/fence"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/guard"
-	"github.com/crdpm/crdpm/internal/webhook"
+	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )

@@ -3,7 +3,7 @@ package controller_test
 import (
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/testsign"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 )
 
 func verifiesSignatures(w *world) {

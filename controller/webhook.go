@@ -21,7 +21,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/crdpm/crdpm/internal/webhook"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
 )
 
 const (

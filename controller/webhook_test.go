@@ -14,8 +14,8 @@ import (
 
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 const (

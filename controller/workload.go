@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/crdpm/crdpm/internal/webhook"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/crdpm/crdpm/internal/cache"
+	"github.com/crdpm/crdpm/internal/store/cache"
 )
 
 // requestsAtOnce bounds the requests that one call has under way.

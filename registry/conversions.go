@@ -9,8 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/internal/text/suggest"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )

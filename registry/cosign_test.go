@@ -18,8 +18,8 @@ import (
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
-	"github.com/crdpm/crdpm/internal/testenv"
-	"github.com/crdpm/crdpm/internal/testsign"
+	"github.com/crdpm/crdpm/internal/test/testenv"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 	"github.com/crdpm/crdpm/registry"
 )
 

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/gitrepo"
+	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 )
 
 const forges = `(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)/`

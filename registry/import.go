@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/gitrepo"
+	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/gitrepo"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )

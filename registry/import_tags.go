@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/gitrepo"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/crdpm/crdpm/internal/cache"
+	"github.com/crdpm/crdpm/internal/store/cache"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 

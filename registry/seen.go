@@ -6,7 +6,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/cache"
+	"github.com/crdpm/crdpm/internal/store/cache"
 )
 
 // What a tag held when it was first seen is the one thing in the cache that cannot

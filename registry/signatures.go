@@ -16,7 +16,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
-	"github.com/crdpm/crdpm/internal/signature"
+	"github.com/crdpm/crdpm/internal/upstream/signature"
 )
 
 // Limits on what is attached to one release.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/cache"
+	"github.com/crdpm/crdpm/internal/store/cache"
 )
 
 // DefaultCacheDir returns $CRDPM_CACHE_DIR, or else a folder in the user's cache.

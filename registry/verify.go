@@ -10,8 +10,8 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/crdpm/crdpm/internal/parallel"
-	"github.com/crdpm/crdpm/internal/signature"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/upstream/signature"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 

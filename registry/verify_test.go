@@ -15,7 +15,7 @@ import (
 
 	ggcr "github.com/google/go-containerregistry/pkg/registry"
 
-	"github.com/crdpm/crdpm/internal/testsign"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/registry"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/changelog"
+	"github.com/crdpm/crdpm/internal/catalog/changelog"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/registry"

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/catalog"
-	"github.com/crdpm/crdpm/internal/explain"
+	"github.com/crdpm/crdpm/internal/catalog/explain"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )

@@ -18,7 +18,7 @@ import (
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 func contains(t *testing.T, text string, wanted ...string) {

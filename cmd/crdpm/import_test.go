@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
-	"github.com/crdpm/crdpm/internal/testenv/testgit"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
+	"github.com/crdpm/crdpm/internal/test/testgit"
 )
 
 func widgetsWith(t *testing.T, fields ...string) string {

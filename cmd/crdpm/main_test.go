@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/registry"
 )
 

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 // A rescaling is an export at v1.0.0, with one Widget. v1.1.0 drops a field, and v2.0.0 has its size in other units.

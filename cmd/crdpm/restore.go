@@ -14,8 +14,8 @@ import (
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/controller"
-	"github.com/crdpm/crdpm/internal/backup"
-	"github.com/crdpm/crdpm/internal/restore"
+	"github.com/crdpm/crdpm/internal/store/backup"
+	"github.com/crdpm/crdpm/internal/store/restore"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testsign"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 )
 
 // A shelf is a folder with releases of widgets, which a test may tamper with.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/catalog"
-	"github.com/crdpm/crdpm/internal/site"
+	"github.com/crdpm/crdpm/internal/catalog/site"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

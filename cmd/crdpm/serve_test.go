@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/registry"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/source"
+	"github.com/crdpm/crdpm/internal/catalog/validate"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/text"
-	"github.com/crdpm/crdpm/internal/validate"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/crdpm/crdpm/internal/catalog/validate"
 	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/testenv"
-	"github.com/crdpm/crdpm/internal/validate"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
 )

@@ -8,7 +8,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/internal/text/suggest"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )

@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/internal/seeded"
-	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/test/seeded"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )

@@ -23,7 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/crdpm/crdpm/internal/testenv"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 const version = "v9.8.7"

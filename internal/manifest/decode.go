@@ -14,7 +14,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
-	"github.com/crdpm/crdpm/internal/plainjson"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
 )
 
 // maxProblems is how many faults of one object an error tells.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/plainjson"
-	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
+	"github.com/crdpm/crdpm/internal/text/suggest"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/internal/text/suggest"
 )
 
 // hint says what an unknown key of the struct t at path was probably meant to

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/crdpm/crdpm/internal/plainjson"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
 )
 
 // A Parser reads files that count towards one limit. The zero Parser works, and

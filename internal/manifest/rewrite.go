@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/crdpm/crdpm/internal/retext"
+	"github.com/crdpm/crdpm/internal/manifest/retext"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/seeded"
+	"github.com/crdpm/crdpm/internal/test/seeded"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )

@@ -3,8 +3,8 @@ package scan
 import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 type version = apiextensionsv1.CustomResourceDefinitionVersion

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/plainjson"
-	"github.com/crdpm/crdpm/internal/suggest"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
+	"github.com/crdpm/crdpm/internal/text/suggest"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/plainjson"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
 )
 
 // roundTrip returns the files of b, having checked that they read back as b.

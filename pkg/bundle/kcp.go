@@ -3,8 +3,8 @@ package bundle
 import (
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/kcp"
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/manifest/kcp"
 )
 
 // fromKCP returns the CRD that an APIResourceSchema means, and any other object as it is.

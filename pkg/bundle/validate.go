@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 // An error of Validate stays readable within these bounds.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/parallel"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"

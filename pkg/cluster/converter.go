@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	managed "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 // admissionPatience lets a webhook restart. Writers are held off meanwhile, so it is short.

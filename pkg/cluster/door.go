@@ -12,8 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"

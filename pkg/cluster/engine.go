@@ -26,9 +26,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/crdpm/crdpm/internal/backup"
-	"github.com/crdpm/crdpm/internal/cache"
-	"github.com/crdpm/crdpm/internal/guard"
+	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/store/backup"
+	"github.com/crdpm/crdpm/internal/store/cache"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )

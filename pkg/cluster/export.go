@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"

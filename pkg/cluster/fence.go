@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/fence"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/scan/fence"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 

@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/gate"
-	"github.com/crdpm/crdpm/internal/policy"
+	"github.com/crdpm/crdpm/internal/admission/gate"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"

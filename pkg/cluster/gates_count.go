@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )

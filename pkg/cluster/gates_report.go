@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crdpm/crdpm/internal/gate"
+	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/guard"
-	"github.com/crdpm/crdpm/internal/policy"
+	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 )
 
 // GuardState is whether a cluster keeps accidents away from guarded CRDs. It is

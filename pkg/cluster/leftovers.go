@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 // retiredByOthers stands among the retired versions for those that went before the engine had the CRD.

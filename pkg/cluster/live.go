@@ -12,9 +12,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/crdpm/crdpm/internal/bridge"
-	"github.com/crdpm/crdpm/internal/crd"
-	"github.com/crdpm/crdpm/internal/fence"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
+	"github.com/crdpm/crdpm/internal/scan/fence"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

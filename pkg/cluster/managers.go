@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	managed "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 // standInPrefix starts the manager under which a bridge of format 1 wrote for another, as in crdpm-for:Apply:helm.

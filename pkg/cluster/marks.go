@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/guard"
+	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 

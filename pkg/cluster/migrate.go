@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/crd"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/diff"
 )
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/solver"

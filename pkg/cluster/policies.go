@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/gate"
-	"github.com/crdpm/crdpm/internal/policy"
+	"github.com/crdpm/crdpm/internal/admission/gate"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 )

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/crdpm/crdpm/internal/policy"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 )
 
 // policyLag is how long a written policy can take to have effect. Until then, a dry run would not meet it.

@@ -8,7 +8,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/cache"
+	"github.com/crdpm/crdpm/internal/store/cache"
 )
 
 // The keys under which the cache keeps live CRDs. They are part of its format.

@@ -12,12 +12,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/backup"
-	"github.com/crdpm/crdpm/internal/bridge"
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/internal/store/backup"
 )
 
 // maxShapes bounds the memory for shapes. Beyond it, objects only take a dry run more.

@@ -8,10 +8,10 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/backup"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/store/backup"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"

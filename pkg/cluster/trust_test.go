@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/testcrd"
-	"github.com/crdpm/crdpm/internal/testenv"
-	"github.com/crdpm/crdpm/internal/testsign"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/crd"
+	"github.com/crdpm/crdpm/internal/convert/webhook"
 	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/scan"
 	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/internal/webhook"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
 // beforeWebhook returns what to write first, if the step moves storage behind a

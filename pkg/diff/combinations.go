@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
 )
 
 // This file reasons about allOf, anyOf, oneOf and not. Both entails and

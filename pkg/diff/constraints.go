@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
 )
 
 // A proof is the answer to whether every old value passes a constraint.

@@ -4,7 +4,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/crdpm/crdpm/internal/plainjson"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
 )
 
 // decode reads a default or an enum's value as a part of a custom object.

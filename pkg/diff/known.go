@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/crdpm/crdpm/internal/celproof"
-	"github.com/crdpm/crdpm/internal/pattern"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
+	"github.com/crdpm/crdpm/internal/proof/pattern"
 )
 
 // known is what is known of the values at a place, as the new schema comes to

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
 )
 
 type bound = celproof.Bound

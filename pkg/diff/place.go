@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )

@@ -7,7 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/crdpm/crdpm/internal/celproof"
+	"github.com/crdpm/crdpm/internal/proof/celproof"
 	"github.com/crdpm/crdpm/internal/text"
 )
 

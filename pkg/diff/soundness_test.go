@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/internal/seeded"
-	"github.com/crdpm/crdpm/internal/testcrd"
+	"github.com/crdpm/crdpm/internal/test/seeded"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
 )

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/crdpm/crdpm/internal/seeded"
+	"github.com/crdpm/crdpm/internal/test/seeded"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
