@@ -3,39 +3,43 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-// A meter tells the engine's progress: on a terminal in one line that it keeps
-// rewriting, and elsewhere in a plain line now and then.
+// A meter tells the engine's progress: on a terminal in a bar for each task,
+// and elsewhere in a plain line now and then.
 type meter struct {
 	w io.Writer
-	// width is that of the terminal, and 0 if there is none.
-	width int
-	now   func() time.Time
+	// bars is nil where there is no terminal.
+	bars *mpb.Progress
 
-	mu      sync.Mutex
-	started map[task]time.Time
-	told    time.Time
-	drawn   bool
+	mu    sync.Mutex
+	tasks map[taskKey]*task
+	told  time.Time
 }
 
-type task struct {
+type taskKey struct {
 	cluster.Task
 	crd string
 }
 
-func newMeter(w io.Writer) *meter {
-	m := &meter{w: w, now: time.Now, started: map[task]time.Time{}}
-	if terminal, ok := w.(file); ok && isTerminal(w) && os.Getenv("TERM") != "dumb" {
-		m.width, _, _ = term.GetSize(int(terminal.Fd()))
+type task struct {
+	start time.Time
+	bar   *mpb.Bar
+}
+
+func newMeter(w io.Writer, terminal bool) *meter {
+	m := &meter{w: w, tasks: map[taskKey]*task{}}
+	if terminal {
+		m.bars = mpb.New(mpb.WithOutput(w), mpb.WithAutoRefresh(), mpb.ForceTTY())
+		m.w = m.bars // It puts lines above the bars.
 	}
 	return m
 }
@@ -43,41 +47,55 @@ func newMeter(w io.Writer) *meter {
 func (m *meter) update(p cluster.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now, t := m.now(), task{p.Task, p.CRD}
-	start, underWay := m.started[t]
+	key := taskKey{p.Task, p.CRD}
+	t, underWay := m.tasks[key]
 	if !underWay {
-		start, m.started[t] = now, now
+		t = m.start(p)
+		m.tasks[key] = t
 	}
-	if p.Finished {
-		delete(m.started, t)
-	}
-
-	switch line := describeProgress(p, now.Sub(start)); {
-	case p.Finished && (p.CRD == "" || now.Sub(start) < time.Second):
-		m.erase() // The result says enough of what was quick.
+	switch elapsed := time.Since(t.start); {
 	case p.Finished:
-		m.erase()
-		fmt.Fprintln(m.w, line)
-	case m.width > 0 && (!m.drawn || now.Sub(m.told) >= 100*time.Millisecond):
-		fmt.Fprint(m.w, "\r\x1b[K", text.Clip(line, m.width-1))
-		m.told, m.drawn = now, true
-	case m.width == 0 && (!underWay && (p.CRD == "" || p.Done < p.Total) || underWay && now.Sub(m.told) >= 10*time.Second):
-		fmt.Fprintln(m.w, line)
-		m.told = now
+		if p.CRD != "" && elapsed >= time.Second { // The result says enough of what was quick.
+			fmt.Fprintln(m.w, describeProgress(p, elapsed))
+		}
+		t.erase()
+		delete(m.tasks, key)
+	case t.bar != nil:
+		t.bar.SetTotal(int64(p.Total), false)
+		t.bar.SetCurrent(int64(p.Done))
+	case !underWay && (p.CRD == "" || p.Done < p.Total), underWay && time.Since(m.told) >= 10*time.Second:
+		fmt.Fprintln(m.w, describeProgress(p, elapsed))
+		m.told = time.Now()
 	}
 }
 
-// close leaves the terminal's line free for what follows.
+func (m *meter) start(p cluster.Progress) *task {
+	t := &task{start: time.Now()}
+	if m.bars != nil && !p.Finished {
+		// Add fails only once the terminal is gone, and a task needs no bar.
+		t.bar, _ = m.bars.Add(0, mpb.BarStyle().Build(), mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string {
+			p.Done, p.Total = int(s.Current), int(s.Total)
+			return describeProgress(p, time.Since(t.start))
+		})))
+	}
+	return t
+}
+
+func (t *task) erase() {
+	if t.bar != nil {
+		t.bar.Abort(true)
+	}
+}
+
+// close leaves the terminal free for what follows.
 func (m *meter) close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.erase()
-}
-
-func (m *meter) erase() {
-	if m.drawn {
-		fmt.Fprint(m.w, "\r\x1b[K")
-		m.drawn = false
+	for _, t := range m.tasks {
+		t.erase()
+	}
+	if m.bars != nil {
+		m.bars.Wait()
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // metered runs work with its progress on stderr.
 func (a *app) metered(ctx context.Context, work func(context.Context)) {
-	meter := newMeter(a.stderr)
+	meter := newMeter(a.stderr, takesEscapes(a.stderr))
 	defer meter.close()
 	work(cluster.WithProgress(ctx, meter.update))
 }

@@ -16,9 +16,9 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-func wantsColour(w io.Writer) bool {
-	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
+func takesEscapes(w io.Writer) bool { return isTerminal(w) && os.Getenv("TERM") != "dumb" }
+
+func wantsColour(w io.Writer) bool { return takesEscapes(w) && os.Getenv("NO_COLOR") == "" }
 
 // An interruptible is a file whose reads end with a context, so that Ctrl-C
 // stops a command that waits for stdin.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/text"
@@ -170,15 +171,8 @@ func tellGrid(p *page, a *solver.Account, candidates []release.ID) {
 }
 
 // wrap breaks a line between words.
-func wrap(line string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(line) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
+func wrap(line string, width int) []string {
+	return strings.Split(wordwrap.WrapString(strings.TrimSpace(line), uint(max(width, 0))), "\n")
 }
 
 func wrapLines(message string) string {
