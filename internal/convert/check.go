@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/text/suggest"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -57,10 +59,7 @@ func Keeps(v *apiextensionsv1.CustomResourceDefinitionVersion, path fieldpath.Pa
 }
 
 func rootOf(v *apiextensionsv1.CustomResourceDefinitionVersion) *props {
-	if v == nil || v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
-		return anything.props
-	}
-	return v.Schema.OpenAPIV3Schema
+	return cmp.Or(crd.Schema(v, nil), anything.props)
 }
 
 // descend follows a path as far as a schema keeps it, and returns how far that is.
@@ -77,18 +76,12 @@ func descend(p *props, path fieldpath.Path) (_ *props, depth int) {
 
 // placeOf returns the schema by which a step's value is kept, or nil if it is pruned.
 func placeOf(p *props, step fieldpath.Step) *props {
-	name, named := step.Name()
-	_, implicit := schema.Envelope[name]
-	switch property, declared := p.Properties[name]; {
-	case named && p.XEmbeddedResource && implicit:
+	switch child := crd.Child(p, step); {
+	case p.XEmbeddedResource && schema.IsEnvelope(step):
 		return anything.props
-	case named && declared:
-		return &property
-	case step == fieldpath.Items && p.Items != nil:
-		return p.Items.Schema
-	case step != fieldpath.Items && p.AdditionalProperties != nil && p.AdditionalProperties.Schema != nil:
-		return p.AdditionalProperties.Schema
-	case node{props: p}.open(), step != fieldpath.Items && p.AdditionalProperties != nil && p.AdditionalProperties.Allows:
+	case child != nil:
+		return child
+	case crd.IsOpen(p), step != fieldpath.Items && p.AdditionalProperties != nil && p.AdditionalProperties.Allows:
 		return anything.props
 	}
 	return nil
@@ -147,7 +140,7 @@ func clash(at fieldpath.Path, moved, place *props) error {
 	if was != "" && wanted != "" && was != wanted && !widened {
 		return fmt.Errorf("%s would be of type %s, and the new schema has %s: give the rule a value", at, was, wanted)
 	}
-	for _, step := range Steps(moved) {
+	for step := range crd.Children(moved) {
 		if below := placeOf(place, step); below != nil {
 			if err := clash(at.Child(step), placeOf(moved, step), below); err != nil {
 				return err
@@ -162,18 +155,4 @@ func typeOf(p *props) string {
 		return "int-or-string"
 	}
 	return p.Type
-}
-
-// Steps returns those that lead to what a schema declares below it, sorted.
-func Steps(p *apiextensionsv1.JSONSchemaProps) (steps []fieldpath.Step) {
-	for _, name := range slices.Sorted(maps.Keys(p.Properties)) {
-		steps = append(steps, fieldpath.Field(name))
-	}
-	if p.Items != nil && p.Items.Schema != nil {
-		steps = append(steps, fieldpath.Items)
-	}
-	if p.AdditionalProperties != nil && p.AdditionalProperties.Schema != nil {
-		steps = append(steps, fieldpath.Values)
-	}
-	return steps
 }

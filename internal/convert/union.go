@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -36,13 +37,13 @@ func (u uniter) all(old, now []*props) *props {
 // Schemas returns those of the versions in which a CRD's objects can be written or stored, the named one first.
 func Schemas(def *apiextensionsv1.CustomResourceDefinition, first string) (all []*props) {
 	for _, v := range def.Spec.Versions {
-		switch {
-		case v.Schema == nil || v.Schema.OpenAPIV3Schema == nil:
+		switch root := crd.Schema(&v, nil); {
+		case root == nil:
 			all = append(all, &props{Type: "object", XPreserveUnknownFields: new(true)})
 		case v.Name == first:
-			all = slices.Insert(all, 0, v.Schema.OpenAPIV3Schema)
+			all = slices.Insert(all, 0, root)
 		case v.Served || v.Storage || slices.Contains(def.Status.StoredVersions, v.Name):
-			all = append(all, v.Schema.OpenAPIV3Schema)
+			all = append(all, root)
 		}
 	}
 	return all
@@ -53,7 +54,7 @@ type node struct {
 	old bool
 }
 
-func (n node) open() bool { return ptr.Deref(n.XPreserveUnknownFields, false) }
+func (n node) open() bool { return crd.IsOpen(n.props) }
 
 // anything stands for what an open node keeps without naming it.
 var anything = node{props: &props{XPreserveUnknownFields: new(true), Nullable: true}}
@@ -103,10 +104,10 @@ func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
 }
 
 func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
-	below := func(step fieldpath.Step, child func(n node) *props) *props {
+	below := func(step fieldpath.Step) *props {
 		var children []node
 		for _, n := range nodes {
-			if c := child(n); c != nil {
+			if c := crd.Child(n.props, step); c != nil {
 				children = append(children, node{c, n.old})
 			} else if n.open() || step == fieldpath.Values {
 				children = append(children, anything)
@@ -115,13 +116,10 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 		return new(u.unite(children, at.Child(step)))
 	}
 	if p.Type == "array" {
-		p.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: below(fieldpath.Items, func(n node) *props { return n.Items.Schema })}
+		p.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: below(fieldpath.Items)}
 	}
 	if nodes[0].AdditionalProperties != nil {
-		p.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{
-			Allows: true,
-			Schema: below(fieldpath.Values, func(n node) *props { return n.AdditionalProperties.Schema }),
-		}
+		p.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: below(fieldpath.Values)}
 		return
 	}
 	for _, n := range nodes {
@@ -136,12 +134,7 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 				p.Properties[name] = props{Type: implicit}
 				continue
 			}
-			p.Properties[name] = *below(fieldpath.Field(name), func(n node) *props {
-				if child, ok := n.Properties[name]; ok {
-					return &child
-				}
-				return nil
-			})
+			p.Properties[name] = *below(fieldpath.Field(name))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
@@ -43,6 +44,15 @@ func convert(props *apiextensionsv1.JSONSchemaProps) (*apiextensions.JSONSchemaP
 	}
 	structure, err := structural.NewStructural(&internal)
 	return &internal, structure, err
+}
+
+// CheckStructural returns what keeps the schema at a path from being structural.
+func CheckStructural(path *field.Path, props *apiextensionsv1.JSONSchemaProps) field.ErrorList {
+	_, structure, err := convert(props)
+	if err != nil {
+		return field.ErrorList{field.Forbidden(path, err.Error())}
+	}
+	return structural.ValidateStructural(path, structure)
 }
 
 // Defaulted returns a copy of value with the defaults within it filled in.

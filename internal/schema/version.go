@@ -53,11 +53,12 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 		}
 	}()
 	version := crd.Version(&def.Spec, name)
-	props := &apiextensionsv1.JSONSchemaProps{Type: "object"}
-	if version != nil && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-		props = version.Schema.OpenAPIV3Schema
-	} else if version == nil || !def.Spec.PreserveUnknownFields {
-		return nil, errNoSchema
+	props := crd.Schema(version, nil)
+	if props == nil {
+		if version == nil || !def.Spec.PreserveUnknownFields {
+			return nil, errNoSchema
+		}
+		props = &apiextensionsv1.JSONSchemaProps{Type: "object"}
 	}
 	internal, structure, err := convert(props)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/proof/celproof"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // This file reasons about allOf, anyOf, oneOf and not. Both entails and
@@ -35,28 +37,21 @@ func combination(keyword string, alone func(*props) *props, prove func(known, *p
 // normalized returns a copy of a subschema with its unordered lists sorted.
 func normalized(s *props) *props {
 	s = s.DeepCopy()
-	var sortLists func(*props)
-	sortLists = func(s *props) {
-		slices.Sort(s.Required)
-		slices.SortFunc(s.Enum, func(a, b jsonValue) int { return slices.Compare(a.Raw, b.Raw) })
-		for name, property := range s.Properties {
-			sortLists(&property)
-			s.Properties[name] = property
-		}
-		for _, part := range []*props{s.Not, itemsOf(s)} {
-			if part != nil {
-				sortLists(part)
-			}
-		}
-		for _, branches := range [][]props{s.AllOf, s.AnyOf, s.OneOf} {
-			for i := range branches {
-				sortLists(&branches[i])
-			}
-			sortByText(branches)
-		}
-	}
-	sortLists(s)
+	crd.Edit(s, sortLists)
 	return s
+}
+
+func sortLists(_ fieldpath.Path, s *props) bool {
+	slices.Sort(s.Required)
+	slices.SortFunc(s.Enum, func(a, b jsonValue) int { return slices.Compare(a.Raw, b.Raw) })
+	crd.Edit(s.Not, sortLists)
+	for _, branches := range [][]props{s.AllOf, s.AnyOf, s.OneOf} {
+		for i := range branches {
+			crd.Edit(&branches[i], sortLists)
+		}
+		sortByText(branches)
+	}
+	return true
 }
 
 func sortByText(schemas []props) {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/crdpm/crdpm/internal/proof/celproof"
 	"github.com/crdpm/crdpm/internal/proof/pattern"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // known is what is known of the values at a place, as the new schema comes to
@@ -55,15 +57,13 @@ func (p *place) disturbs(s *props) bool {
 		slices.ContainsFunc(canonicalAll(s.Enum), func(value string) bool { return value[0] == '{' || value[0] == '[' }) {
 		return true
 	}
-	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf)
-	for name, property := range s.Properties {
-		parts = append(parts, property)
-		if p.gains[name] {
+	for step, child := range crd.Children(s) {
+		if name, named := step.Name(); named && p.gains[name] || p.disturbs(child) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(parts, func(part props) bool { return p.disturbs(&part) }) ||
-		s.Not != nil && p.disturbs(s.Not) || s.Items != nil && s.Items.Schema != nil && p.disturbs(s.Items.Schema)
+	return slices.ContainsFunc(slices.Concat(s.AllOf, s.AnyOf, s.OneOf), func(part props) bool { return p.disturbs(&part) }) ||
+		s.Not != nil && p.disturbs(s.Not)
 }
 
 // below returns what is known at a child place, given how each fact speaks of it.
@@ -120,12 +120,7 @@ func (k known) items() (known, bool) {
 	return k.below(k.at.items, itemsOf), true
 }
 
-func itemsOf(s *props) *props {
-	if s.Items == nil {
-		return nil
-	}
-	return s.Items.Schema
-}
+func itemsOf(s *props) *props { return crd.Child(s, fieldpath.Items) }
 
 func (k known) kinds() kinds {
 	possible := allKinds

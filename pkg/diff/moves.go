@@ -159,9 +159,7 @@ func (s *moveSearch) visit(path, along fieldpath.Path, top bool) {
 		tell(FieldRemoved, fieldIsGone)
 		return
 	}
-	if schema := crd.Schema(s.old, path); schema != nil {
-		for _, step := range convert.Steps(schema) {
-			s.visit(path.Child(step), to.Child(step), false)
-		}
+	for step := range crd.Children(crd.Schema(s.old, path)) {
+		s.visit(path.Child(step), to.Child(step), false)
 	}
 }

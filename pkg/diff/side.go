@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -27,13 +28,13 @@ var (
 )
 
 func sideOf(p *props, open bool) side {
-	return side{props: p, open: open || p.XPreserveUnknownFields != nil && *p.XPreserveUnknownFields, resource: p.XEmbeddedResource}
+	return side{props: p, open: open || crd.IsOpen(p), resource: p.XEmbeddedResource}
 }
 
 func rootOf(v *version, open bool) side {
 	root := side{props: anyObject, open: true}
-	if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
-		root = sideOf(v.Schema.OpenAPIV3Schema, open)
+	if declared := crd.Schema(v, nil); declared != nil {
+		root = sideOf(declared, open)
 	}
 	root.resource = true
 	return root

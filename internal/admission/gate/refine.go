@@ -3,10 +3,10 @@ package gate
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/schema/crd"
@@ -25,13 +25,12 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 		if err != nil {
 			return nil, err
 		}
-		root := compiled.Structure
 		ofVersion := slices.ContainsFunc(own, func(s Site) bool { return s.OfVersion })
 		// Through a webhook, an experimental version may show any field under another name.
 		incomparable := ofVersion && crd.Webhook(&experimental.Spec) != nil
 		for i := range own {
 			if s := &own[i]; s.Gate == Experimental && len(s.Path) > 0 {
-				s.Implied = incomparable || isRequiredBeside(s, own, root)
+				s.Implied = incomparable || isRequiredBeside(s, own, &version)
 			}
 		}
 		if standard != nil && !incomparable {
@@ -39,16 +38,15 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 			if crd.Version(&standard.Spec, name) == nil || ofVersion {
 				name = crd.Storage(&standard.Spec)
 			}
-			counterpart, err := schema.Compile(standard, name)
-			if err != nil {
-				return nil, err
-			}
 			s := survey{
 				crd:     experimental.Name,
 				version: version.Name,
 				named:   filter(own, func(s Site) bool { return s.Gate != Experimental }),
 			}
-			s.compareEnums(nil, root, counterpart.Structure)
+			counterpart := crd.Version(&standard.Spec, name)
+			crd.Walk(crd.Schema(&version, nil), func(path fieldpath.Path, node *apiextensionsv1.JSONSchemaProps) bool {
+				return s.compareEnums(path, node, crd.Schema(counterpart, path))
+			})
 			own = append(own, s.others...)
 		}
 		refined = append(refined, withDefaults(own, compiled)...)
@@ -57,20 +55,18 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 }
 
 // isRequiredBeside reports whether the schema demands the field of whoever uses a named gate beside it.
-func isRequiredBeside(s *Site, all []Site, root *schema.Node) bool {
+func isRequiredBeside(s *Site, all []Site, version *apiextensionsv1.CustomResourceDefinitionVersion) bool {
 	above := s.Path[:len(s.Path)-1]
-	parent := root
-	for _, step := range above {
-		parent = schema.Child(parent, step)
-	}
+	parent := crd.Schema(version, above)
 	name, named := s.Path[len(above)].Name()
-	return named && parent != nil && parent.ValueValidation != nil && slices.Contains(parent.ValueValidation.Required, name) &&
+	return named && parent != nil && slices.Contains(parent.Required, name) &&
 		slices.ContainsFunc(all, func(other Site) bool { return len(other.Unless) > 0 && slices.Equal(other.Path, above) })
 }
 
-func (s *survey) compareEnums(path fieldpath.Path, node, standard *schema.Node) {
-	if node == nil || standard == nil || s.isNamed(path) {
-		return
+// compareEnums adds a site for each value of a node that standard lacks, and reports whether to look below it.
+func (s *survey) compareEnums(path fieldpath.Path, node, standard *apiextensionsv1.JSONSchemaProps) bool {
+	if standard == nil || s.isNamed(path) {
+		return false
 	}
 	if known := enumOf(standard); len(known) > 0 && len(path) > 0 {
 		// Such a value often picks the member of a union, and so goes with a gate on that member.
@@ -87,20 +83,14 @@ func (s *survey) compareEnums(path fieldpath.Path, node, standard *schema.Node) 
 			}
 		}
 	}
-	steps := []fieldpath.Step{fieldpath.Items, fieldpath.Values}
-	for _, name := range slices.Sorted(maps.Keys(node.Properties)) {
-		steps = append(steps, fieldpath.Field(name))
-	}
-	for _, step := range steps {
-		s.compareEnums(path.Child(step), schema.Child(node, step), schema.Child(standard, step))
-	}
+	return true
 }
 
-func enumOf(node *schema.Node) (values []json.RawMessage) {
-	if node.ValueValidation != nil {
-		for _, value := range node.ValueValidation.Enum {
-			values = append(values, encode(value.Object))
-		}
+func enumOf(node *apiextensionsv1.JSONSchemaProps) (values []json.RawMessage) {
+	for _, written := range node.Enum {
+		var value any
+		_ = kubejson.Unmarshal(written.Raw, &value) // Only a null, which has no bytes, fails.
+		values = append(values, encode(value))
 	}
 	return values
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/catalog"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -57,7 +58,7 @@ type describer struct {
 	sites []gate.Site
 }
 
-func newDescriber(history catalog.Catalog, entry *catalog.Entry, crd, apiVersion string) *describer {
+func newDescriber(history catalog.Catalog, entry *catalog.Entry, name, apiVersion string) *describer {
 	if entry.Channel != release.Experimental {
 		return &describer{}
 	}
@@ -65,7 +66,7 @@ func newDescriber(history catalog.Catalog, entry *catalog.Entry, crd, apiVersion
 	if e := history.Find(entry.Export, release.ID{Version: entry.Version, Channel: release.Standard}); e != nil {
 		standard = &e.Candidate
 	}
-	elsewhere := func(s gate.Site) bool { return s.CRD != crd || s.Version != apiVersion }
+	elsewhere := func(s gate.Site) bool { return s.CRD != name || s.Version != apiVersion }
 	return &describer{slices.DeleteFunc(gate.Sites(&entry.Candidate, standard), elsewhere)}
 }
 
@@ -121,14 +122,10 @@ func (d *describer) gate(path fieldpath.Path) (name string) {
 }
 
 func contentOf(p *props) (fieldpath.Step, *props) {
-	switch {
-	case p.Items != nil:
+	if p.Items != nil {
 		return fieldpath.Items, p.Items.Schema
-	case p.AdditionalProperties != nil:
-		return fieldpath.Values, p.AdditionalProperties.Schema
-	default:
-		return "", nil
 	}
+	return fieldpath.Values, crd.Child(p, fieldpath.Values)
 }
 
 func typeOf(p *props) string {
@@ -170,7 +167,7 @@ func constraintsOf(p *props, prefix string) (all []string) {
 	add(p.Nullable, "may be null")
 	add(ptr.Deref(p.XListType, "") == "set", "no item twice")
 	add(len(p.XListMapKeys) > 0, "unique by %s", strings.Join(p.XListMapKeys, ", "))
-	add(ptr.Deref(p.XPreserveUnknownFields, false), "keeps unknown fields")
+	add(crd.IsOpen(p), "keeps unknown fields")
 	for _, rule := range p.XValidations {
 		add(true, "%s", strings.Join(strings.Fields(cmp.Or(rule.Message, rule.Rule)), " "))
 	}

@@ -6,9 +6,10 @@ import (
 	"strconv"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 type props = apiextensionsv1.JSONSchemaProps
@@ -61,41 +62,38 @@ func translate(p props, optional bool) (s *jsonSchema, err error) {
 	}
 
 	s.Required = slices.DeleteFunc(slices.Clone(p.Required), func(name string) bool { return p.Properties[name].Default != nil })
-	for name, property := range p.Properties {
-		if s.Properties[name], err = translate(property, !slices.Contains(s.Required, name)); err != nil {
-			return nil, err
+	if values := p.AdditionalProperties; p.Type == "object" && !crd.IsOpen(&p) && (values == nil || !values.Allows) {
+		s.AdditionalProperties = []byte("false")
+	}
+	for step, child := range crd.Children(&p) {
+		switch name, _ := step.Name(); step {
+		case fieldpath.Items:
+			items := *child
+			if crd.IsOpen(&p) {
+				items.XPreserveUnknownFields = new(true)
+			}
+			s.Items, err = translate(items, false)
+		case fieldpath.Values:
+			var values *jsonSchema
+			if values, err = translate(*child, true); err == nil {
+				s.AdditionalProperties, err = json.Marshal(values)
+			}
+		default:
+			s.Properties[name], err = translate(*child, !slices.Contains(s.Required, name))
+			// Without its default, a field that tells the branches apart fits several.
+			if child.Default != nil && s.OneOf != nil {
+				s.AllOf = append(slices.Clone(s.AllOf), props{AnyOf: s.OneOf})
+				s.OneOf = nil
+			}
 		}
-		// Without its default, a field that tells the branches apart fits several.
-		if property.Default != nil && s.OneOf != nil {
-			s.AllOf = append(slices.Clone(s.AllOf), props{AnyOf: s.OneOf})
-			s.OneOf = nil
+		if err != nil {
+			return nil, err
 		}
 	}
 	if p.XEmbeddedResource {
 		for name, typ := range schema.Envelope {
 			s.Properties[name] = &jsonSchema{props: props{Description: p.Properties[name].Description}, Type: []string{typ}}
 		}
-	}
-	if p.Items != nil && p.Items.Schema != nil {
-		items := *p.Items.Schema
-		if ptr.Deref(p.XPreserveUnknownFields, false) {
-			items.XPreserveUnknownFields = new(true)
-		}
-		if s.Items, err = translate(items, false); err != nil {
-			return nil, err
-		}
-	}
-
-	switch values := p.AdditionalProperties; {
-	case values != nil && values.Schema != nil:
-		translated, err := translate(*values.Schema, true)
-		if err != nil {
-			return nil, err
-		}
-		s.AdditionalProperties, err = json.Marshal(translated)
-		return s, err
-	case p.Type == "object" && !ptr.Deref(p.XPreserveUnknownFields, false) && (values == nil || !values.Allows):
-		s.AdditionalProperties = []byte("false")
 	}
 	return s, nil
 }

@@ -14,6 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -85,20 +86,23 @@ type fencer struct {
 // raise fences the rest of a path below node, or node itself where it keeps what it does not name.
 // The items of a list that does so are open too.
 func (f fencer) raise(node *props, open bool, at, rest fieldpath.Path) {
-	open = open || node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
+	open = open || crd.IsOpen(node)
 	// A schema must accept its own default, so a path within one is fenced with all of it.
 	if defaults := f.DefaultsAt(at); len(rest) == 0 || defaults != nil && len(schema.At(rest, defaults[0])) > 0 {
 		f.closeNode(node, at)
 		return
 	}
 	step, found := rest[0], false
-	eachChild(node, func(childStep fieldpath.Step, child *props) {
+	name, named := step.Name()
+	for childStep, child := range crd.Children(node) {
 		if childStep == step || childStep == fieldpath.Values && step != fieldpath.Items {
 			found = true
 			f.raise(child, open && step == fieldpath.Items, at.Child(childStep), rest[1:])
+			if named && childStep == step {
+				node.Properties[name] = *child
+			}
 		}
-	})
-	name, named := step.Name()
+	}
 	switch {
 	case !found && (open || node.AdditionalProperties != nil || node.XEmbeddedResource):
 		f.closeNode(node, at)
@@ -126,9 +130,11 @@ func (f fencer) closeNode(node *props, at fieldpath.Path) {
 }
 
 // keepsUnknown reports whether a value can hold fields that have no schema. No server's ratcheting takes such a value for unchanged.
-func keepsUnknown(node *props) bool {
-	keeps := node.XEmbeddedResource || node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
-	eachChild(node, func(_ fieldpath.Step, child *props) { keeps = keeps || keepsUnknown(child) })
+func keepsUnknown(root *props) (keeps bool) {
+	crd.Walk(root, func(_ fieldpath.Path, node *props) bool {
+		keeps = keeps || node.XEmbeddedResource || crd.IsOpen(node)
+		return !keeps
+	})
 	return keeps
 }
 
@@ -146,7 +152,7 @@ func only(values ...any) (part props) {
 // Its schema need not be structural, and so takes no rule: it requires a field that is named as the message.
 // It may also be missing, and then an empty one stays behind, since a server lets no schema be removed.
 func closeUnpruned(v *Version, hasStatus bool) {
-	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+	if crd.Schema(v, nil) == nil {
 		v.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &props{Type: "object"}}
 	}
 	root := v.Schema.OpenAPIV3Schema
@@ -226,18 +232,4 @@ func Seal(v *Version) string {
 		return v.AdditionalPrinterColumns[last].Description
 	}
 	return ""
-}
-
-// eachChild lets visit modify each child of node.
-func eachChild(node *props, visit func(fieldpath.Step, *props)) {
-	for name, property := range node.Properties {
-		visit(fieldpath.Field(name), &property)
-		node.Properties[name] = property
-	}
-	if node.Items != nil && node.Items.Schema != nil {
-		visit(fieldpath.Items, node.Items.Schema)
-	}
-	if node.AdditionalProperties != nil && node.AdditionalProperties.Schema != nil {
-		visit(fieldpath.Values, node.AdditionalProperties.Schema)
-	}
 }

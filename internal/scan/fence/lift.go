@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
@@ -17,24 +18,26 @@ func Lift(fenced []Version) (versions []Version, paths []string) {
 	for i := range fenced {
 		v := fenced[i].DeepCopy()
 		v.AdditionalPrinterColumns = without(v.AdditionalPrinterColumns, isFenceColumn)
-		if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
-			lift(v.Schema.OpenAPIV3Schema, nil, found)
-		}
+		crd.Edit(crd.Schema(v, nil), func(at fieldpath.Path, node *props) bool {
+			if lift(node) {
+				found[at.String()] = true
+			}
+			return true
+		})
 		versions = append(versions, *v)
 	}
 	return versions, append([]string{}, slices.Sorted(maps.Keys(found))...)
 }
 
-func lift(node *props, at fieldpath.Path, found map[string]bool) {
-	if slices.ContainsFunc(node.XValidations, isFenceRule) || slices.ContainsFunc(node.Required, isFenceField) ||
-		slices.ContainsFunc(node.AllOf, func(p props) bool { return isFencePart(p) && (p.Not == nil || p.Not.Required == nil) }) {
-		found[at.String()] = true
-	}
+// lift takes the fence off one node, and reports whether it closed that node itself.
+func lift(node *props) (closed bool) {
+	closed = slices.ContainsFunc(node.XValidations, isFenceRule) || slices.ContainsFunc(node.Required, isFenceField) ||
+		slices.ContainsFunc(node.AllOf, func(p props) bool { return isFencePart(p) && (p.Not == nil || p.Not.Required == nil) })
 	node.AllOf = without(node.AllOf, isFencePart)
 	node.XValidations = without(node.XValidations, isFenceRule)
 	node.Required = without(node.Required, isFenceField)
 	maps.DeleteFunc(node.Properties, func(_ string, p props) bool { return p.Description == marker })
-	eachChild(node, func(step fieldpath.Step, child *props) { lift(child, append(at, step), found) })
+	return closed
 }
 
 // without leaves nil rather than an empty list, as there was before the fence.

@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // Group returns the API group that is in a CRD's name.
@@ -56,29 +54,4 @@ func Storage(spec *apiextensionsv1.CustomResourceDefinitionSpec) string {
 		}
 	}
 	return ""
-}
-
-// Schema returns that of the field at a path of an API version, or nil if it declares none.
-func Schema(v *apiextensionsv1.CustomResourceDefinitionVersion, path fieldpath.Path) *apiextensionsv1.JSONSchemaProps {
-	if v == nil || v.Schema == nil {
-		return nil
-	}
-	node := v.Schema.OpenAPIV3Schema
-	for _, step := range path {
-		if node == nil {
-			break
-		}
-		name, named := step.Name()
-		switch property, declared := node.Properties[name]; {
-		case named && declared:
-			node = &property
-		case step == fieldpath.Items && node.Items != nil:
-			node = node.Items.Schema
-		case step != fieldpath.Items && node.AdditionalProperties != nil:
-			node = node.AdditionalProperties.Schema
-		default:
-			node = nil
-		}
-	}
-	return node
 }

@@ -23,26 +23,21 @@ func Summarize(def *apiextensionsv1.CustomResourceDefinition) release.CRD {
 	}
 	for _, v := range def.Spec.Versions {
 		version := release.APIVersion{Name: v.Name, Served: v.Served, Storage: v.Storage, Deprecated: v.Deprecated}
-		if v.Served && v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
-			version.Fields = fields(v.Schema.OpenAPIV3Schema)
+		if root := Schema(&v, nil); v.Served && root != nil {
+			version.Fields = fields(root)
 		}
 		summary.Versions = append(summary.Versions, version)
 	}
 	return summary
 }
 
-func fields(schema *apiextensionsv1.JSONSchemaProps) fieldpath.Tree {
-	tree := make(fieldpath.Tree, len(schema.Properties))
-	for name, property := range schema.Properties {
-		tree[fieldpath.Field(name)] = fields(&property)
+func fields(node *props) fieldpath.Tree {
+	tree := make(fieldpath.Tree, len(node.Properties))
+	if values := node.AdditionalProperties; values != nil && values.Allows {
+		tree[fieldpath.Values] = fieldpath.Tree{} // A map need not give its values a schema.
 	}
-	if schema.Items != nil && schema.Items.Schema != nil {
-		tree[fieldpath.Items] = fields(schema.Items.Schema)
-	}
-	if values := schema.AdditionalProperties; values != nil && values.Schema != nil {
-		tree[fieldpath.Values] = fields(values.Schema)
-	} else if values != nil && values.Allows {
-		tree[fieldpath.Values] = fieldpath.Tree{}
+	for step, child := range Children(node) {
+		tree[step] = fields(child)
 	}
 	return tree
 }
