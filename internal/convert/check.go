@@ -135,7 +135,7 @@ func lacks(schema string, reached *props, path fieldpath.Path, depth int) error 
 
 // clash finds a value, at a path or below, whose type its new place does not take.
 func clash(at fieldpath.Path, moved, place *props) error {
-	was, wanted := typeOf(moved), typeOf(place)
+	was, wanted := crd.Type(moved), crd.Type(place)
 	widened := was == "integer" && wanted == "number" || place.XIntOrString && (was == "integer" || was == "string")
 	if was != "" && wanted != "" && was != wanted && !widened {
 		return fmt.Errorf("%s would be of type %s, and the new schema has %s: give the rule a value", at, was, wanted)
@@ -148,11 +148,4 @@ func clash(at fieldpath.Path, moved, place *props) error {
 		}
 	}
 	return nil
-}
-
-func typeOf(p *props) string {
-	if p.XIntOrString {
-		return "int-or-string"
-	}
-	return p.Type
 }

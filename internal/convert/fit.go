@@ -26,24 +26,15 @@ func dropMistyped(node *schema.Node, value any) (stays bool) {
 	if node == nil || value == nil {
 		return true
 	}
-	is := func(types ...string) bool {
-		return node.Type == "" && !node.XIntOrString || slices.Contains(types, node.Type)
-	}
 	switch value := value.(type) {
 	case schema.Object:
 		maps.DeleteFunc(value, func(key string, field any) bool {
 			return !dropMistyped(schema.Child(node, fieldpath.Field(key)), field)
 		})
-		return is("object")
 	case []any:
-		return is("array") && !slices.ContainsFunc(value, func(item any) bool { return !dropMistyped(node.Items, item) })
-	case string:
-		return is("string") || node.XIntOrString
-	case int64:
-		return is("integer", "number") || node.XIntOrString
+		return schema.Fits(node, value) && !slices.ContainsFunc(value, func(item any) bool { return !dropMistyped(node.Items, item) })
 	case float64:
-		return is("number") || node.Type == "integer" && value == math.Trunc(value)
-	default:
-		return is("boolean")
+		return schema.Fits(node, value) || node.Type == "integer" && value == math.Trunc(value)
 	}
+	return schema.Fits(node, value)
 }

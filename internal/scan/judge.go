@@ -64,7 +64,7 @@ func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratch
 			hit := Hit{Type: typ, Detail: reasonOf(err)}
 			at := schema.Locate(v.Structure, written, schema.FieldOf(err))
 			hit.Path = at.Path
-			if err.Type == field.ErrorTypeTypeInvalid && at.Node != nil && !fits(at.Node, at.Value) {
+			if err.Type == field.ErrorTypeTypeInvalid && at.Node != nil && !schema.Fits(at.Node, at.Value) {
 				hit.Type = v1alpha1.FindingMistyped
 			}
 			hits = append(hits, hit)
@@ -87,26 +87,4 @@ func reasonOf(err *field.Error) string {
 		return strings.ToLower(err.Type.String())
 	}
 	return err.Detail
-}
-
-func fits(node *schema.Node, value any) bool {
-	is := func(types ...string) bool {
-		return slices.Contains(types, node.Type) || node.Type == "" && !node.XIntOrString
-	}
-	switch value.(type) {
-	case nil:
-		return node.Nullable
-	case bool:
-		return is("boolean")
-	case int64:
-		return is("integer", "number") || node.XIntOrString
-	case float64:
-		return is("number")
-	case string:
-		return is("string") || node.XIntOrString
-	case []any:
-		return is("array")
-	default:
-		return is("object")
-	}
 }

@@ -55,15 +55,13 @@ type comparison struct{ defaulters []*schema.Version }
 
 func (v *View) comparisonFor(obj schema.Object) comparison {
 	c := comparison{slices.Clip(v.stored)}
-	for _, written := range schema.At(writtenAs, obj) {
+	for _, written := range schema.WrittenThrough(obj) {
 		if i := slices.IndexFunc(v.served, func(old *schema.Version) bool { return old.APIVersion == written }); i >= 0 {
 			c.defaulters = append(c.defaulters, v.served[i])
 		}
 	}
 	return c
 }
-
-var writtenAs = fieldpath.Path{".metadata", ".managedFields", fieldpath.Items, ".apiVersion"}
 
 // compare appends a hit for each value of before that after lacks. It reuses the memory of path.
 func (c comparison) compare(hits []Hit, path fieldpath.Path, node *schema.Node, before, after any) []Hit {

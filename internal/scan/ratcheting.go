@@ -38,10 +38,7 @@ func RatchetingOf(server release.Version) Ratcheting {
 
 // Fence returns the versions of a CRD with the paths fenced, in the form that suits such a server.
 func (r Ratcheting) Fence(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]fence.Version, error) {
-	if r == RatchetsAllButStatus {
-		return fence.RaiseSparingStatus(def, paths)
-	}
-	return fence.Raise(def, paths)
+	return fence.Raise(def, paths, r == RatchetsAllButStatus)
 }
 
 // frozenStatus returns why such a server would refuse every write of an invalid object's status.

@@ -37,3 +37,8 @@ func Content(obj Object) Object {
 	}
 	return content
 }
+
+// WrittenThrough returns the apiVersion of each entry of an object's managedFields, which alone tell how it was written.
+func WrittenThrough(obj Object) []any {
+	return At(fieldpath.Path{".metadata", ".managedFields", fieldpath.Items, ".apiVersion"}, obj)
+}

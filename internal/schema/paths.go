@@ -30,6 +30,15 @@ func Child(node *Node, step fieldpath.Step) *Node {
 	return nil
 }
 
+// NodeAt returns the node at a path of the version, or nil if it has none.
+func (v *Version) NodeAt(path fieldpath.Path) *Node {
+	node := v.Structure
+	for _, step := range path {
+		node = Child(node, step)
+	}
+	return node
+}
+
 // StepTo returns the step to a key of an object: that to a map's values, unless the node names the key.
 func StepTo(node *Node, key string) fieldpath.Step {
 	if node != nil && node.AdditionalProperties != nil {
@@ -69,10 +78,7 @@ func At(path fieldpath.Path, values ...any) []any {
 // DefaultsAt returns the default of the field at a path, if it has one: as it is
 // written, and with the defaults within it filled in.
 func (v *Version) DefaultsAt(path fieldpath.Path) []any {
-	node := v.Structure
-	for _, step := range path {
-		node = Child(node, step)
-	}
+	node := v.NodeAt(path)
 	if node == nil || node.Default.Object == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ package schema
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
@@ -53,6 +55,35 @@ func CheckStructural(path *field.Path, props *apiextensionsv1.JSONSchemaProps) f
 		return field.ErrorList{field.Forbidden(path, err.Error())}
 	}
 	return structural.ValidateStructural(path, structure)
+}
+
+// ValueOf reads a default or an enum's value as a part of a custom object.
+func ValueOf(raw *apiextensionsv1.JSON) (value any) {
+	_ = json.Unmarshal(raw.Raw, &value) // It was read as JSON before; an empty one is null.
+	return value
+}
+
+// Fits reports whether a value is of a node's type. It does not look within the value.
+func Fits(node *Node, value any) bool {
+	is := func(types ...string) bool {
+		return slices.Contains(types, node.Type) || node.Type == "" && !node.XIntOrString
+	}
+	switch value.(type) {
+	case nil:
+		return node.Nullable
+	case bool:
+		return is("boolean")
+	case int64:
+		return is("integer", "number") || node.XIntOrString
+	case float64:
+		return is("number")
+	case string:
+		return is("string") || node.XIntOrString
+	case []any:
+		return is("array")
+	default:
+		return is("object")
+	}
 }
 
 // Defaulted returns a copy of value with the defaults within it filled in.

@@ -39,7 +39,7 @@ func (p *place) listValues() []any {
 	var values []any
 	switch {
 	case p.gained && p.old.kinds()&(lists|objects) == 0:
-		return []any{decode(old.Default)}
+		return []any{schema.ValueOf(old.Default)}
 	case len(p.gains) > 0:
 		return nil
 	case len(old.Enum) > 0:
@@ -72,7 +72,7 @@ func (p *place) members(enum []apiextensionsv1.JSON) (values []any) {
 		return nil
 	}
 	for i := range enum {
-		value := decode(&enum[i])
+		value := schema.ValueOf(&enum[i])
 		s, _ := value.(string)
 		if kindOfValue(value) == integers && p.old.kinds()&fractions != 0 || utf8.RuneCountInString(s) == 1 && p.old.kinds()&integers != 0 {
 			return nil
@@ -97,7 +97,7 @@ func (k known) proveEnum(s *props) proof {
 	// The enum is a language too, which may hold all that the patterns allow.
 	words := []string{`[^\s\S]`}
 	for i := range s.Enum {
-		if word, ok := decode(&s.Enum[i]).(string); ok {
+		if word, ok := schema.ValueOf(&s.Enum[i]).(string); ok {
 			words = append(words, regexp.QuoteMeta(word))
 		}
 	}

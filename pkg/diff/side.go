@@ -150,9 +150,4 @@ func kindsOf(p *props) kinds {
 	}
 }
 
-func (s side) typeName() string {
-	if s.XIntOrString {
-		return "int-or-string"
-	}
-	return cmp.Or(s.Type, "any")
-}
+func (s side) typeName() string { return cmp.Or(crd.Type(s.props), "any") }

@@ -94,7 +94,7 @@ func (w *walk) compareExistence(p *place) bool {
 // checkNewDefault minds that the API server checks a default without the defaults within it.
 func (w *walk) checkNewDefault(p *place) {
 	if s, err := schema.CompileValue(p.now.props); err == nil {
-		if value := s.Defaulted(decode(p.now.Default)); !s.Accepts(value) || !s.AcceptsUnchanged(value) {
+		if value := s.Defaulted(schema.ValueOf(p.now.Default)); !s.Accepts(value) || !s.AcceptsUnchanged(value) {
 			w.at(p, Breaking, DefaultChanged, "the field is new, and its default %s fails its own validation", quote(encode(value)))
 			return
 		}
@@ -152,7 +152,7 @@ func (w *walk) compareDefault(p *place) {
 // sameOnceDefaulted reports whether the defaults agree once those within them are filled in.
 func sameOnceDefaulted(p *place) bool {
 	s, err := schema.CompileValue(p.now.props)
-	return err == nil && encode(s.Defaulted(decode(p.old.Default))) == encode(s.Defaulted(decode(p.now.Default)))
+	return err == nil && encode(s.Defaulted(schema.ValueOf(p.old.Default))) == encode(s.Defaulted(schema.ValueOf(p.now.Default)))
 }
 
 func (w *walk) compareEmbedded(p *place) {

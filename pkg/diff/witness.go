@@ -24,7 +24,7 @@ func (p *place) confirm(result proof) proof {
 	if len(p.old.XValidations) > 0 {
 		old, err := schema.CompileValue(p.old.props)
 		result.rejected = slices.DeleteFunc(result.rejected, func(value string) bool {
-			return err != nil || !old.Accepts(decode(&jsonValue{Raw: []byte(value)}))
+			return err != nil || !old.Accepts(schema.ValueOf(&jsonValue{Raw: []byte(value)}))
 		})
 		if len(result.rejected) == 0 {
 			return unproved

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/schema/crd"
@@ -88,9 +87,7 @@ func (s *survey) compareEnums(path fieldpath.Path, node, standard *apiextensions
 
 func enumOf(node *apiextensionsv1.JSONSchemaProps) (values []json.RawMessage) {
 	for _, written := range node.Enum {
-		var value any
-		_ = kubejson.Unmarshal(written.Raw, &value) // Only a null, which has no bytes, fails.
-		values = append(values, encode(value))
+		values = append(values, encode(schema.ValueOf(&written)))
 	}
 	return values
 }

@@ -22,9 +22,7 @@ func (s *Site) UsedBy(object schema.Object) bool {
 
 func (s *Site) isIn(object schema.Object) bool {
 	if s.OfVersion {
-		// Only its managedFields tell through which versions an object was written.
-		written := schema.At(fieldpath.Path{".metadata", ".managedFields", fieldpath.Items, ".apiVersion"}, object)
-		return slices.Contains(written, any(s.group()+"/"+s.Version))
+		return slices.Contains(schema.WrittenThrough(object), any(s.group()+"/"+s.Version))
 	}
 	return slices.ContainsFunc(schema.At(s.Path, object), func(value any) bool {
 		if s.Value == nil && s.Harmless == nil {

@@ -130,14 +130,12 @@ func contentOf(p *props) (fieldpath.Step, *props) {
 
 func typeOf(p *props) string {
 	switch step, held := contentOf(p); {
-	case p.XIntOrString:
-		return "int-or-string"
 	case held != nil && step == fieldpath.Items:
 		return "[]" + typeOf(held)
 	case held != nil:
 		return "map[string]" + typeOf(held)
 	default:
-		return cmp.Or(p.Type, "any")
+		return cmp.Or(crd.Type(p), "any")
 	}
 }
 

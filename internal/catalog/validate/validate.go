@@ -198,11 +198,7 @@ func (k *kind) read(old manifest.Object, through *schema.Version) (obj schema.Ob
 func unknownField(version *schema.Version, written schema.Object, name string) remark {
 	r := remark{schema.Locate(version.Structure, written, name), "unknown field"}
 	if last := len(r.at.Path) - 1; last >= 0 {
-		parent := version.Structure
-		for _, step := range r.at.Path[:last] {
-			parent = schema.Child(parent, step)
-		}
-		if parent != nil {
+		if parent := version.NodeAt(r.at.Path[:last]); parent != nil {
 			if near, ok := suggest.Nearest(r.at.Keys[last], slices.Sorted(maps.Keys(parent.Properties))); ok {
 				r.reason += fmt.Sprintf("; did you mean %q?", near)
 			}

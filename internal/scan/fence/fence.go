@@ -41,18 +41,11 @@ var (
 
 // Raise returns the versions of a CRD with the paths fenced in each served one.
 // What is fenced already stays so.
-func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]Version, error) {
-	return raiseAll(def, paths, false)
-}
-
-// RaiseSparingStatus is Raise for a server that does not ratchet writes to the
-// status subresource, where any rule that an object breaks stops them. It spares
-// them unless a path is the root, or is in the status and is more than one scalar without a default.
-func RaiseSparingStatus(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path) ([]Version, error) {
-	return raiseAll(def, paths, true)
-}
-
-func raiseAll(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path, sparesStatus bool) ([]Version, error) {
+//
+// sparesStatus is for a server that does not ratchet writes to the status subresource, where any rule that an
+// object breaks stops them. They are then spared unless a path is the root, or is in the status and is more
+// than one scalar without a default.
+func Raise(def *apiextensionsv1.CustomResourceDefinition, paths []fieldpath.Path, sparesStatus bool) ([]Version, error) {
 	versions := slices.Clone(def.Spec.Versions)
 	for i := range versions {
 		if !versions[i].Served {

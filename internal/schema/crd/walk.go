@@ -48,6 +48,14 @@ func IsOpen(node *props) bool {
 	return node.XPreserveUnknownFields != nil && *node.XPreserveUnknownFields
 }
 
+// Type returns the name of a node's type, or "" if it takes any.
+func Type(node *props) string {
+	if node.XIntOrString {
+		return "int-or-string"
+	}
+	return node.Type
+}
+
 // Children yields the nodes just below one: its fields by name, a list's items, and a map's values.
 // The branches of allOf, anyOf, oneOf and not declare nothing, and are left out. A field's node is a copy.
 func Children(node *props) iter.Seq2[fieldpath.Step, *props] {
