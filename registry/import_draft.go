@@ -153,7 +153,7 @@ func (im *importer) readCandidate(ctx context.Context, tree *gitrepo.Tree, candi
 	for i, name := range found.Files() {
 		files[i] = bundle.File{Name: name, Data: contents[i]}
 	}
-	b, err := bundle.Among(files)
+	b, err := bundle.LoadFiles(files)
 	if b == nil && err == nil && slices.Equal(found.Files(), []string{candidate}) {
 		_, err = manifest.Parse(candidate, contents[0]) // A file that is named has to be a manifest.
 	}

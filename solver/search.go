@@ -12,8 +12,8 @@ import (
 // other. A step weighs one need of some candidates against another export.
 const maxSteps = 50_000_000
 
-// ErrBudget means that the search was given up. There may or may not be a selection.
-var ErrBudget = errors.New("the exports require each other in ways that take too long to search: narrow some spec.version")
+// errBudget means that the search was given up. There may or may not be a selection.
+var errBudget = errors.New("the exports require each other in ways that take too long to search: narrow some spec.version")
 
 // A budget is the steps that are left. Once it is spent, every search fails,
 // and whatever is concluded from that is thrown away.

@@ -1,7 +1,6 @@
 package solver_test
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -26,7 +25,8 @@ func pigeons(n int) string {
 }
 
 func TestAHardProblemGetsNoAnswerRatherThanAWrongOne(t *testing.T) {
-	if result, err := solver.Solve(parseProblem(pigeons(30) + "need edge/proxy pigeon00")); result != nil || !errors.Is(err, solver.ErrBudget) {
+	result, err := solver.Solve(parseProblem(pigeons(30) + "need edge/proxy pigeon00"))
+	if result != nil || err == nil || !strings.Contains(err.Error(), "too long to search") {
 		t.Errorf("got %v, %v", result, err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Solve selects a candidate for each export. A requirement that cannot be met
-// is left out and explained; it never blocks the others. The only error is [ErrBudget].
+// is left out and explained; it never blocks the others. It fails only where the search takes too many steps.
 func Solve(problem Problem) (*Result, error) {
 	all, orphans := split(&problem)
 	// Components share nothing but the budget. Whether they exceed it together does not depend on their order.
@@ -20,7 +20,7 @@ func Solve(problem Problem) (*Result, error) {
 			c.solve().addTo(&found)
 		}
 		if spent.Add(maxSteps-int64(*c.budget)) > maxSteps {
-			return found, ErrBudget
+			return found, errBudget
 		}
 		return found, nil
 	})

@@ -8,7 +8,7 @@ import (
 
 // Hinge tells whether the answer to a problem depends on releases that cannot
 // be read, whose versions are given by export. It returns one that would be
-// selected if it were all that anybody could wish for, or nil. The only error is [ErrBudget].
+// selected if it were all that anybody could wish for, or nil. It fails only where the search takes too many steps.
 func Hinge(problem Problem, unread map[string][]release.Version) (*Selection, error) {
 	problem.Exports = slices.Clone(problem.Exports)
 	for i := range problem.Exports {
@@ -24,7 +24,7 @@ func Hinge(problem Problem, unread map[string][]release.Version) (*Selection, er
 	for _, c := range all {
 		hops := c.solve().hops
 		if *c.budget < 0 {
-			return nil, ErrBudget
+			return nil, errBudget
 		}
 		if i := slices.IndexFunc(hops, func(s Selection) bool { return slices.Contains(unread[s.Export], s.Version) }); i >= 0 {
 			return &hops[i], nil

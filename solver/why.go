@@ -57,7 +57,7 @@ func Why(problem Problem, export string) (*Account, error) {
 			if account := c.solve().account(i); *c.budget >= 0 {
 				return account, nil
 			}
-			return nil, ErrBudget
+			return nil, errBudget
 		}
 	}
 	return nil, nil

@@ -32,7 +32,7 @@ type way struct {
 
 // NewHub compiles a CRD that has [ServedAnnotation], with the named version as the hub.
 func NewHub(def *apiextensionsv1.CustomResourceDefinition, hub string) (*Hub, error) {
-	conversions, err := DecodeServed(def.Annotations[ServedAnnotation])
+	conversions, err := decodeServed(def.Annotations[ServedAnnotation])
 	if err != nil {
 		return nil, err
 	}

@@ -32,8 +32,8 @@ func EncodeServed(conversions []release.Conversion) string {
 	return string(data)
 }
 
-// DecodeServed reads the value of ServedAnnotation.
-func DecodeServed(annotation string) ([]release.Conversion, error) {
+// decodeServed reads the value of ServedAnnotation.
+func decodeServed(annotation string) ([]release.Conversion, error) {
 	var s served
 	if err := json.Unmarshal([]byte(annotation), &s); err != nil {
 		return nil, fmt.Errorf("the annotation %s: %w", ServedAnnotation, err)

@@ -17,16 +17,16 @@ type props = apiextensionsv1.JSONSchemaProps
 // and checks little but types. It has the old defaults, so that objects read as
 // before, except those that would put a value back where a rule took it from.
 func Union(old, now []*props, sources []fieldpath.Path) *props {
-	return uniter{sources: sources}.all(old, now)
+	return unionBuilder{sources: sources}.all(old, now)
 }
 
 // WritableUnion is Union for an API server that is to write by it. It has no type
 // for a list that loses its keys, or the server would forget who manages each item.
 func WritableUnion(old, now []*props, sources []fieldpath.Path) *props {
-	return uniter{sources: sources, writable: true}.all(old, now)
+	return unionBuilder{sources: sources, writable: true}.all(old, now)
 }
 
-func (u uniter) all(old, now []*props) *props {
+func (u unionBuilder) all(old, now []*props) *props {
 	var nodes []node
 	for i, p := range slices.Concat(old, now) {
 		nodes = append(nodes, node{p, i < len(old)})
@@ -59,12 +59,12 @@ func (n node) open() bool { return crd.IsOpen(n.props) }
 // anything stands for what an open node keeps without naming it.
 var anything = node{props: &props{XPreserveUnknownFields: new(true), Nullable: true}}
 
-type uniter struct {
+type unionBuilder struct {
 	sources  []fieldpath.Path
 	writable bool
 }
 
-func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
+func (u unionBuilder) unite(nodes []node, at fieldpath.Path) (p props) {
 	first := nodes[0]
 	p.Nullable = slices.ContainsFunc(nodes, func(n node) bool { return n.Nullable })
 	if first.old && !slices.ContainsFunc(u.sources, at.Covers) {
@@ -103,7 +103,7 @@ func (u uniter) unite(nodes []node, at fieldpath.Path) (p props) {
 	return p
 }
 
-func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
+func (u unionBuilder) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 	below := func(step fieldpath.Step) *props {
 		var children []node
 		for _, n := range nodes {
@@ -140,7 +140,7 @@ func (u uniter) uniteChildren(p *props, nodes []node, at fieldpath.Path) {
 }
 
 // keepMerging leaves a list with the keys that its field managers know it by, where they stay as they are.
-func (u uniter) keepMerging(p, like *props, at fieldpath.Path) {
+func (u unionBuilder) keepMerging(p, like *props, at fieldpath.Path) {
 	if p.Items == nil || p.Items.Schema.Type == "" || p.Items.Schema.Nullable ||
 		p.Items.Schema.Type == "object" && len(like.XListMapKeys) == 0 || p.Items.Schema.Type == "array" {
 		return

@@ -46,19 +46,19 @@ func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition
 		return nil, err
 	}
 	// A rule can write anything, so no comparison of schemas rules a check out.
-	d := &designer{old: newSide(&before), now: newSide(&after)}
-	v := &View{Version: c.Through, convert: c.Convert, stored: []*schema.Version{d.compile(d.old, d.old.versions[0])}}
+	b := &builder{old: newSide(&before), now: newSide(&after)}
+	v := &View{Version: c.Through, convert: c.Convert, stored: []*schema.Version{b.compile(b.old, b.old.versions[0])}}
 	if len(s.Views) > 0 {
 		v.defaults = s.Views[0].defaults
 	}
-	for _, now := range d.now.versions {
+	for _, now := range b.now.versions {
 		if (now.Served || now.Storage) && !c.Lossless {
-			v.sieves = append(v.sieves, sieve{now: d.compile(d.now, now)})
+			v.pruneChecks = append(v.pruneChecks, pruneCheck{now: b.compile(b.now, now)})
 		}
 		if now.Served {
-			v.judges = append(v.judges, judge{
-				now:        d.compile(d.now, now),
-				storage:    d.compile(d.now, d.now.version(hub.Name)),
+			v.validityChecks = append(v.validityChecks, validityCheck{
+				now:        b.compile(b.now, now),
+				storage:    b.compile(b.now, b.now.version(hub.Name)),
 				ratcheting: ratcheting,
 			})
 		}
@@ -67,7 +67,7 @@ func NewConverted(c Conversion, target *apiextensionsv1.CustomResourceDefinition
 	if c.Lossless {
 		s.Hazards = nil
 	}
-	return s, d.err
+	return s, b.err
 }
 
 // converted returns the object to judge, which is nil where a rule fails on it.

@@ -15,9 +15,9 @@ import (
 
 var keptPath = fieldpath.Path{".metadata", ".annotations", fieldpath.Field(convert.KeptAnnotation)}
 
-// A keeping checks that the controller's webhook can keep what the storage
+// A keptCheck checks that the controller's webhook can keep what the storage
 // version will have no place for, and that it finds nothing kept by hand.
-type keeping struct {
+type keptCheck struct {
 	hub     *convert.Hub
 	storage string
 	// unguarded is the live CRD, if it is new to the webhook.
@@ -26,7 +26,7 @@ type keeping struct {
 
 // keptView returns nil unless objects are about to meet that webhook, or to be stored anew through it.
 func keptView(live, target *apiextensionsv1.CustomResourceDefinition) (*View, error) {
-	k, converting := &keeping{storage: crd.Storage(&target.Spec)}, target
+	k, converting := &keptCheck{storage: crd.Storage(&target.Spec)}, target
 	if base, dropped := Base(live, target); dropped {
 		k.storage, converting = base, live
 	}
@@ -49,10 +49,10 @@ func keptView(live, target *apiextensionsv1.CustomResourceDefinition) (*View, er
 	if k.hub, err = convert.NewHub(converting, k.storage); err != nil {
 		return nil, err
 	}
-	return &View{Version: through.Name, keeping: k}, nil
+	return &View{Version: through.Name, keptCheck: k}, nil
 }
 
-func (k *keeping) check(obj schema.Object) []Hit {
+func (k *keptCheck) find(obj schema.Object) []Hit {
 	if version := k.handMade(obj); version != "" {
 		return []Hit{{
 			Type: v1alpha1.FindingUnconvertible, Path: keptPath,
@@ -70,7 +70,7 @@ func (k *keeping) check(obj schema.Object) []Hit {
 
 // handMade returns a version for which an object has values that no webhook is known to have kept, or "".
 // One that was there earlier leaves only those of the versions that stopped being served with it.
-func (k *keeping) handMade(obj schema.Object) string {
+func (k *keptCheck) handMade(obj schema.Object) string {
 	if k.unguarded == nil {
 		return ""
 	}

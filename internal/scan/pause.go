@@ -12,17 +12,17 @@ import (
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
-// A pause finds the objects whose status the fence refuses even as it is. A fence
+// A pauseCheck finds the objects whose status the fence refuses even as it is. A fence
 // means to refuse only what is new, but no server's ratcheting covers every value.
-type pause struct {
+type pauseCheck struct {
 	unfenced, fenced *schema.Version
 	ratcheting       Ratcheting
 }
 
 func inStatus(p fieldpath.Path) bool { return len(p) > 0 && p[0] == fieldpath.Field("status") }
 
-// addPauses has each view look for them, if the fence reaches into the status.
-func (s *Scan) addPauses(live *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (err error) {
+// addPauseChecks has each view look for them, if the fence reaches into the status.
+func (s *Scan) addPauseChecks(live *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (err error) {
 	if !slices.ContainsFunc(s.Hazards, inStatus) {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (s *Scan) addPauses(live *apiextensionsv1.CustomResourceDefinition, ratchet
 		return err
 	}
 	for _, v := range s.Views {
-		p := pause{ratcheting: ratcheting}
+		p := pauseCheck{ratcheting: ratcheting}
 		if p.unfenced, err = schema.Compile(live, v.Version); err != nil {
 			return err
 		}
@@ -39,13 +39,13 @@ func (s *Scan) addPauses(live *apiextensionsv1.CustomResourceDefinition, ratchet
 			return err
 		}
 		if p.fenced.HasStatus() {
-			v.pauses = append(v.pauses, p)
+			v.pauseChecks = append(v.pauseChecks, p)
 		}
 	}
 	return nil
 }
 
-func (p pause) find(ctx context.Context, obj schema.Object) (hits []Hit) {
+func (p pauseCheck) find(ctx context.Context, obj schema.Object) (hits []Hit) {
 	refusals := func(v *schema.Version) field.ErrorList {
 		if p.ratcheting == RatchetsAll {
 			return v.ValidateUpdate(ctx, obj, obj)

@@ -35,13 +35,13 @@ type View struct {
 	// convert, if set, comes before all that follows.
 	convert func(schema.Object) (schema.Object, error)
 
-	keeping  *keeping
-	sieves   []sieve
-	judges   []judge
-	defaults []defaultChange
-	pauses   []pause
-	// needles, if not nil, are keys of which an object must hold one to be affected.
-	needles [][]byte
+	keptCheck      *keptCheck
+	pruneChecks    []pruneCheck
+	validityChecks []validityCheck
+	defaults       []defaultChange
+	pauseChecks    []pauseCheck
+	// removedKeys, if not nil, are keys of which an object must hold one to be affected.
+	removedKeys [][]byte
 
 	// stored and served are versions of the live CRD.
 	stored, served []*schema.Version
@@ -58,7 +58,7 @@ type Hit struct {
 // Check returns the hits on an object, given as JSON. The object is decoded,
 // and returned, only if it may be affected.
 func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits []Hit, err error) {
-	if v.needles != nil && !slices.ContainsFunc(v.needles, func(key []byte) bool { return bytes.Contains(data, key) }) {
+	if v.removedKeys != nil && !slices.ContainsFunc(v.removedKeys, func(key []byte) bool { return bytes.Contains(data, key) }) {
 		return nil, nil, nil
 	}
 	if err := json.Unmarshal(data, &obj); err != nil {
@@ -68,20 +68,20 @@ func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits 
 	if judged == nil {
 		return obj, hits, nil
 	}
-	if v.keeping != nil {
-		hits = append(hits, v.keeping.check(judged)...)
+	if v.keptCheck != nil {
+		hits = append(hits, v.keptCheck.find(judged)...)
 	}
-	for _, s := range v.sieves {
-		hits = append(hits, v.sift(s, judged)...)
+	for _, check := range v.pruneChecks {
+		hits = append(hits, v.findPruned(check, judged)...)
 	}
-	for _, j := range v.judges {
-		hits = append(hits, j.judge(ctx, judged)...)
+	for _, check := range v.validityChecks {
+		hits = append(hits, check.find(ctx, judged)...)
 	}
-	for _, d := range v.defaults {
-		hits = append(hits, v.noticeDefault(d, judged)...)
+	for _, check := range v.defaults {
+		hits = append(hits, v.findDefaulted(check, judged)...)
 	}
-	for _, p := range v.pauses {
-		hits = append(hits, p.find(ctx, obj)...)
+	for _, check := range v.pauseChecks {
+		hits = append(hits, check.find(ctx, obj)...)
 	}
 	return obj, topmost(hits), ctx.Err()
 }

@@ -57,24 +57,24 @@ func Load(stdin io.Reader, paths ...string) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := among(objects)
+	b, err := fromObjects(objects)
 	if err == nil && b == nil {
 		return nil, noCRDError(paths)
 	}
 	return b, err
 }
 
-// Among is [Load] for the files of a folder that is read already. It returns nil if none holds a CRD.
-func Among(files []File) (*Bundle, error) {
+// LoadFiles is [Load] for the files of a folder that is read already. It returns nil if none holds a CRD.
+func LoadFiles(files []File) (*Bundle, error) {
 	var parser manifest.Parser
 	parsed, err := parallel.Compute(files, func(file File) ([]manifest.Object, error) { return parser.ParseInFolder(file.Name, file.Data) })
 	if err != nil {
 		return nil, err
 	}
-	return among(slices.Concat(parsed...))
+	return fromObjects(slices.Concat(parsed...))
 }
 
-func among(objects []manifest.Object) (*Bundle, error) {
+func fromObjects(objects []manifest.Object) (*Bundle, error) {
 	objects, err := parallel.Compute(objects, fromKCP)
 	if err != nil {
 		return nil, err

@@ -22,11 +22,11 @@ func (c *changes) compareGaps(old, now *spec) {
 	}
 	gaps := func(keeper, pruner *version) []string {
 		search := gapSearch{pruner: pruner.Name, told: told}
-		var was overlay
+		var was versionPair
 		if a, b := before[keeper.Name], before[pruner.Name]; sharedData(old, a, b) {
-			was = overlayOf(old, a, b)
+			was = versionPairOf(old, a, b)
 		}
-		search.visit(nil, was, overlayOf(now, keeper, pruner))
+		search.visit(nil, was, versionPairOf(now, keeper, pruner))
 		return search.paths
 	}
 
@@ -70,29 +70,29 @@ func sharedData(s *spec, a, b *version) bool {
 		(a.Storage && b.Served || b.Storage && a.Served)
 }
 
-// An overlay is one position in an object, as two versions of one CRD see it.
-type overlay struct{ keeper, pruner side }
+// An versionPair is one position in an object, as two versions of one CRD see it.
+type versionPair struct{ keeper, pruner side }
 
-func overlayOf(s *spec, keeper, pruner *version) overlay {
-	return overlay{rootOf(keeper, s.PreserveUnknownFields), rootOf(pruner, s.PreserveUnknownFields)}
+func versionPairOf(s *spec, keeper, pruner *version) versionPair {
+	return versionPair{rootOf(keeper, s.PreserveUnknownFields), rootOf(pruner, s.PreserveUnknownFields)}
 }
 
-func (o overlay) isGap() bool { return o.keeper.props != nil && o.pruner.props == nil }
+func (p versionPair) isGap() bool { return p.keeper.props != nil && p.pruner.props == nil }
 
-func (o overlay) below(step fieldpath.Step) overlay {
-	return overlay{o.keeper.below(step), o.pruner.below(step)}
+func (p versionPair) below(step fieldpath.Step) versionPair {
+	return versionPair{p.keeper.below(step), p.pruner.below(step)}
 }
 
 // steps lists where a gap may lie below.
-func (o overlay) steps() []fieldpath.Step {
-	names := slices.Collect(maps.Keys(o.keeper.Properties))
+func (p versionPair) steps() []fieldpath.Step {
+	names := slices.Collect(maps.Keys(p.keeper.Properties))
 	switch {
-	case o.pruner.props == nil && o.keeper.isAssumed(), o.pruner.props == anything.props:
+	case p.pruner.props == nil && p.keeper.isAssumed(), p.pruner.props == anything.props:
 		return nil
-	case o.keeper.isAssumed() && o.pruner.isAssumed():
+	case p.keeper.isAssumed() && p.pruner.isAssumed():
 		return []fieldpath.Step{fieldpath.Values}
-	case o.pruner.props != nil:
-		names = slices.AppendSeq(names, maps.Keys(o.pruner.Properties))
+	case p.pruner.props != nil:
+		names = slices.AppendSeq(names, maps.Keys(p.pruner.Properties))
 	}
 	steps := []fieldpath.Step{fieldpath.Items, fieldpath.Values}
 	slices.Sort(names)
@@ -110,7 +110,7 @@ type gapSearch struct {
 	paths []string
 }
 
-func (g *gapSearch) visit(path fieldpath.Path, was, now overlay) {
+func (g *gapSearch) visit(path fieldpath.Path, was, now versionPair) {
 	switch {
 	case now.keeper.props == nil:
 	case !now.isGap() || was.isGap():

@@ -16,7 +16,7 @@ import (
 // CompareConverted is [Compare] for an upgrade that goes through conversions,
 // given oldest first. A removal that their rules cover is a FieldMoved.
 func CompareConverted(before, after []bundle.CRD, conversions []release.Conversion) []Change {
-	movers := map[string]*mover{}
+	converted := map[string]*convertedCRD{}
 	after = slices.Clone(after)
 	for i, now := range after {
 		own := slices.DeleteFunc(slices.Clone(conversions), func(c release.Conversion) bool { return c.CRD != now.Name })
@@ -25,14 +25,14 @@ func CompareConverted(before, after []bundle.CRD, conversions []release.Conversi
 		if len(own) > 0 && was >= 0 && !crd.ConvertsByWebhook(&now.Spec) {
 			def := *now.CustomResourceDefinition
 			after[i].CustomResourceDefinition = &def
-			movers[now.Name] = &mover{own, &before[was].Spec, &def.Spec}
-			movers[now.Name].endVersions()
+			converted[now.Name] = &convertedCRD{own, &before[was].Spec, &def.Spec}
+			converted[now.Name].endVersions()
 		}
 	}
 	all := []Change{}
 	for _, change := range Compare(before, after) {
-		if m := movers[change.CRD]; m != nil && change.Severity != Safe {
-			all = append(all, m.retell(change)...)
+		if cc := converted[change.CRD]; cc != nil && change.Severity != Safe {
+			all = append(all, cc.reclassify(change)...)
 		} else {
 			all = append(all, change)
 		}
@@ -41,37 +41,37 @@ func CompareConverted(before, after []bundle.CRD, conversions []release.Conversi
 	return slices.Compact(all)
 }
 
-// A mover tells the changes to one CRD in the light of its conversions.
-type mover struct {
+// A convertedCRD tells the changes to one CRD in the light of its conversions.
+type convertedCRD struct {
 	conversions []release.Conversion
 	old, now    *apiextensionsv1.CustomResourceDefinitionSpec
 }
 
-func (m *mover) chain(from, to string) []release.Conversion {
-	chain, end := convert.Chain(m.conversions, from, func(version string) bool { return version == to })
-	if crd.Version(m.now, end) == nil {
+func (cc *convertedCRD) chain(from, to string) []release.Conversion {
+	chain, end := convert.Chain(cc.conversions, from, func(version string) bool { return version == to })
+	if crd.Version(cc.now, end) == nil {
 		return nil
 	}
 	return chain
 }
 
 // keeps reports whether the controller's webhook goes on serving a version.
-func (m *mover) keeps(version string) bool {
-	return slices.ContainsFunc(m.conversions, func(c release.Conversion) bool { return c.ServeOld && c.From == version })
+func (cc *convertedCRD) keeps(version string) bool {
+	return slices.ContainsFunc(cc.conversions, func(c release.Conversion) bool { return c.ServeOld && c.From == version })
 }
 
 // endVersions stops serving those that rules lead away from, as an upgrade does.
-func (m *mover) endVersions() {
-	m.now.Versions = slices.Clone(m.now.Versions)
-	for i := range m.now.Versions {
-		if v := &m.now.Versions[i]; !m.keeps(v.Name) && len(convert.RulesOf(m.chain(v.Name, crd.Storage(m.now)))) > 0 {
+func (cc *convertedCRD) endVersions() {
+	cc.now.Versions = slices.Clone(cc.now.Versions)
+	for i := range cc.now.Versions {
+		if v := &cc.now.Versions[i]; !cc.keeps(v.Name) && len(convert.RulesOf(cc.chain(v.Name, crd.Storage(cc.now)))) > 0 {
 			v.Served = false
 		}
 	}
 }
 
-func (m *mover) retell(c Change) []Change {
-	if (c.Type == VersionRemoved || c.Type == VersionUnserved) && m.keeps(c.Version) {
+func (cc *convertedCRD) reclassify(c Change) []Change {
+	if (c.Type == VersionRemoved || c.Type == VersionUnserved) && cc.keeps(c.Version) {
 		c.Severity = Risky
 		c.Message = "the release no longer serves the version, so its clients depend on the controller's conversion webhook"
 	}
@@ -79,7 +79,7 @@ func (m *mover) retell(c Change) []Change {
 	if err != nil {
 		return []Change{c}
 	}
-	if c.Type == FieldAdded && slices.ContainsFunc(m.conversions, func(c release.Conversion) bool { return c.ServeOld }) {
+	if c.Type == FieldAdded && slices.ContainsFunc(cc.conversions, func(c release.Conversion) bool { return c.ServeOld }) {
 		return []Change{{
 			CRD:      c.CRD,
 			Version:  c.Version,
@@ -90,21 +90,21 @@ func (m *mover) retell(c Change) []Change {
 		}}
 	}
 
-	from, stored := c.Version, crd.Storage(m.old)
+	from, stored := c.Version, crd.Storage(cc.old)
 	message, across := strings.CutPrefix(c.Message, acrossPrefix(stored))
 	if across {
 		from = stored
 	}
-	rules := convert.RulesOf(slices.DeleteFunc(slices.Clone(m.conversions), func(c release.Conversion) bool {
+	rules := convert.RulesOf(slices.DeleteFunc(slices.Clone(cc.conversions), func(c release.Conversion) bool {
 		return c.From != from ||
 			c.To != from
 	}))
-	s := moveSearch{like: c, old: crd.Version(m.old, from), now: crd.Version(m.now, c.Version)}
-	if chain := m.chain(from, c.Version); across && chain != nil {
+	s := moveSearch{like: c, old: crd.Version(cc.old, from), now: crd.Version(cc.now, c.Version)}
+	if chain := cc.chain(from, c.Version); across && chain != nil {
 		s.prefix = "for objects stored as " + quote(from) + ": "
 		rules = append(rules, convert.RulesOf(chain)...)
 		c.Message = s.prefix + message
-		if m.keeps(from) {
+		if cc.keeps(from) {
 			s.like.Severity = Risky
 		}
 		if c.Type == RequiredChanged && slices.ContainsFunc(convert.Destinations(rules), path.Covers) {

@@ -23,16 +23,16 @@ var (
 		x-kubernetes-int-or-string x-kubernetes-preserve-unknown-fields x-kubernetes-embedded-resource`)
 )
 
-// A stranger is an unknown keyword at one place.
-type stranger struct{ version, path, keyword string }
+// A keywordAt is an unknown keyword at one place.
+type keywordAt struct{ version, path, keyword string }
 
-// strangers holds the value of each, as JSON.
-type strangers map[stranger]string
+// unknownKeywords holds the value of each, as JSON.
+type unknownKeywords map[keywordAt]string
 
 type object = map[string]any
 
 func (c *changes) compareUnknown(before, after []byte) {
-	old, now := findStrangers(before), findStrangers(after)
+	old, now := findUnknownKeywords(before), findUnknownKeywords(after)
 	all := maps.Clone(old)
 	maps.Copy(all, now)
 	for s := range all {
@@ -44,8 +44,8 @@ func (c *changes) compareUnknown(before, after []byte) {
 	}
 }
 
-func findStrangers(data []byte) strangers {
-	found := strangers{}
+func findUnknownKeywords(data []byte) unknownKeywords {
+	found := unknownKeywords{}
 	var crd struct{ Spec object }
 	if json.Unmarshal(data, &crd) != nil {
 		return found
@@ -62,11 +62,11 @@ func findStrangers(data []byte) strangers {
 }
 
 // search reuses the memory of path, which it only ever prints.
-func (found strangers) search(schemas any, version string, path fieldpath.Path) {
+func (found unknownKeywords) search(schemas any, version string, path fieldpath.Path) {
 	for _, s := range objectsIn(schemas) {
 		found.note(s, schemaKeywords, version, path)
 		if tuple, ok := s["items"].([]any); ok {
-			found[stranger{version, path.String(), "items"}] += encode(tuple)
+			found[keywordAt{version, path.String(), "items"}] += encode(tuple)
 		}
 		for _, r := range objectsIn(s["x-kubernetes-validations"]) {
 			found.note(r, ruleKeywords, version, path)
@@ -84,12 +84,12 @@ func (found strangers) search(schemas any, version string, path fieldpath.Path) 
 }
 
 // note records the keys of o that are not among keywords. The path is nil outside a schema.
-func (found strangers) note(o object, keywords []string, version string, path fieldpath.Path) {
+func (found unknownKeywords) note(o object, keywords []string, version string, path fieldpath.Path) {
 	for keyword, value := range o {
 		if slices.Contains(keywords, keyword) || keyword == "uniqueItems" && value == false {
 			continue
 		}
-		s := stranger{version: version, keyword: keyword}
+		s := keywordAt{version: version, keyword: keyword}
 		if path != nil {
 			s.path = path.String()
 		}

@@ -37,7 +37,7 @@ func Refine(sites []Site, experimental, standard *apiextensionsv1.CustomResource
 			if crd.Version(&standard.Spec, name) == nil || ofVersion {
 				name = crd.Storage(&standard.Spec)
 			}
-			s := survey{
+			s := siteFinder{
 				crd:     experimental.Name,
 				version: version.Name,
 				named:   filter(own, func(s Site) bool { return s.Gate != Experimental }),
@@ -63,7 +63,7 @@ func isRequiredBeside(s *Site, all []Site, version *apiextensionsv1.CustomResour
 }
 
 // compareEnums adds a site for each value of a node that standard lacks, and reports whether to look below it.
-func (s *survey) compareEnums(path fieldpath.Path, node, standard *apiextensionsv1.JSONSchemaProps) bool {
+func (s *siteFinder) compareEnums(path fieldpath.Path, node, standard *apiextensionsv1.JSONSchemaProps) bool {
 	if standard == nil || s.isNamed(path) {
 		return false
 	}

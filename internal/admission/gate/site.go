@@ -54,7 +54,7 @@ func Sites(experimental, standard *release.Candidate) (sites []Site) {
 }
 
 func sitesOf(crd *release.CRD, version release.APIVersion, standard *release.CRD, gates []release.FeatureGate) []Site {
-	s := survey{crd: crd.Name, version: version.Name}
+	s := siteFinder{crd: crd.Name, version: version.Name}
 	for _, g := range gates {
 		for _, path := range g.Paths {
 			if g.CRD == crd.Name && version.Fields.Has(path) {
@@ -88,22 +88,22 @@ func sitesOf(crd *release.CRD, version release.APIVersion, standard *release.CRD
 	return append(s.named, s.others...)
 }
 
-// A survey finds the sites of Experimental in one API version.
-type survey struct {
+// A siteFinder finds the sites of Experimental in one API version.
+type siteFinder struct {
 	crd, version  string
 	named, others []Site
 }
 
-func (s *survey) isNamed(path fieldpath.Path) bool {
+func (s *siteFinder) isNamed(path fieldpath.Path) bool {
 	return slices.ContainsFunc(s.named, func(n Site) bool { return n.Path.Covers(path) })
 }
 
-func (s *survey) namedBelow(path fieldpath.Path) []Site {
+func (s *siteFinder) namedBelow(path fieldpath.Path) []Site {
 	return filter(s.named, func(n Site) bool { return path.Covers(n.Path) })
 }
 
 // walk stops at the topmost field that standard lacks, unless a named gate lies below it.
-func (s *survey) walk(path fieldpath.Path, fields, standard fieldpath.Tree, inStandard bool) {
+func (s *siteFinder) walk(path fieldpath.Path, fields, standard fieldpath.Tree, inStandard bool) {
 	if s.isNamed(path) {
 		return
 	}

@@ -32,8 +32,8 @@ func served(crds []bundle.CRD) map[schema.GroupVersion][]*apiextensionsv1.Custom
 	return by
 }
 
-// GroupVersions returns those that the CRDs serve, by group and the most mature first.
-func GroupVersions(crds []bundle.CRD) []schema.GroupVersion {
+// groupVersions returns those that the CRDs serve, by group and the most mature first.
+func groupVersions(crds []bundle.CRD) []schema.GroupVersion {
 	return slices.SortedFunc(maps.Keys(served(crds)), Compare)
 }
 

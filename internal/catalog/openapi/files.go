@@ -11,7 +11,7 @@ import (
 
 // Documents returns the OpenAPI document of each group and version, as apis/GROUP/VERSION.json.
 func Documents(crds []bundle.CRD) (files []bundle.File, _ error) {
-	for _, gv := range GroupVersions(crds) {
+	for _, gv := range groupVersions(crds) {
 		data, err := Document(crds, gv)
 		if err == nil {
 			files, err = add(files, data, "apis", gv.Group, gv.Version+".json")
@@ -26,9 +26,9 @@ func Documents(crds []bundle.CRD) (files []bundle.File, _ error) {
 // JSONSchemas returns the schema of each kind and version, as GROUP/KIND_VERSION.json in lower case.
 func JSONSchemas(crds []bundle.CRD) (files []bundle.File, _ error) {
 	by := served(crds)
-	for _, gv := range GroupVersions(crds) {
+	for _, gv := range groupVersions(crds) {
 		for _, def := range by[gv] {
-			data, err := JSONSchema(def, crd.Version(&def.Spec, gv.Version))
+			data, err := jsonSchemaOf(def, crd.Version(&def.Spec, gv.Version))
 			if err == nil {
 				files, err = add(files, data, gv.Group, strings.ToLower(def.Spec.Names.Kind)+"_"+gv.Version+".json")
 			}

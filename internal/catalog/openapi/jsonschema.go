@@ -24,10 +24,10 @@ type jsonSchema struct {
 	AdditionalProperties json.RawMessage        `json:"additionalProperties,omitempty"`
 }
 
-// JSONSchema returns a schema for the manifests of one version of a CRD. As
+// jsonSchemaOf returns a schema for the manifests of one version of a CRD. As
 // kubectl does, it refuses unknown fields. It cannot run CEL or fill in
 // defaults, and is lenient wherever that matters.
-func JSONSchema(def *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1.CustomResourceDefinitionVersion) ([]byte, error) {
+func jsonSchemaOf(def *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1.CustomResourceDefinitionVersion) ([]byte, error) {
 	root := *version.Schema.OpenAPIV3Schema
 	root.XEmbeddedResource = true
 	s, err := translate(root, false)

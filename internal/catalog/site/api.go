@@ -126,7 +126,7 @@ func (s *Site) sendBuilt(
 	entries := in.entries.Where(func(e *catalog.Entry) bool {
 		return slices.ContainsFunc(e.CRDs, func(c release.CRD) bool { return serving(gv)(&c) })
 	})
-	b, err := remember(r.Context(), s.memo, what+" "+gv.String()+" "+hashOf(entries, serving(gv)), func(ctx context.Context) (body, int, error) {
+	b, err := cached(r.Context(), s.cache, what+" "+gv.String()+" "+hashOf(entries, serving(gv)), func(ctx context.Context) (body, int, error) {
 		crds, err := s.load(ctx, entries...)
 		if err != nil {
 			return body{}, 0, err

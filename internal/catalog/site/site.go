@@ -19,8 +19,8 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// DefaultMemory bounds what a Site keeps, in bytes, unless it is told otherwise.
-const DefaultMemory = 128 << 20
+// defaultMemory bounds what a Site keeps, in bytes, unless it is told otherwise.
+const defaultMemory = 128 << 20
 
 // Options configure a Site.
 type Options struct {
@@ -38,7 +38,7 @@ type Options struct {
 type Site struct {
 	Options
 	http.Handler
-	memo *memo
+	cache *cache
 }
 
 // A scope is what one request is about.
@@ -59,7 +59,7 @@ func missing(format string, args ...any) error { return notFoundError{fmt.Errorf
 // New returns a Site.
 func New(opts Options) *Site {
 	mux := http.NewServeMux()
-	s := &Site{opts, mux, newMemo(cmp.Or(opts.Memory, DefaultMemory))}
+	s := &Site{opts, mux, newCache(cmp.Or(opts.Memory, defaultMemory))}
 	const entry = "/exports/{export}/{release}/{channel}"
 	for route, h := range map[string]handler{
 		"/api":                               s.core,
@@ -128,7 +128,7 @@ func find(c catalog.Catalog, export, candidate string) (*catalog.Entry, error) {
 func (s *Site) load(ctx context.Context, entries ...*catalog.Entry) (all []bundle.CRD, _ error) {
 	for _, e := range entries {
 		key := "crds " + hashOf(catalog.Catalog{e}, func(*release.CRD) bool { return true })
-		crds, err := remember(ctx, s.memo, key, func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
+		crds, err := cached(ctx, s.cache, key, func(ctx context.Context) (crds []bundle.CRD, size int, err error) {
 			crds, err = e.Load(ctx)
 			for _, c := range crds {
 				size += len(c.JSON) + 3*c.Size() // Decoded, a schema takes a multiple of its encoding.

@@ -95,9 +95,9 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestMemoDropsWhatWasUsedLeastRecently(t *testing.T) {
-	m, built := newMemo(250), ""
+	m, built := newCache(250), ""
 	for _, key := range []string{"a", "b", "a", "c", "a", "b"} {
-		if _, err := remember(t.Context(), m, key, func(context.Context) (string, int, error) { built += key; return key, 100, nil }); err != nil {
+		if _, err := cached(t.Context(), m, key, func(context.Context) (string, int, error) { built += key; return key, 100, nil }); err != nil {
 			t.Fatal(err)
 		}
 	}

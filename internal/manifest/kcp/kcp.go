@@ -20,7 +20,7 @@ import (
 
 // The kind that the loader reads as a CRD.
 const (
-	APIVersion = "apis.kcp.io/v1alpha1"
+	apiVersion = "apis.kcp.io/v1alpha1"
 	SchemaKind = "APIResourceSchema"
 )
 
@@ -113,7 +113,7 @@ var notInPrefix = regexp.MustCompile(`[^a-z0-9]+`)
 // FromCRDs returns an APIResourceSchema for the JSON of each CRD of a release,
 // their APIExport, and what will work otherwise in kcp.
 func FromCRDs(export, release string, crds [][]byte) (schemas []*Definition, _ *Export, warnings []string, _ error) {
-	x := &Export{TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: "APIExport"}, Metadata: metav1.ObjectMeta{Name: export}}
+	x := &Export{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: "APIExport"}, Metadata: metav1.ObjectMeta{Name: export}}
 	for _, crd := range crds {
 		d := &Definition{}
 		if err := json.Unmarshal(crd, d); err != nil {
@@ -138,7 +138,7 @@ func FromCRDs(export, release string, crds [][]byte) (schemas []*Definition, _ *
 var versionName = regexp.MustCompile(`^v[1-9][0-9]*([a-z]+[1-9][0-9]*)?$`)
 
 func (d *Definition) fromCRD() (warnings []string, _ error) {
-	d.APIVersion, d.Kind = APIVersion, SchemaKind
+	d.APIVersion, d.Kind = apiVersion, SchemaKind
 	spec, r := &d.Spec, rest{SelectableFields: map[string]json.RawMessage{}}
 	spec.Names.Singular = cmp.Or(spec.Names.Singular, strings.ToLower(spec.Names.Kind))
 	spec.Names.ListKind = cmp.Or(spec.Names.ListKind, spec.Names.Kind+"List")

@@ -12,8 +12,8 @@ import (
 
 const buildTimeout = 2 * time.Minute
 
-// A memo keeps what is costly to build, up to a number of bytes, and drops what was used least recently.
-type memo struct {
+// A cache keeps what is costly to build, up to a number of bytes, and drops what was used least recently.
+type cache struct {
 	flights singleflight.Group
 
 	mu   sync.Mutex
@@ -27,30 +27,30 @@ type sized struct {
 	size  int
 }
 
-func newMemo(bytes int) *memo {
-	m := &memo{room: bytes}
-	m.kept = lru.NewWithEvictionFunc(0, func(_ lru.Key, dropped any) { m.room += dropped.(sized).size })
-	return m
+func newCache(bytes int) *cache {
+	c := &cache{room: bytes}
+	c.kept = lru.NewWithEvictionFunc(0, func(_ lru.Key, dropped any) { c.room += dropped.(sized).size })
+	return c
 }
 
-// remember returns the value of a key. It builds that once, however many ask at
+// cached returns the value of a key. It builds that once, however many ask at
 // once, and whoever of them gives up. A failure is not kept.
-func remember[T any](ctx context.Context, m *memo, key string, build func(context.Context) (_ T, size int, _ error)) (none T, _ error) {
-	result := m.flights.DoChan(key, func() (_ any, err error) {
+func cached[T any](ctx context.Context, c *cache, key string, build func(context.Context) (_ T, size int, _ error)) (none T, _ error) {
+	result := c.flights.DoChan(key, func() (_ any, err error) {
 		// A flight is out of net/http's reach, and its panic would end the controller with its webhook.
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("building %s: %v", key, cause)
 			}
 		}()
-		if kept, ok := m.kept.Get(key); ok {
+		if kept, ok := c.kept.Get(key); ok {
 			return kept.(sized).value, nil
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), buildTimeout)
 		defer cancel()
 		value, size, err := build(ctx)
 		if err == nil {
-			m.keep(key, sized{value, size + len(key)})
+			c.keep(key, sized{value, size + len(key)})
 		}
 		return value, err
 	})
@@ -65,11 +65,11 @@ func remember[T any](ctx context.Context, m *memo, key string, build func(contex
 	}
 }
 
-func (m *memo) keep(key string, s sized) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.kept.Add(key, s)
-	for m.room -= s.size; m.room < 0; {
-		m.kept.RemoveOldest()
+func (c *cache) keep(key string, s sized) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.kept.Add(key, s)
+	for c.room -= s.size; c.room < 0; {
+		c.kept.RemoveOldest()
 	}
 }

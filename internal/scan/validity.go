@@ -12,8 +12,8 @@ import (
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
-// A judge validates objects as a served version of the target would.
-type judge struct {
+// A validityCheck validates objects as a served version of the target would.
+type validityCheck struct {
 	// storage prunes and defaults an object before now sees it.
 	storage, now *schema.Version
 	// before are live versions. A complaint that all of them make is no news, unless there are none.
@@ -21,17 +21,17 @@ type judge struct {
 	ratcheting Ratcheting
 }
 
-func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
-	stored := contentOf(obj)
-	_ = j.storage.Prune(stored) // A sieve reports that.
-	j.storage.Default(stored)
-	hits := complaints(ctx, j.now, stored, j.ratcheting)
-	if len(hits) == 0 || j.before == nil {
+func (c *validityCheck) find(ctx context.Context, obj schema.Object) []Hit {
+	stored := copyContent(obj)
+	_ = c.storage.Prune(stored) // A pruneCheck reports that.
+	c.storage.Default(stored)
+	hits := validationHits(ctx, c.now, stored, c.ratcheting)
+	if len(hits) == 0 || c.before == nil {
 		return hits
 	}
 	var earlier [][]Hit
-	for _, old := range j.before {
-		earlier = append(earlier, complaints(ctx, old, contentOf(obj), j.ratcheting))
+	for _, old := range c.before {
+		earlier = append(earlier, validationHits(ctx, old, copyContent(obj), c.ratcheting))
 	}
 	return slices.DeleteFunc(hits, func(hit Hit) bool {
 		return !slices.ContainsFunc(earlier, func(old []Hit) bool {
@@ -40,12 +40,12 @@ func (j *judge) judge(ctx context.Context, obj schema.Object) []Hit {
 	})
 }
 
-// complaints asks a version whether it would create obj anew, and whether it
+// validationHits asks a version whether it would create obj anew, and whether it
 // would let a label be added or its status be written. It modifies obj.
-func complaints(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting Ratcheting) (hits []Hit) {
+func validationHits(ctx context.Context, v *schema.Version, obj schema.Object, ratcheting Ratcheting) (hits []Hit) {
 	obj["apiVersion"] = v.APIVersion
-	_ = v.Prune(obj) // A sieve reports that.
-	written := contentOf(obj)
+	_ = v.Prune(obj) // A pruneCheck reports that.
+	written := copyContent(obj)
 	v.Default(written)
 	metadata, _ := obj["metadata"].(schema.Object)
 	metadata = maps.Clone(metadata)

@@ -16,24 +16,24 @@ import (
 // New works out the scan for a change from the live CRD to target. Without
 // ratcheting, as before Kubernetes 1.30, an invalid object is unwritable.
 func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratcheting) (*Scan, error) {
-	d := &designer{old: newSide(live), now: newSide(target), ratcheting: ratcheting, compared: map[[2]*version][]diff.Change{}}
-	d.startsPruning = live.Spec.PreserveUnknownFields && !target.Spec.PreserveUnknownFields
-	if d.startsPruning {
-		d.hazards = []fieldpath.Path{{}}
+	b := &builder{old: newSide(live), now: newSide(target), ratcheting: ratcheting, compared: map[[2]*version][]diff.Change{}}
+	b.startsPruning = live.Spec.PreserveUnknownFields && !target.Spec.PreserveUnknownFields
+	if b.startsPruning {
+		b.hazards = []fieldpath.Path{{}}
 	}
-	d.stored = slices.Compact(append([]string{d.old.storage}, live.Status.StoredVersions...))
+	b.stored = slices.Compact(append([]string{b.old.storage}, live.Status.StoredVersions...))
 	if base, dropped := Base(live, target); dropped {
 		// Every object is rewritten in that version while the webhook is still there.
-		d.stored, d.rebased = []string{base}, true
+		b.stored, b.rebased = []string{base}, true
 	}
 
 	s := &Scan{}
-	for i, through := range d.views() {
+	for i, through := range b.views() {
 		// Where the webhook has yet to convert objects, listing them shows that it can.
-		converting := d.rebased && !slices.Equal(live.Status.StoredVersions, d.stored) ||
-			d.converts() && crd.Webhook(&live.Spec) != nil && through.Served && through.Name == d.now.storage &&
-				d.old.storage != d.now.storage
-		if v := d.view(through, i == 0); converting || len(v.sieves)+len(v.judges)+len(v.defaults) > 0 {
+		converting := b.rebased && !slices.Equal(live.Status.StoredVersions, b.stored) ||
+			b.converts() && crd.Webhook(&live.Spec) != nil && through.Served && through.Name == b.now.storage &&
+				b.old.storage != b.now.storage
+		if v := b.view(through, i == 0); converting || len(v.pruneChecks)+len(v.validityChecks)+len(v.defaults) > 0 {
 			if !through.Served {
 				return nil, ErrUnreadable
 			}
@@ -45,15 +45,15 @@ func New(live, target *apiextensionsv1.CustomResourceDefinition, ratcheting Ratc
 	} else if v != nil {
 		s.Views = append(s.Views, v)
 	}
-	for _, path := range d.hazards {
+	for _, path := range b.hazards {
 		if !slices.ContainsFunc(s.Hazards, func(p fieldpath.Path) bool { return p.Covers(path) }) {
 			s.Hazards = append(slices.DeleteFunc(s.Hazards, path.Covers), path)
 		}
 	}
-	if d.err != nil {
-		return nil, d.err
+	if b.err != nil {
+		return nil, b.err
 	}
-	return s, s.addPauses(live, ratcheting)
+	return s, s.addPauseChecks(live, ratcheting)
 }
 
 // Base reports whether target drops the live CRD's conversion webhook, and if
@@ -68,7 +68,7 @@ func Base(live, target *apiextensionsv1.CustomResourceDefinition) (version strin
 	return crd.Storage(&live.Spec), true
 }
 
-type designer struct {
+type builder struct {
 	old, now   *side
 	ratcheting Ratcheting
 	// stored are the versions in which objects may be stored, the storage version first.
@@ -85,27 +85,27 @@ type designer struct {
 }
 
 // views returns the versions that between them show all stored data.
-func (d *designer) views() (views []*version) {
-	complete := crd.Webhook(&d.now.def.Spec) == nil
-	for _, name := range d.stored {
-		if v := d.old.version(name); v != nil && v.Served {
+func (b *builder) views() (views []*version) {
+	complete := crd.Webhook(&b.now.def.Spec) == nil
+	for _, name := range b.stored {
+		if v := b.old.version(name); v != nil && v.Served {
 			views = append(views, v)
 		} else {
 			complete = false
 		}
 	}
-	for _, v := range d.old.served() {
-		if !complete && !d.rebased {
+	for _, v := range b.old.served() {
+		if !complete && !b.rebased {
 			views = append(views, v)
 		}
 	}
 	if len(views) == 0 {
-		return []*version{d.old.version(d.stored[0])}
+		return []*version{b.old.version(b.stored[0])}
 	}
 
 	var distinct []*version
 	for _, v := range views {
-		if !slices.ContainsFunc(distinct, func(seen *version) bool { return seen == v || !d.converts() && d.alike(seen, v) }) {
+		if !slices.ContainsFunc(distinct, func(seen *version) bool { return seen == v || !b.converts() && b.alike(seen, v) }) {
 			distinct = append(distinct, v)
 		}
 	}
@@ -113,50 +113,50 @@ func (d *designer) views() (views []*version) {
 }
 
 // converts reports whether a webhook will stand between the versions, so that each has data of its own.
-func (d *designer) converts() bool { return crd.Webhook(&d.now.def.Spec) != nil }
+func (b *builder) converts() bool { return crd.Webhook(&b.now.def.Spec) != nil }
 
-func (d *designer) alike(a, b *version) bool {
-	return !slices.ContainsFunc(d.compare(a, b), func(c diff.Change) bool { return c.Path != "" })
+func (b *builder) alike(from, to *version) bool {
+	return !slices.ContainsFunc(b.compare(from, to), func(c diff.Change) bool { return c.Path != "" })
 }
 
 // view gathers what each version of the target does to the objects seen through one live version.
-func (d *designer) view(through *version, first bool) *View {
+func (b *builder) view(through *version, first bool) *View {
 	v := &View{Version: through.Name}
 	var risks []diff.Change
-	for _, now := range d.now.versions {
-		if d.converts() && now.Name != through.Name || !now.Served && !now.Storage && !slices.Contains(d.stored, now.Name) {
+	for _, now := range b.now.versions {
+		if b.converts() && now.Name != through.Name || !now.Served && !now.Storage && !slices.Contains(b.stored, now.Name) {
 			continue
 		}
-		was := d.predecessor(now)
-		changes := d.risks(cmp.Or(was, through), now)
+		was := b.predecessor(now)
+		changes := b.risks(cmp.Or(was, through), now)
 		risks = append(risks, changes...)
-		if d.startsPruning || slices.ContainsFunc(changes, prunes) {
-			v.sieves = append(v.sieves, sieve{was: d.compile(d.old, was), now: d.compile(d.now, now)})
+		if b.startsPruning || slices.ContainsFunc(changes, prunes) {
+			v.pruneChecks = append(v.pruneChecks, pruneCheck{was: b.compile(b.old, was), now: b.compile(b.now, now)})
 		}
-		if first || d.converts() {
-			d.addJudge(v, through, now)
+		if first || b.converts() {
+			b.addValidityCheck(v, through, now)
 		}
 		if first && now.Storage {
-			v.defaults = defaultChanges(changes, d.compile(d.now, now))
+			v.defaults = defaultChanges(changes, b.compile(b.now, now))
 		}
 	}
 
 	for _, c := range risks {
 		if path, err := fieldpath.Parse(c.Path); err == nil && prunes(c) {
-			d.hazards = append(d.hazards, path)
+			b.hazards = append(b.hazards, path)
 		}
 	}
-	if len(v.sieves)+len(v.defaults) > 0 {
-		for _, old := range d.old.versions {
-			if slices.Contains(d.stored, old.Name) {
-				v.stored = append(v.stored, d.compile(d.old, old))
+	if len(v.pruneChecks)+len(v.defaults) > 0 {
+		for _, old := range b.old.versions {
+			if slices.Contains(b.stored, old.Name) {
+				v.stored = append(v.stored, b.compile(b.old, old))
 			} else if old.Served {
-				v.served = append(v.served, d.compile(d.old, old))
+				v.served = append(v.served, b.compile(b.old, old))
 			}
 		}
 	}
-	if len(v.judges)+len(v.defaults) == 0 && !d.startsPruning {
-		v.needles = needles(risks)
+	if len(v.validityChecks)+len(v.defaults) == 0 && !b.startsPruning {
+		v.removedKeys = removedKeys(risks)
 	}
 	return v
 }
@@ -164,35 +164,35 @@ func (d *designer) view(through *version, first bool) *View {
 // predecessor returns the live version whose data a version of the target must
 // keep. It is nil where that is all data: for a version through which objects
 // can newly be written, or into which they are all rewritten.
-func (d *designer) predecessor(now *version) *version {
-	was := d.old.version(now.Name)
+func (b *builder) predecessor(now *version) *version {
+	was := b.old.version(now.Name)
 	switch {
-	case d.startsPruning:
+	case b.startsPruning:
 		return nil
-	case d.converts():
+	case b.converts():
 		return was
-	case d.rebased, was == nil, now.Served && !was.Served:
+	case b.rebased, was == nil, now.Served && !was.Served:
 		return nil
-	case now.Storage && slices.ContainsFunc(d.stored, func(name string) bool { return name != now.Name }):
+	case now.Storage && slices.ContainsFunc(b.stored, func(name string) bool { return name != now.Name }):
 		return nil
 	default:
 		return was
 	}
 }
 
-// addJudge validates objects by a version of the target, unless that can only say what was true before.
-func (d *designer) addJudge(v *View, through, now *version) {
+// addValidityCheck validates objects by a version of the target, unless that can only say what was true before.
+func (b *builder) addValidityCheck(v *View, through, now *version) {
 	if !now.Served {
 		return
 	}
 	// An object was no worse off before only if every version that it loses had the same complaint.
 	var before []*version
-	was := d.old.version(now.Name)
-	isNew := was == nil || !was.Served || d.rebased
-	for _, old := range d.old.served() {
-		successor := d.now.version(old.Name)
+	was := b.old.version(now.Name)
+	isNew := was == nil || !was.Served || b.rebased
+	for _, old := range b.old.served() {
+		successor := b.now.version(old.Name)
 		switch {
-		case d.converts() || d.rebased:
+		case b.converts() || b.rebased:
 			if old == through {
 				before = append(before, old)
 			}
@@ -200,40 +200,40 @@ func (d *designer) addJudge(v *View, through, now *version) {
 			before = append(before, old)
 		}
 	}
-	if !d.startsPruning && !slices.ContainsFunc(before, func(old *version) bool { return slices.ContainsFunc(d.risks(old, now), invalidates) }) {
+	if !b.startsPruning && !slices.ContainsFunc(before, func(old *version) bool { return slices.ContainsFunc(b.risks(old, now), invalidates) }) {
 		return
 	}
 
-	j := judge{now: d.compile(d.now, now), storage: d.compile(d.now, now), ratcheting: d.ratcheting}
-	if !d.converts() {
-		j.storage = d.compile(d.now, d.now.version(d.now.storage))
+	check := validityCheck{now: b.compile(b.now, now), storage: b.compile(b.now, now), ratcheting: b.ratcheting}
+	if !b.converts() {
+		check.storage = b.compile(b.now, b.now.version(b.now.storage))
 	}
 	for _, old := range before {
-		j.before = append(j.before, d.compile(d.old, old))
+		check.before = append(check.before, b.compile(b.old, old))
 	}
-	v.judges = append(v.judges, j)
+	v.validityChecks = append(v.validityChecks, check)
 }
 
-func (d *designer) compare(a, b *version) []diff.Change {
-	key := [2]*version{a, b}
-	if d.compared[key] == nil {
-		d.compared[key] = diff.CompareVersions(a, b)
+func (b *builder) compare(from, to *version) []diff.Change {
+	key := [2]*version{from, to}
+	if b.compared[key] == nil {
+		b.compared[key] = diff.CompareVersions(from, to)
 	}
-	return d.compared[key]
+	return b.compared[key]
 }
 
 // risks are the changes to fields that are not safe.
-func (d *designer) risks(a, b *version) []diff.Change {
-	return slices.DeleteFunc(slices.Clone(d.compare(a, b)), func(c diff.Change) bool { return c.Severity == diff.Safe || c.Path == "" })
+func (b *builder) risks(from, to *version) []diff.Change {
+	return slices.DeleteFunc(slices.Clone(b.compare(from, to)), func(c diff.Change) bool { return c.Severity == diff.Safe || c.Path == "" })
 }
 
-func (d *designer) compile(s *side, v *version) *schema.Version {
+func (b *builder) compile(s *side, v *version) *schema.Version {
 	if v == nil {
 		return nil
 	}
 	compiled, err := s.compile(v)
-	if d.err == nil {
-		d.err = err
+	if b.err == nil {
+		b.err = err
 	}
 	return compiled
 }
@@ -244,8 +244,8 @@ func invalidates(c diff.Change) bool {
 	return c.Type != diff.FieldRemoved && c.Type != diff.MapTypeChanged
 }
 
-// needles returns the keys of the removed fields as JSON has them, or nil if more than fields are lost.
-func needles(risks []diff.Change) [][]byte {
+// removedKeys returns the keys of the removed fields as JSON has them, or nil if more than fields are lost.
+func removedKeys(risks []diff.Change) [][]byte {
 	keys := [][]byte{}
 	for _, c := range risks {
 		if !prunes(c) {

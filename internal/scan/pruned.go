@@ -12,14 +12,14 @@ import (
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
-// A sieve finds what a version of the target prunes.
-type sieve struct {
+// A pruneCheck finds what a version of the target prunes.
+type pruneCheck struct {
 	// was, if set, prunes first: what it drops is no news.
 	was, now *schema.Version
 }
 
-// contentOf copies an object. Its metadata, which no schema prunes, is shared.
-func contentOf(obj schema.Object) schema.Object {
+// copyContent copies an object. Its metadata, which no schema prunes, is shared.
+func copyContent(obj schema.Object) schema.Object {
 	content := make(schema.Object, len(obj))
 	for key, value := range obj {
 		content[key] = value
@@ -30,20 +30,20 @@ func contentOf(obj schema.Object) schema.Object {
 	return content
 }
 
-func (v *View) sift(s sieve, obj schema.Object) (hits []Hit) {
+func (v *View) findPruned(check pruneCheck, obj schema.Object) (hits []Hit) {
 	c := v.comparisonFor(obj)
-	if s.was != nil {
-		obj = contentOf(obj)
-		_ = s.was.Prune(obj) // What cannot be read now is not the change's doing.
+	if check.was != nil {
+		obj = copyContent(obj)
+		_ = check.was.Prune(obj) // What cannot be read now is not the change's doing.
 	}
-	after := contentOf(obj)
-	if err := s.now.Prune(after); err != nil {
-		hits = append(hits, Hit{v1alpha1.FindingUnwritable, schema.Locate(s.now.Structure, obj, err.Field).Path, err.Detail})
+	after := copyContent(obj)
+	if err := check.now.Prune(after); err != nil {
+		hits = append(hits, Hit{v1alpha1.FindingUnwritable, schema.Locate(check.now.Structure, obj, err.Field).Path, err.Detail})
 	}
 	delete(after, "metadata")
 	for key, value := range obj {
 		if key != "metadata" {
-			hits = c.compareKey(hits, nil, s.now.Structure, key, value, after)
+			hits = c.compareKey(hits, nil, check.now.Structure, key, value, after)
 		}
 	}
 	return hits
@@ -127,9 +127,9 @@ func defaultChanges(changes []diff.Change, now *schema.Version) (defaults []defa
 	return defaults
 }
 
-// noticeDefault finds an object that lacks the field, or has the old default,
+// findDefaulted finds an object that lacks the field, or has the old default,
 // which it may only have been given on reading.
-func (v *View) noticeDefault(d defaultChange, obj schema.Object) []Hit {
+func (v *View) findDefaulted(d defaultChange, obj schema.Object) []Hit {
 	c, last := v.comparisonFor(obj), len(d.path)-1
 	for _, parent := range schema.At(d.path[:last], obj) {
 		values := schema.At(d.path[last:], parent)
