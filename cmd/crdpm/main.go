@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/gcpace" // It saves a fifth of the time of starting.
+	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/ballast" // It saves a fifth of the time of starting.
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/registry"
 )
