@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	toolFile   = regexp.MustCompile(`(?i)^(kustomization|(kustomization|chart|values([-._].*)?)\.(ya?ml|json))$`)
-	httpStatus = regexp.MustCompile(`^[45]\d\d$`)
+	toolFile = regexp.MustCompile(`(?i)^(kustomization|(kustomization|chart|values([-._].*)?)\.(ya?ml|json))$`)
+	errorKey = regexp.MustCompile(`(?i)^([45]\d\d|message|errors?)$`)
 )
 
 // isToolFile reports whether kustomize or Helm gives the file's name a meaning.
@@ -51,15 +51,12 @@ func resemblesObject(v any) bool {
 	return false
 }
 
-// isErrorResponse recognises what a failed download leaves in a file, such as
-// "404: Not Found" or {"message": "Bad credentials"}.
+// isErrorResponse recognises what a failed download leaves that reads as a map, and so would
+// be passed over in a folder: "404: Not Found", {"message": "Bad credentials"} or "<p>Error: gone</p>".
 func isErrorResponse(fields map[string]any) bool {
 	const mostFields = 4
-	if len(fields) > mostFields {
-		return false
-	}
 	for key := range fields {
-		if httpStatus.MatchString(key) || slices.Contains([]string{"message", "error", "errors"}, strings.ToLower(key)) {
+		if strings.HasPrefix(key, "<") || len(fields) <= mostFields && errorKey.MatchString(key) {
 			return true
 		}
 	}
@@ -77,8 +74,7 @@ func (v value) damage() error {
 	fields, _ := v.content.(map[string]any)
 	if !resemblesObject(fields) {
 		text, _ := plainjson.Marshal(v.content) // normalized content always encodes
-		return v.origin.errorf("is not a Kubernetes object, but perhaps an error message or a cut-off file: %s",
-			printable(excerpt(string(text))))
+		return v.origin.errorf("is not a Kubernetes object: %s", printable(excerpt(string(text))))
 	}
 	missing := "kind"
 	if stringAt(fields, "apiVersion") == "" {

@@ -35,18 +35,17 @@ func summary(objects []Object) string {
 func TestWaysToSaveOneObject(t *testing.T) {
 	crlf := strings.ReplaceAll(thing, "\n", "\r\n")
 	for name, text := range map[string]string{
-		"CRLF":               crlf,
-		"BOM":                "\uFEFF" + thing,
-		"UTF-16 LE":          utf16(t, unicode.LittleEndian, unicode.UseBOM, crlf),
-		"UTF-16 BE":          utf16(t, unicode.BigEndian, unicode.UseBOM, thing),
-		"UTF-16 without BOM": utf16(t, unicode.LittleEndian, unicode.IgnoreBOM, thing),
-		"empty documents":    "---\n--- # one\n# two\n---\nnull\n---\n" + thing + "---",
-		"directive":          "%YAML 1.1\n---\n" + thing + "...\n",
-		"flow":               "{kind: Thing, apiVersion: v1, metadata: {name: a}}",
-		"JSON with tabs":     "{\n\t\"kind\": \"Thing\",\n\t\"apiVersion\": \"v1\",\n\t\"metadata\": {\"name\": \"\\u0061\"}\n}",
-		"duplicate key":      thing + "kind: Other\nkind: Thing\n",
-		"beside other data":  "resources: [a.yaml]\n---\n" + thing,
-		"typed list":         `{"apiVersion":"v1","kind":"ThingList","items":[{"metadata":{"name":"a"}}]}`,
+		"CRLF":              crlf,
+		"BOM":               "\uFEFF" + thing,
+		"UTF-16 LE":         utf16(t, unicode.LittleEndian, unicode.UseBOM, crlf),
+		"UTF-16 BE":         utf16(t, unicode.BigEndian, unicode.UseBOM, thing),
+		"empty documents":   "---\n--- # one\n# two\n---\nnull\n---\n" + thing + "---",
+		"directive":         "%YAML 1.1\n---\n" + thing + "...\n",
+		"flow":              "{kind: Thing, apiVersion: v1, metadata: {name: a}}",
+		"JSON with tabs":    "{\n\t\"kind\": \"Thing\",\n\t\"apiVersion\": \"v1\",\n\t\"metadata\": {\"name\": \"\\u0061\"}\n}",
+		"duplicate key":     thing + "kind: Other\nkind: Thing\n",
+		"beside other data": "resources: [a.yaml]\n---\n" + thing,
+		"typed list":        `{"apiVersion":"v1","kind":"ThingList","items":[{"metadata":{"name":"a"}}]}`,
 	} {
 		objects, err := Parse("f", []byte(text))
 		if err != nil || len(objects) != 1 || string(objects[0].JSON) != thingJSON {
@@ -105,12 +104,12 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"empty", "", "f: is empty"},
 		{"comments", "# licence\n---\n", "f: is empty"},
-		{"HTML", "\n<!DOCTYPE html>\n<title>404</title>", "f: is an HTML"},
+		{"HTML", "\n<!DOCTYPE html>\n<title>404</title>", "f:2: is not a Kubernetes object"},
 		{"404", "404: Not Found", "f:1: is not a Kubernetes object"},
 		{"API error", `{"message": "Not Found"}`, "f:1: is not a Kubernetes object"},
-		{"gzip", "\x1f\x8b\x08\x00\x00", "f: is binary data (application/x-gzip)"},
+		{"gzip", "\x1f\x8b\x08\x00\x00", "f:1: is not valid UTF-8"},
 		{"Latin-1", thing + "x: caf\xe9\n", "f:5: is not valid UTF-8"},
-		{"half a character", "\xff\xfea\x00b", "f: is UTF-16 that ends within a character"},
+		{"half a character", "\xff\xfea\x00b", "f:1: is not a Kubernetes object"},
 		{"other data", "replicas: 1", "f:1: holds no Kubernetes object"},
 		{"no kind", second + "apiVersion: v1\n", "f:6: the object has no kind"},
 		{"no apiVersion", "kind: Thing\n", "f:1: the object has no apiVersion"},
@@ -123,21 +122,20 @@ func TestRefusals(t *testing.T) {
 		{"text after separator", thing + "--- x\n", `f:5: only a comment may follow "---"`},
 		{"scanner error", second + thing + "x: a: b\nz: 1\n", "f:10: invalid YAML: mapping values"},
 		{"parser error", second + thing + " x: a\nz: 1\n", "f:10: invalid YAML: did not find expected key"},
-		{"tab", thing + "spec:\n\tx: 1\n", "f:6: invalid YAML: the line is indented with a tab"},
-		{"no-break space", "apiVersion:\u00a0v1\nkind: Thing\n", "f:1: invalid YAML: the line holds a no-break space"},
+		{"tab", thing + "spec:\n\tx: 1\n", "f:6: invalid YAML: found character that cannot start"},
+		{"no-break space", "apiVersion:\u00a0v1\nkind: Thing\n", "f:2: invalid YAML"},
 		{"indented with no-break spaces", thing + "spec:\n\u00a0\u00a0x: 1\n", "f:6: the line is indented with a no-break space"},
 		{"a constraint as a tag", own + "spec:\n  constraint: != v1.2.0\n", "f:4: " + quoteIt},
 		{"a constraint as only a tag", own + "spec: {constraint: !=v1.2.0 }\n", "f:3: " + quoteIt},
 		{"a constraint as a block", own + "spec:\n  constraint: >1\n  export: a\n", "f:4: " + quoteIt},
 		{"a constraint in a list", "apiVersion: v1\nkind: List\nitems:\n- apiVersion: crdpm.dev/v1alpha1\n  a: >1\n", "f:5: " + quoteIt},
-		{"a range", own + "version: >=1.1.0\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
-		{"a quoted range beside a fault", own + "a: \"b: >= 1\"\n c: 2\n", "f:4: invalid YAML: did not find expected key"},
-		{"any version", own + "version: *\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
-		{"a path in a list", own + "fields: [.spec.a[].b]\nz: 1\n", "f:3: invalid YAML: " + quoteIt},
-		{"code fence", "```yaml\n" + thing + "```\n", "f:1: invalid YAML: the line is a Markdown code fence"},
-		{"merge conflict", thing + "<<<<<<< HEAD\nx: 1\n", "f:5: invalid YAML: the line marks a merge conflict"},
-		{"JSON comment", "// note\n{\n\"a\": 1\n}", "f:1: JSON has no comments"},
-		{"open quote", thing + "x: \"abc", "f:5: the YAML ends too early"},
+		{"a range", own + "version: >=1.1.0\nz: 1\n", "f:3: invalid YAML"},
+		{"any version", own + "version: *\nz: 1\n", "f:3: invalid YAML"},
+		{"a path in a list", own + "fields: [.spec.a[].b]\nz: 1\n", "f:3: invalid YAML"},
+		{"code fence", "```yaml\n" + thing + "```\n", "f:1: invalid YAML"},
+		{"merge conflict", thing + "<<<<<<< HEAD\nx: 1\n", "f:6: invalid YAML"},
+		{"JSON comment", "// note\n{\n\"a\": 1\n}", "f:3: invalid YAML"},
+		{"open quote", thing + "x: \"abc", "f:5: invalid YAML: found unexpected end of stream"},
 		{"cut JSON", "{\n\"kind\": \"Thi", "f:2: the JSON ends too early"},
 		{"bad JSON", "{\n\"a\": 1\n\"b\": 2\n}", "f:3: invalid JSON"},
 		{"infinity", thing + "x: .inf\n", "f:1: the number +Inf"},
@@ -150,7 +148,7 @@ func TestRefusals(t *testing.T) {
 		{"nested aliases", thing + laughs, "aliases expand past the limit"},
 		{"aliased text", thing + "a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 900) + "]", "aliases expand past the limit"},
 		{"deep", thing + "x: " + nested(MaxDepth+1), "nests deeper than the limit"},
-		{"very deep JSON", `{"x":` + nested(20000) + "}", "nests deeper than the limit"},
+		{"very deep JSON", `{"x":` + nested(20000) + "}", "f:1: invalid JSON"},
 		{"large", strings.Repeat("#", MaxFileSize+1), "f: is larger than the limit of 64 MiB"},
 	} {
 		if _, err := Parse("f", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -172,5 +170,23 @@ spec:
 `
 	if objects, err := Parse("f", []byte(text)); err != nil || len(objects) != 1 {
 		t.Errorf("got %d objects, %v", len(objects), err)
+	}
+}
+
+// A file in a folder need not be a manifest, but what should have been one is never passed over.
+func TestFailedDownloadsInAFolder(t *testing.T) {
+	for name, text := range map[string]string{
+		"a page":              "<!DOCTYPE html>\n<title>404</title>",
+		"a page that is YAML": "<p>Error: gone</p>",
+		"a status":            "404: Not Found",
+		"a message":           `{"message": "Not Found"}`,
+		"a pointer":           "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n",
+		"zeros":               "\x00\x00\x00\x00",
+		"UTF-16 with no mark": utf16(t, unicode.LittleEndian, unicode.IgnoreBOM, "# licence\n"+thing),
+		"UTF-32":              "\xff\xfe\x00\x00a\x00\x00\x00:\x00\x00\x00",
+	} {
+		if _, err := new(Parser).ParseInFolder("f", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

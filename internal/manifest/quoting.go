@@ -1,18 +1,10 @@
 package manifest
 
 import (
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// unquoted matches a value that YAML takes for syntax: a version constraint, or a field path within brackets.
-var unquoted = regexp.MustCompile(`[-:] +(?:>=?|!=) *v?\d|: +\*\s*$|[\[,] *\.[\w.*]+\[`)
-
-var quoted = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-
-func lacksQuotes(line string) bool { return unquoted.MatchString(quoted.ReplaceAllString(line, "x")) }
 
 const quoteIt = "YAML takes a part of the value for its own syntax: put the value in quotes"
 

@@ -68,11 +68,7 @@ func (s source) rewrite(revise func(Object) (*Revision, error)) (File, error) {
 	text, _ := toText(s.name, s.data)
 	documents, _ := split(s.name, text)
 	values, _ := collect(documents, document.values)
-	wide, _ := wideEncoding(s.data)
-	raw := s.data
-	if wide != nil {
-		raw, _ = wide.NewDecoder().Bytes(raw)
-	}
+	raw, _ := toUTF8(s.data)
 
 	var (
 		file     = File{Name: s.name, Before: s.data, After: s.data}
@@ -98,15 +94,12 @@ func (s source) rewrite(revise func(Object) (*Revision, error)) (File, error) {
 		kept = end
 	}
 	out = append(out, raw[kept:]...)
-	file.Text = strings.TrimPrefix(string(out), byteOrderMark)
+	file.Text = string(out)
 	if err := errors.Join(failures...); err != nil || file.Revised == nil {
 		return file, err
 	}
 	var err error
-	file.After = out
-	if wide != nil {
-		file.After, err = wide.NewEncoder().Bytes(out)
-	}
+	file.After, err = encodeLike(s.data, out)
 	return file, err
 }
 

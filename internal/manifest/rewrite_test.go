@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 	kubeyaml "sigs.k8s.io/yaml"
@@ -50,6 +51,10 @@ func rewritten(text string, written ...string) (after string, want []map[string]
 
 func TestRewriteKeepsTheText(t *testing.T) {
 	const old, now = "apiVersion: g/v1\nkind: W\n", "apiVersion: g/v2\nkind: W\n"
+	wide := func(order unicode.Endianness, s string) string {
+		s, _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
+		return s
+	}
 	for name, c := range map[string]struct{ rule, before, after string }{
 		"a rename": {".spec.a .spec.b",
 			"# Top.\n---\napiVersion: 'g/v1'   # Why.\nkind:   W\n\nspec:\n    z: 0x10\n\n    # Above.\n    \"a\":  |\n      # text\n    c: [1,  2]\n# End.\n---\napiVersion:  v1\nkind: Pod",
@@ -69,6 +74,8 @@ func TestRewriteKeepsTheText(t *testing.T) {
 		"an anchor stays":  {".s.a .s.b", old + "k: &k 1\ns:\n  a: *k\n", now + "k: &k 1\ns:\n  b: *k\n"},
 		"an anchor parts":  {".s.a .s.b", old + "s: &s\n  a: 1\nt: *s\n", now + "s: &s\n  b: 1\nt:\n  a: 1\n"},
 		"Windows":          {".a .b.c", "\uFEFFapiVersion: g/v1\r\nkind: W\r\na: é", "\uFEFFapiVersion: g/v2\r\nkind: W\r\nb:\r\n  c: é"},
+		"UTF-16 LE":        {".a .b", wide(unicode.LittleEndian, old+"a: é\r\n"), wide(unicode.LittleEndian, now+"b: é\r\n")},
+		"UTF-16 BE":        {".a .b", wide(unicode.BigEndian, old+"a: é\n"), wide(unicode.BigEndian, now+"b: é\n")},
 		"a list of them":   {".a .b", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1,  kind: Pod, a: 1}\n- apiVersion: g/v1\n  kind: W\n  a: 1 # One.\n", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1,  kind: Pod, a: 1}\n- apiVersion: g/v2\n  kind: W\n  b: 1 # One.\n"},
 		"JSON":             {".a .b.c", "{\n\t\"kind\": \"W\",\n\t\"a\": [\n\t\t1.0\n\t],\n\t\"apiVersion\": \"g/v1\"\n}\n", "{\n\t\"kind\": \"W\",\n\t\"b\": {\n\t\t\"c\": [\n\t\t\t1.0\n\t\t]\n\t},\n\t\"apiVersion\": \"g/v2\"\n}\n"},
 		"a stream of JSON": {".a .b", strings.Repeat(`{"kind":"W","apiVersion":"g/v1","a":"\u00e9"} `, 2), strings.Repeat(`{"kind":"W","apiVersion":"g/v2","b":"\u00e9"} `, 2)},

@@ -1,10 +1,11 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,8 +25,7 @@ type value struct {
 // values parses d, which holds one YAML value or a stream of JSON ones.
 func (d document) values() ([]value, error) {
 	var jsonErr error
-	start := strings.TrimSpace(d.text)
-	if strings.HasPrefix(start, "{") {
+	if strings.HasPrefix(strings.TrimSpace(d.text), "{") {
 		var values []value
 		if values, jsonErr = d.parseJSON(); jsonErr == nil {
 			return values, nil
@@ -38,13 +38,7 @@ func (d document) values() ([]value, error) {
 	if at, action, ok := d.findTemplate(); ok {
 		return nil, at.errorf("%w", templateError(action))
 	}
-	if jsonErr != nil {
-		return nil, jsonErr
-	}
-	if strings.HasPrefix(start, "//") || strings.HasPrefix(start, "/*") {
-		return nil, d.origin.errorf(`JSON has no comments, and those of YAML start with "#"`)
-	}
-	return nil, err
+	return nil, cmp.Or(jsonErr, err)
 }
 
 func (d document) parseJSON() ([]value, error) {
@@ -70,9 +64,6 @@ func (d document) parseJSON() ([]value, error) {
 }
 
 func (d document) jsonError(err error) error {
-	if strings.Contains(err.Error(), "exceeded max depth") {
-		return d.origin.errorf("%w", errTooDeep)
-	}
 	// The last byte is a line feed, which may have been added to a cut-off string.
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok || syntax.Offset >= int64(len(d.text)) {
@@ -135,58 +126,20 @@ func (d document) secondObject() (Origin, bool) {
 	return Origin{}, false
 }
 
-var (
-	yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	// The parser counts lines from 0 in these problems, and from 1 in the others.
-	countedFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
-)
+// The parser counts lines from 0 where it misses one of these, and from 1 in its other errors.
+var countedFromZero = []string{"key", "node content", "'-' indicator", "',' or ']'", "',' or '}'", "<document start>"}
 
+// yamlError is the parser's error, with the line in the file for that in the document.
 func (d document) yamlError(err error) error {
-	match := yamlProblem.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1]) // 0 where the parser names none
-	problem := match[2]
-	if line > 0 && !countedFromZero.MatchString(problem) {
-		line--
-	}
-	at, last := d.origin.down(line), d.lastLine()
-	switch {
-	case strings.Contains(problem, "excessive aliasing"):
-		return d.origin.errorf("%w", errTooManyAliases)
-	case strings.Contains(problem, "exceeded max depth"):
-		return d.origin.errorf("%w", errTooDeep)
-	case strings.Contains(problem, "<document start>"):
-		return at.errorf(`text follows the end of the document: check its indentation, or put a line "---" before it`)
-	case at.Line > last.Line:
-		return last.errorf("the YAML ends too early (%s): the file is cut off, or a quote or bracket is not closed", problem)
-	}
-	if at, cause, ok := d.pastingFault(at); ok {
-		return at.errorf("invalid YAML: %s", cause)
+	at, problem := d.origin, strings.TrimPrefix(err.Error(), "yaml: ")
+	number, rest, _ := strings.Cut(strings.TrimPrefix(problem, "line "), ": ")
+	if line, err := strconv.Atoi(number); err == nil {
+		if problem = rest; !slices.Contains(countedFromZero, strings.TrimPrefix(problem, "did not find expected ")) {
+			line--
+		}
+		at.Line = min(at.Line+line, d.lastLine().Line)
 	}
 	return at.errorf("invalid YAML: %s", printable(excerpt(problem)))
-}
-
-// pastingFault looks for what editors and web pages leave in YAML, at the line
-// where the parser gave up and the one before it.
-func (d document) pastingFault(failed Origin) (Origin, string, bool) {
-	at := d.origin
-	for line := range strings.Lines(d.text) {
-		content := strings.TrimLeft(line, " ")
-		switch {
-		case at.Line < failed.Line-1 || at.Line > failed.Line:
-		case strings.HasPrefix(content, "\t"):
-			return at, "the line is indented with a tab: use spaces", true
-		case strings.HasPrefix(content, "\u00a0"), strings.Contains(content, ":\u00a0"):
-			return at, "the line holds a no-break space (U+00A0): use plain spaces", true
-		case strings.HasPrefix(content, "```"):
-			return at, "the line is a Markdown code fence: remove it", true
-		case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="):
-			return at, "the line marks a merge conflict: resolve it", true
-		case lacksQuotes(content):
-			return at, quoteIt, true
-		}
-		at.Line++
-	}
-	return Origin{}, "", false
 }
 
 func (d document) lastLine() Origin {

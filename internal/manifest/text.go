@@ -2,19 +2,14 @@ package manifest
 
 import (
 	"bytes"
-	"net/http"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\uFEFF"
-
-var markup = regexp.MustCompile(`^\s*<[!?A-Za-z]`)
 
 // toText returns a file as UTF-8 in which every line ends with a line feed,
 // the last one too, as kubectl hands it to its parser.
@@ -23,49 +18,39 @@ func toText(file string, data []byte) (string, error) {
 	if len(data) > MaxFileSize {
 		return "", whole.errorf("%w", errTooLarge)
 	}
-	if wide, unit := wideEncoding(data); wide != nil {
-		if len(data)%unit != 0 {
-			return "", whole.errorf("is UTF-%d that ends within a character: it is cut off, or mixes encodings", 8*unit)
-		}
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return "", whole.errorf("%w", err)
-		}
+	data, err := toUTF8(data)
+	if err != nil {
+		return "", whole.errorf("%w", err)
 	}
-	text := strings.TrimPrefix(string(data), byteOrderMark)
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
 	text = strings.ReplaceAll(text, "\n"+byteOrderMark, "\n") // left by joining files
-	switch {
-	case markup.MatchString(text):
-		return "", whole.errorf("is an HTML or XML page, not YAML or JSON: if it was downloaded, check the address and fetch the raw file")
-	case strings.HasPrefix(text, "version https://git-lfs."):
-		return "", whole.errorf("is a pointer to a file in Git LFS: check it out with git-lfs, and pass that")
-	case strings.ContainsRune(text, 0):
-		return "", whole.errorf("is binary data (%s), not YAML or JSON", http.DetectContentType(data))
-	case !utf8.ValidString(text):
+	if !utf8.ValidString(text) {                              // JSON's parser would replace such bytes without a word.
 		return "", whole.down(firstInvalidLine(text)).errorf("is not valid UTF-8: save the file as UTF-8")
-	case !strings.HasSuffix(text, "\n"):
+	}
+	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	return text, nil
 }
 
-// wideEncoding recognises UTF-16 and UTF-32 by a byte order mark or by the
-// zeros around a first ASCII character, and gives the size of a code unit.
-func wideEncoding(data []byte) (encoding.Encoding, int) {
-	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+// toUTF8 decodes what has a byte order mark, and drops the mark.
+func toUTF8(data []byte) ([]byte, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return decoded, err
+}
+
+// encodeLike undoes toUTF8: it gives text the mark and the encoding of an original.
+func encodeLike(original, text []byte) ([]byte, error) {
 	switch {
-	case starts("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
-	case starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), 4
-	case starts("\xff\xfe"), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2
-	case starts("\xfe\xff"), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2
+	case bytes.HasPrefix(original, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	case bytes.HasPrefix(original, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	case bytes.HasPrefix(original, []byte(byteOrderMark)):
+		return unicode.UTF8BOM.NewEncoder().Bytes(text)
 	}
-	return nil, 0
+	return text, nil
 }
 
 func firstInvalidLine(text string) int {

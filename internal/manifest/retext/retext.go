@@ -1,5 +1,10 @@
 // Package retext gives a YAML or JSON document new content, and keeps the text
 // of whatever stays or only moves: its comments, order, quoting and layout.
+//
+// It edits lines, because kustomize's kyaml prints a parsed tree anew and so cannot
+// keep a file's form. kyaml v0.21 drops blank lines, the comment before a first "---"
+// and that after a "[", changes indentation and quoting, in untouched documents
+// too, writes "<<" as "!!merge <<", and puts JSON on one line.
 package retext
 
 import (
