@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,14 +13,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/natefinch/atomic"
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/rogpeppe/go-internal/lockedfile"
 	"oras.land/oras-go/v2/content/oci"
 	"oras.land/oras-go/v2/errdef"
-
-	"github.com/crdpm/crdpm/internal/atomicfile"
 )
 
 // A layout is an OCI image layout in a folder. oras-go keeps its blobs. Its
@@ -170,5 +170,12 @@ func (l *layout) add(
 }
 
 func writeJSON[T ocispec.ImageLayout | ocispec.Index](path string, value T) error {
-	return atomicfile.Write(path, 0o666, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := atomic.WriteFile(path, bytes.NewReader(append(data, '\n'))); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o644) // Like the blobs, it is for anyone who can enter the folder.
 }

@@ -1,14 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
-	"github.com/crdpm/crdpm/internal/atomicfile"
 	"github.com/crdpm/crdpm/internal/catalog/openapi"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/bundle"
@@ -80,7 +81,10 @@ func (w *writtenFiles) add(dir string, files []bundle.File) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		if err := atomicfile.WriteBytes(path, 0o644, file.Data); err != nil {
+		if err := atomic.WriteFile(path, bytes.NewReader(file.Data)); err != nil {
+			return err
+		}
+		if err := os.Chmod(path, 0o644); err != nil { // A new file would be its owner's alone.
 			return err
 		}
 		w.Files = append(w.Files, path)

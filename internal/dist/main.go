@@ -14,8 +14,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/crdpm/crdpm/internal/atomicfile"
 )
 
 var (
@@ -57,14 +55,14 @@ func dist(folder, version string, platforms []string) error {
 		}
 		archive, err := pack(entries)
 		if err == nil {
-			err = atomicfile.WriteBytes(filepath.Join(folder, name), 0o644, archive)
+			err = os.WriteFile(filepath.Join(folder, name), archive, 0o644)
 		}
 		if err != nil {
 			return err
 		}
 		checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive), name)
 	}
-	return atomicfile.WriteBytes(filepath.Join(folder, "checksums.txt"), 0o644, checksums)
+	return os.WriteFile(filepath.Join(folder, "checksums.txt"), checksums, 0o644)
 }
 
 // build returns the content of one platform's archive.

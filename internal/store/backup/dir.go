@@ -9,8 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
-	"github.com/crdpm/crdpm/internal/atomicfile"
+	"github.com/natefinch/atomic"
 )
 
 // Dir returns a Store that keeps each backup as a file in a folder, which it
@@ -36,7 +37,7 @@ func (f folder) start(o opening) (draft, error) {
 	if err := makeFolder(string(f)); err != nil {
 		return nil, err
 	}
-	// The dot hides from readers what a crash leaves behind.
+	// The dot hides from readers what a crash leaves behind. Only its owner can read such a file.
 	temp, err := os.CreateTemp(string(f), ".*.tmp")
 	if err != nil {
 		return nil, err
@@ -62,10 +63,10 @@ func (d *fileDraft) commit() (string, error) {
 	if err := errors.Join(d.Flush(), d.temp.Sync(), d.temp.Close()); err != nil {
 		return "", err
 	}
-	if err := os.Rename(d.temp.Name(), d.path); err != nil {
+	if err := atomic.ReplaceFile(d.temp.Name(), d.path); err != nil {
 		return "", err
 	}
-	if err := atomicfile.SyncDir(filepath.Dir(d.path)); err != nil {
+	if err := syncFolder(filepath.Dir(d.path)); err != nil {
 		return "", err
 	}
 	for _, name := range d.earlier {
@@ -91,5 +92,18 @@ func makeFolder(path string) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return atomicfile.SyncDir(parent)
+	return syncFolder(parent)
+}
+
+// syncFolder makes a folder's entries durable, since objects are changed on the
+// strength of a backup. Windows can neither do it nor needs it.
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }

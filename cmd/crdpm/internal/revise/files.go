@@ -1,12 +1,14 @@
 package revise
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/crdpm/crdpm/internal/atomicfile"
+	"github.com/natefinch/atomic"
+
 	"github.com/crdpm/crdpm/internal/manifest"
 )
 
@@ -41,8 +43,5 @@ func replace(name string, data []byte) (err error) {
 	if !info.Mode().IsRegular() {
 		return errors.New("it is no regular file")
 	}
-	if err := atomicfile.WriteBytes(path, info.Mode().Perm(), data); err != nil {
-		return err
-	}
-	return os.Chmod(path, info.Mode().Perm()) // The umask has had its say.
+	return atomic.WriteFile(path, bytes.NewReader(data))
 }
