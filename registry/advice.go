@@ -54,6 +54,8 @@ func adviceOn(response *errcode.ErrorResponse, credentials string) string {
 		return ": check that " + credentials + " may push to that repository"
 	case status == http.StatusForbidden:
 		return ": check that " + credentials + " may use that repository"
+	case status == http.StatusBadRequest && len(response.Errors) == 0 && response.URL.Scheme == "http":
+		return ": it was asked without TLS; if it wants TLS on a loopback address, use --ca-file, or spec.registry.caSecretRef for the controller"
 	case status == http.StatusNotFound:
 		return ": check the repository's name; some registries need it created first, or hide it from those who may not read it"
 	case status == http.StatusTooManyRequests:

@@ -35,8 +35,6 @@ type Client struct {
 	connect sync.Once
 	http    *auth.Client
 	err     error
-	// plain holds, by loopback host, whether it was found to lack TLS.
-	plain sync.Map
 
 	// origin is the client whose memory this one shares, if it is not its own.
 	origin *Client
@@ -50,7 +48,7 @@ type Access struct {
 	DockerConfig []byte
 	// CA holds PEM certificates to trust beside the system's.
 	CA []byte
-	// PlainHTTP does without TLS, which a loopback host may anyway.
+	// PlainHTTP does without TLS, as a loopback host does anyway unless a CA is given.
 	PlainHTTP bool
 }
 
@@ -99,7 +97,7 @@ type store interface {
 	PushReference(ctx context.Context, expected ocispec.Descriptor, content io.Reader, tag string) error
 }
 
-func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
+func (c *Client) open(ref Reference) (store, error) {
 	switch {
 	case ref.IsFolder() && c.NoFolders:
 		return nil, ErrNoFolders
@@ -108,5 +106,5 @@ func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
 	case c.Offline:
 		return nil, errOffline
 	}
-	return c.openRemote(ctx, ref)
+	return c.openRemote(ref)
 }

@@ -48,7 +48,7 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 		return all, nil
 	}
 
-	s, err := c.open(ctx, repository)
+	s, err := c.open(repository)
 	if errors.Is(err, errOffline) {
 		for _, i := range missing {
 			all[i].bad = &BadTag{Version: refs[i].version, repository: repository, cause: err}
@@ -111,7 +111,7 @@ func (c *Client) Confirm(ctx context.Context, r *Release) (err error) {
 		return nil
 	}
 	defer blame(r.Reference(), &err)
-	s, err := c.open(ctx, r.repository)
+	s, err := c.open(r.repository)
 	if err != nil {
 		return err
 	}

@@ -167,7 +167,7 @@ func (c *Client) versions(ctx context.Context, repository Reference) (versions [
 	if c.Offline && json.Unmarshal(c.recall(repository, versionsKey), &versions) == nil {
 		return versions, nil
 	}
-	s, err := c.open(ctx, repository)
+	s, err := c.open(repository)
 	if err != nil {
 		return nil, err
 	}

@@ -96,13 +96,13 @@ type mirror struct {
 
 func (m *mirror) open(ctx context.Context) (err error) {
 	defer blame(m.to, &err)
-	source, err := m.client.open(ctx, m.from)
+	source, err := m.client.open(m.from)
 	if err == nil {
 		m.source, err = newSignatureFinder(ctx, source)
 	}
 	blame(m.from, &err)
 	if err == nil {
-		m.destination, err = m.client.open(ctx, m.to)
+		m.destination, err = m.client.open(m.to)
 	}
 	return err
 }
@@ -213,44 +213,10 @@ func (m *mirror) copyChannel(ctx context.Context, r *Release, desc ocispec.Descr
 			return err
 		}
 	}
-	b, err := m.fetch(ctx, desc, maxManifestSize)
-	if err != nil {
-		return err
-	}
-	var manifest ocispec.Manifest
-	if err := json.Unmarshal(b.data, &manifest); err != nil {
-		return &Error{r.Reference(), err}
-	}
-	if err := m.copyBlobs(ctx, maxLayerSize, append(manifest.Layers, manifest.Config)); err != nil {
-		return err
-	}
-	if tag == "" {
-		return b.push(ctx, m.destination)
-	}
-	return b.pushAs(ctx, m.destination, tag)
-}
-
-// copyBlobs copies those that the destination lacks.
-func (m *mirror) copyBlobs(ctx context.Context, limit int64, blobs []ocispec.Descriptor) error {
-	for _, desc := range blobs {
-		if there, err := m.destination.Exists(ctx, desc); err != nil {
-			return err
-		} else if there {
-			continue
+	return m.copyGraph(ctx, desc, maxLayerSize, func(manifest blob) error {
+		if tag == "" {
+			return manifest.push(ctx, m.destination)
 		}
-		b, err := m.fetch(ctx, desc, limit)
-		if err != nil {
-			return err
-		}
-		if err := b.push(ctx, m.destination); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *mirror) fetch(ctx context.Context, desc ocispec.Descriptor, limit int64) (_ blob, err error) {
-	defer blame(m.from, &err)
-	data, err := fetch(ctx, m.source.store, desc, limit)
-	return blob{desc, data}, err
+		return manifest.pushAs(ctx, m.destination, tag)
+	})
 }

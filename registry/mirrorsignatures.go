@@ -46,13 +46,12 @@ func (m *mirror) copyReferrer(ctx context.Context, manifest *signatureManifest, 
 			return false, err
 		}
 	}
-	if err := m.copyBlobs(ctx, maxManifestSize, append(slices.Clone(manifest.Layers), manifest.Config)); err != nil {
-		return false, err
-	}
-	if folder, ok := m.destination.(*layout); ok {
-		return true, folder.pushReferrer(ctx, manifest.Descriptor, bytes.NewReader(manifest.data))
-	}
-	return true, manifest.push(ctx, m.destination) // oras-go keeps the referrers tag where it is needed.
+	return true, m.copyGraph(ctx, manifest.Descriptor, maxManifestSize, func(b blob) error {
+		if folder, ok := m.destination.(*layout); ok {
+			return folder.pushReferrer(ctx, b.Descriptor, bytes.NewReader(b.data))
+		}
+		return b.push(ctx, m.destination) // oras-go keeps the referrers tag where it is needed.
+	})
 }
 
 // mergeTagged adds to the one manifest that holds all signatures of the older
@@ -73,20 +72,14 @@ func (m *mirror) mergeTagged(ctx context.Context, ours *signatureManifest, tag s
 	if total := len(present) + len(missing); total > maxSignatures {
 		return 0, fmt.Errorf("it would have %d signatures, and the limit is %d", total, maxSignatures)
 	}
-	if err := m.copyBlobs(ctx, maxManifestSize, missing); err != nil {
-		return 0, err
-	}
-
-	manifest := ours.blob
-	if len(layersBeyond(present, ours.Layers)) == 0 {
-		err = m.copyBlobs(ctx, maxManifestSize, []ocispec.Descriptor{ours.Config})
-	} else {
-		manifest, err = m.extend(ctx, theirs, missing)
-	}
-	if err != nil {
-		return 0, err
-	}
-	return len(missing), manifest.pushAs(ctx, m.destination, tag)
+	return len(missing), m.copyGraph(ctx, ours.Descriptor, maxManifestSize, func(manifest blob) (err error) {
+		if len(layersBeyond(present, ours.Layers)) > 0 {
+			if manifest, err = m.extend(ctx, theirs, missing); err != nil {
+				return err
+			}
+		}
+		return manifest.pushAs(ctx, m.destination, tag)
+	})
 }
 
 // layersBeyond goes by the annotations too: two signers sign the same payload.

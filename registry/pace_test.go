@@ -77,8 +77,8 @@ func TestASlowRegistryFailsInTheStatedTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start := time.Now()
-				_, err := piped(t, !c.tls, c.serve).Releases(t.Context(), Reference{host: "localhost:1", repo: "widgets"})
-				if want := "oci://localhost:1/widgets: the registry localhost:1 timed out: it " + c.want; fmt.Sprint(err) != want || time.Since(start) > c.within {
+				_, err := piped(t, !c.tls, c.serve).Releases(t.Context(), Reference{host: "registry.test", repo: "widgets"})
+				if want := "oci://registry.test/widgets: the registry registry.test timed out: it " + c.want; fmt.Sprint(err) != want || time.Since(start) > c.within {
 					t.Errorf("after %s: %v", time.Since(start), err)
 				}
 			})
@@ -102,7 +102,7 @@ func TestASlowLinkIsWaitedFor(t *testing.T) {
 			}
 			fmt.Fprint(conn, "\r\n0\r\n\r\n")
 		})
-		response, err := c.http.Client.Post("http://localhost:1/", "", bytes.NewReader(make([]byte, size)))
+		response, err := c.http.Client.Post("http://registry.test/", "", bytes.NewReader(make([]byte, size)))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -24,22 +23,15 @@ const (
 	tagsPerPage = 1000
 )
 
-func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Repository, error) {
+func (c *Client) openRemote(ref Reference) (*remote.Repository, error) {
 	c.connect.Do(func() { c.http, c.err = newHTTPClient(c.Access) })
 	if c.err != nil {
 		return nil, c.err
 	}
-	plain := c.Access.PlainHTTP
-	if !plain && isLoopback(ref.host) {
-		var err error
-		if plain, err = c.lacksTLS(ctx, ref.host); err != nil {
-			return nil, err
-		}
-	}
 	return &remote.Repository{
 		Client:           c.http,
 		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
-		PlainHTTP:        plain,
+		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && c.Access.CA == nil,
 		SkipReferrersGC:  true,
 		TagListPageSize:  tagsPerPage,
 		MaxMetadataBytes: maxSummarySize,
@@ -73,7 +65,7 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 	}
 	return &auth.Client{
 		Client: &http.Client{
-			Transport: &retry.Transport{Base: paced{base}, Policy: func() retry.Policy { return &patience{} }},
+			Transport: &retry.Transport{Base: paced{base}, Policy: func() retry.Policy { return &retryPolicy{} }},
 		},
 		Header:     http.Header{"User-Agent": {"crdpm"}},
 		Cache:      auth.NewCache(),
@@ -85,30 +77,4 @@ func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	addr, err := netip.ParseAddr(name)
 	return name == "localhost" || err == nil && addr.IsLoopback()
-}
-
-// lacksTLS reports whether host answers a handshake in plain HTTP, or has
-// nothing on the port that TLS would use by default. It fails for a host that is
-// too slow, which would only be waited for again.
-func (c *Client) lacksTLS(ctx context.Context, host string) (bool, error) {
-	if known, ok := c.plain.Load(host); ok {
-		return known.(bool), nil
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/v2/", http.NoBody)
-	if err != nil {
-		return false, err
-	}
-	response, err := c.http.Client.Do(request)
-	if err == nil {
-		response.Body.Close()
-	}
-	if plain := errors.Is(err, http.ErrSchemeMismatch); plain || err == nil {
-		c.plain.Store(host, plain)
-		return plain, nil
-	}
-	if slownessOf(err) != "" {
-		return false, err
-	}
-	dial, ok := errors.AsType[*net.OpError](err)
-	return ok && dial.Op == "dial", nil
 }

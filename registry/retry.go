@@ -3,16 +3,16 @@ package registry
 import (
 	"errors"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"syscall"
 	"time"
+
+	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
 const (
-	firstPause = 50 * time.Millisecond
-	lastPause  = 2 * time.Second
+	lastPause = 2 * time.Second
 	// maxWait bounds the pauses of one request, whatever the registry asks for.
 	maxWait = time.Minute
 
@@ -21,12 +21,14 @@ const (
 	retriesIfFailing   = 4
 )
 
-// patience decides when to repeat one request. A registry that cannot be
+var backoff = retry.ExponentialBackoff(50*time.Millisecond, 2, 0.5)
+
+// A retryPolicy decides when to repeat one request. A registry that cannot be
 // reached at all is not tried again: that is worth telling at once.
-type patience struct{ waited time.Duration }
+type retryPolicy struct{ waited time.Duration }
 
 // Retry returns a negative pause to give up.
-func (p *patience) Retry(attempt int, response *http.Response, err error) (time.Duration, error) {
+func (p *retryPolicy) Retry(attempt int, response *http.Response, err error) (time.Duration, error) {
 	var retries int
 	switch {
 	case err != nil:
@@ -41,8 +43,7 @@ func (p *patience) Retry(attempt int, response *http.Response, err error) (time.
 	if attempt >= retries {
 		return -1, nil
 	}
-	pause := min(firstPause<<attempt, lastPause)
-	pause = max(pause/2+rand.N(pause), retryAfter(response))
+	pause := max(min(backoff(attempt, nil), lastPause), retryAfter(response))
 	p.waited += pause
 	if p.waited > maxWait {
 		return -1, nil
@@ -50,7 +51,7 @@ func (p *patience) Retry(attempt int, response *http.Response, err error) (time.
 	return pause, nil
 }
 
-// retryAfter reads both forms of the header: seconds, and a date.
+// retryAfter reads both forms of the header, seconds and a date, where oras-go reads seconds, and only for a 429.
 func retryAfter(response *http.Response) time.Duration {
 	if response == nil {
 		return 0

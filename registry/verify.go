@@ -62,7 +62,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 		}
 	})
 	v.finder = sync.OnceValues(func() (*signatureFinder, error) {
-		s, err := c.open(ctx, repository)
+		s, err := c.open(repository)
 		if err != nil {
 			return nil, err
 		}

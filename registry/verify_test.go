@@ -159,12 +159,14 @@ type wiretap struct {
 	mu     sync.Mutex
 	paths  []string
 	refuse int
+	// barred is a request that is refused whenever it comes.
+	barred atomic.Value
 }
 
 func (tap *wiretap) handle(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	tap.mu.Lock()
 	tap.paths = append(tap.paths, r.Method+" "+r.URL.Path)
-	refused := len(tap.paths) == tap.refuse
+	refused := len(tap.paths) == tap.refuse || tap.barred.Load() == r.Method+" "+r.URL.Path
 	tap.mu.Unlock()
 	if refused {
 		w.WriteHeader(http.StatusForbidden)
@@ -190,16 +192,17 @@ func TestAFailureToFetchASignatureRejectsNothing(t *testing.T) {
 	ref := proxy(t, tap.handle)
 	signers := must(registry.ParseSigners(&v1alpha1.Verify{PublicKeys: []string{publishSigned(t, ref).PEM}}))
 	releases := must(new(registry.Client).Releases(t.Context(), ref))
-	for n := 1; ; n++ {
-		tap.reset(n)
+	tap.reset(0)
+	trusted, rejected, err := new(registry.Client).Verify(t.Context(), releases, signers)
+	if len(trusted) != 2 || len(rejected) != 1 || !strings.Contains(rejected[0].Remedy, "/apis/widgets@"+releases[2].Digest) {
+		t.Errorf("undisturbed, it trusts %d and rejects %v: %v", len(trusted), rejected, err)
+	}
+	// By name and not by count, since a request that one round gave up can arrive in the next.
+	for _, request := range tap.reset(0) {
+		tap.barred.Store(request)
 		trusted, rejected, err := new(registry.Client).Verify(t.Context(), releases, signers)
-		if requests := tap.reset(0); len(requests) < n {
-			if len(trusted) != 2 || len(rejected) != 1 || !strings.Contains(rejected[0].Remedy, "/apis/widgets@"+releases[2].Digest) {
-				t.Errorf("undisturbed, it trusts %d and rejects %v: %v", len(trusted), rejected, err)
-			}
-			return
-		} else if _, ok := errors.AsType[*registry.Error](err); !ok {
-			t.Fatalf("with %s refused, it trusts %d and rejects %d: %v", requests[n-1], len(trusted), len(rejected), err)
+		if _, ok := errors.AsType[*registry.Error](err); !ok {
+			t.Errorf("with %s refused, it trusts %d and rejects %d: %v", request, len(trusted), len(rejected), err)
 		}
 	}
 }
