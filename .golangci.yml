@@ -103,7 +103,7 @@ linters:
           deny:
             - {pkg: github.com/crdpm/crdpm/pkg/cluster, desc: imports run downward}
         below-registry:
-          files: [$all, "!${config-path}/{examples,cmd,controller,pkg/cluster,registry}/**"]
+          files: [$all, "!${config-path}/{examples,cmd,controller,pkg/cluster,internal/source,registry}/**"]
           deny:
             - {pkg: github.com/crdpm/crdpm/registry, desc: imports run downward}
         below-solver:

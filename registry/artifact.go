@@ -36,16 +36,22 @@ func checkName(name string) error {
 	return nil
 }
 
-func checkTerms(terms release.Terms) error {
-	if key := terms.VersionAnnotation; key != "" && len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
-		return fmt.Errorf("the version annotation %q is not the key of an annotation, such as example.com/version", key)
+// CheckNames fails if the export's name or a version annotation is one that Publish would refuse.
+func (d *Draft) CheckNames() error {
+	if err := checkName(d.Export); err != nil {
+		return err
+	}
+	for _, terms := range d.Terms {
+		if key := terms.VersionAnnotation; key != "" && len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+			return fmt.Errorf("the version annotation %q is not the key of an annotation, such as example.com/version", key)
+		}
 	}
 	return nil
 }
 
 // build validates and packs the channels side by side.
 func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
-	if err := checkName(d.Export); err != nil {
+	if err := d.CheckNames(); err != nil {
 		return nil, err
 	}
 	if size := len(d.Version.String()); size == 0 || size > maxVersionSize {
@@ -54,12 +60,6 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	channels := slices.DeleteFunc(release.Channels(), func(c release.Channel) bool { return d.Channels[c] == nil })
 	if len(channels) == 0 {
 		return nil, errors.New("a release needs a standard or an experimental channel")
-	}
-
-	for _, terms := range d.Terms {
-		if err := checkTerms(terms); err != nil {
-			return nil, err
-		}
 	}
 
 	a := &artifact{}

@@ -20,9 +20,8 @@ type Break struct {
 	Changes []diff.Change   `json:"changes"`
 }
 
-// breaks compares the standard channel of a draft with its neighbours in the
-// history.
-func (c *Client) breaks(ctx context.Context, draft *Draft, history []*Release) ([]Break, error) {
+// DraftBreaks compares the standard channel of a draft with its neighbours in the history.
+func (c *Client) DraftBreaks(ctx context.Context, draft *Draft, history []*Release) ([]Break, error) {
 	if !draft.promisesCompatibility() {
 		return nil, nil
 	}

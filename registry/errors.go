@@ -22,6 +22,13 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// IsTemporary reports whether err lies with a repository and not with a release, so that a second try may succeed.
+func IsTemporary(err error) bool {
+	_, ours := errors.AsType[*Error](err)
+	_, flawed := errors.AsType[*flaw](err)
+	return ours && !flawed && !errors.Is(err, ErrImmutable)
+}
+
 // blame makes *err an Error about ref, unless it is about a reference already.
 func blame(ref Reference, err *error) {
 	if _, told := errors.AsType[*Error](*err); *err != nil && !told {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 )
 
@@ -18,16 +19,15 @@ var (
 	bareForge  = regexp.MustCompile(`^` + forges)
 	// browserURL is the page of a folder or a file, as a browser shows it.
 	browserURL = regexp.MustCompile(`^(https?://[^/]+/[^/]+/.+?)(?:/-)?/(?:tree|blob)/[^/]+/?(.*)$`)
-	shellWord  = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 )
 
-func isGitURL(text string) bool {
-	return !strings.HasPrefix(text, remoteScheme) && gitURL.MatchString(text)
+func isGitURL(given string) bool {
+	return !strings.HasPrefix(given, remoteScheme) && gitURL.MatchString(given)
 }
 
 // gitURLError gives the command that makes releases of a Git repository's tags.
-func gitURLError(text string) error {
-	parsed, _ := gitrepo.ParseURL(text) // It is only shown.
+func gitURLError(given string) error {
+	parsed, _ := gitrepo.ParseURL(given) // It is only shown.
 	url := strings.TrimRight(toolPrefix.ReplaceAllString(parsed.String(), ""), "/")
 	folder := ""
 	if bareForge.MatchString(url) {
@@ -42,12 +42,5 @@ func gitURLError(text string) error {
 	}
 	return fmt.Errorf("%q looks like a Git repository, and releases come from oci://HOST/REPOSITORY or oci-layout:FOLDER. "+
 		"To publish its tags there, run:\n  crdpm import oci://REGISTRY/%s --git %s --tags '*' --standard %s",
-		parsed, name, shellQuote(url), shellQuote(cmp.Or(folder, "FOLDER")))
-}
-
-func shellQuote(word string) string {
-	if shellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		parsed, name, text.ShellWord(url), text.ShellWord(cmp.Or(folder, "FOLDER")))
 }

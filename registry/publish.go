@@ -83,7 +83,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	}
 	p := &Publication{Release: a.release(ref), Gaps: gaps}
 	if !opts.AllowBreaking || opts.DryRun {
-		if p.Breaks, err = c.breaks(ctx, draft, history); err != nil {
+		if p.Breaks, err = c.DraftBreaks(ctx, draft, history); err != nil {
 			return nil, err
 		}
 	}

@@ -129,10 +129,8 @@ func (a *app) releases(ctx context.Context, cmd *cobra.Command, args []string, _
 // candidates are those of the files' exports, as NAME=VERSION/CHANNEL.
 func (a *app) candidates(ctx context.Context, cmd *cobra.Command, _ []string, _ string) (words []string) {
 	for _, extension := range a.objectsOf(cmd).Extensions {
-		for _, r := range a.releasesIn(ctx, extension.Spec.Source) {
-			for _, channel := range r.Channels {
-				words = append(words, extension.Name+"="+r.Version.String()+"/"+string(channel.Channel))
-			}
+		for _, c := range registry.Candidates(a.releasesIn(ctx, extension.Spec.Source)) {
+			words = append(words, extension.Name+"="+c.Version.String()+"/"+string(c.Channel))
 		}
 	}
 	return words

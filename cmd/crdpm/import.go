@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/catalog/changelog"
+	"github.com/crdpm/crdpm/internal/source/gitimport"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -17,7 +18,7 @@ type importFlags struct {
 	exportFlags
 	tags                   string
 	standard, experimental []string
-	opts                   registry.ImportOptions
+	opts                   gitimport.Options
 }
 
 func (a *app) importTags() *cobra.Command {
@@ -64,8 +65,8 @@ failed, where running it again may help.`,
 			return err
 		}
 		opts.MayPrompt = isTerminal(a.stdin) && isTerminal(a.stderr)
-		opts.Progress = func(done, total int, tag *registry.ImportedTag) { a.noteImport(done, total, tag, opts.DryRun) }
-		tags, err := a.registry.Import(cmd.Context(), ref, opts)
+		opts.Progress = func(done, total int, tag *gitimport.Outcome) { a.noteImport(done, total, tag, opts.DryRun) }
+		tags, err := gitimport.Import(cmd.Context(), a.registry, ref, opts)
 		if len(tags) == 0 {
 			return err
 		}
@@ -79,7 +80,7 @@ failed, where running it again may help.`,
 		if err := report(a.stdout, *output, result, tellImported); err != nil {
 			return err
 		}
-		if err == nil && slices.ContainsFunc(tags, func(tag registry.ImportedTag) bool { return tag.Retry }) {
+		if err == nil && slices.ContainsFunc(tags, func(tag gitimport.Outcome) bool { return tag.Retry }) {
 			return fmt.Errorf("the import into %s is incomplete, since a server failed: run it again to resume", ref)
 		} else if err != nil {
 			return err
@@ -89,7 +90,7 @@ failed, where running it again may help.`,
 	return cmd
 }
 
-func (f *importFlags) options(cmd *cobra.Command) (opts registry.ImportOptions, err error) {
+func (f *importFlags) options(cmd *cobra.Command) (opts gitimport.Options, err error) {
 	switch {
 	case f.opts.Git == "":
 		return opts, usageError(cmd, "--git is missing")
@@ -108,7 +109,7 @@ func (f *importFlags) options(cmd *cobra.Command) (opts registry.ImportOptions, 
 	return opts, err
 }
 
-func (a *app) noteImport(done, total int, tag *registry.ImportedTag, dryRun bool) {
+func (a *app) noteImport(done, total int, tag *gitimport.Outcome, dryRun bool) {
 	if tag == nil {
 		a.note("Fetching %s", text.Count(total, "tag"))
 		return
@@ -152,7 +153,7 @@ func (r tagResult) word(dryRun bool) string {
 	return string(r)
 }
 
-func importedTagOf(tag *registry.ImportedTag) importedTag {
+func importedTagOf(tag *gitimport.Outcome) importedTag {
 	t := importedTag{Tag: tag.Tag, Commit: tag.Commit, Version: tag.Version, Result: tagImported, Paths: tag.Paths, Breaks: tag.Breaks}
 	if tag.Err != nil {
 		t.Result, t.Reason = tagFailed, tag.Err.Error()

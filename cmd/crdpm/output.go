@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/text/plainjson"
 )
 
 // A format is how a result is told.
@@ -33,10 +33,7 @@ func outputFlag(cmd *cobra.Command, more ...format) *format {
 // report writes a result as JSON, or as the text that tell makes of it.
 func report[T any](w io.Writer, f format, result T, tell func(*page, T)) error {
 	if f == formatJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result)
+		return plainjson.Print(w, result)
 	}
 	p := page{colour: wantsColour(w)}
 	tell(&p, result)

@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,6 +49,16 @@ func Lines(s string) string {
 }
 
 func isHidden(r rune) bool { return !unicode.IsGraphic(r) }
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWord quotes a word of a suggested command, if a shell would need that.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
 
 // Count returns a number with its noun, as in "1 CRD" and "2 CRDs".
 func Count(n int, noun string) string {

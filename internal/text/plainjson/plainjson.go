@@ -1,19 +1,28 @@
-// Package plainjson writes the content of objects as JSON in one form: compact,
-// with sorted keys, and with <, > and & as they are.
+// Package plainjson writes JSON in one form: with the keys of maps sorted, and
+// with <, > and & as they are.
 package plainjson
 
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 )
 
-// Marshal gives equal values equal bytes.
+// Marshal is compact, and gives equal values equal bytes.
 func Marshal(v any) ([]byte, error) {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	if err := encode(&out, v, ""); err != nil {
 		return nil, err
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+// Print writes indented lines, for people to read too.
+func Print(w io.Writer, v any) error { return encode(w, v, "  ") }
+
+func encode(w io.Writer, v any, indent string) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	return encoder.Encode(v)
 }

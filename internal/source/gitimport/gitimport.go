@@ -1,4 +1,5 @@
-package registry
+// Package gitimport publishes the tags of a Git repository as releases.
+package gitimport
 
 import (
 	"cmp"
@@ -9,10 +10,11 @@ import (
 
 	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
 )
 
-// ImportOptions say which tags of a Git repository become releases, and where their CRDs are.
-type ImportOptions struct {
+// Options say which tags of a Git repository become releases, and where their CRDs are.
+type Options struct {
 	// Git is whatever the user's git can fetch from. Credentials in it are never told.
 	Git string
 	// MayPrompt lets git ask for credentials on the terminal.
@@ -32,29 +34,29 @@ type ImportOptions struct {
 	DryRun bool
 	// Progress, if set, is told how many of the missing versions are done: first
 	// with no tag, before they are fetched, and then with each one.
-	Progress func(done, total int, tag *ImportedTag)
+	Progress func(done, total int, tag *Outcome)
 }
 
-// An ImportedTag is what became of one version.
-type ImportedTag struct {
+// An Outcome is what became of one version.
+type Outcome struct {
 	Version release.Version
 	// Tag is the name in Git, and Commit what it leads to.
 	Tag, Commit string
 	// Release is nil if Err is set.
-	Release *Release
+	Release *registry.Release
 	// Existed is set where the version was published already.
 	Existed bool
 	// Paths are the candidates that were taken.
 	Paths map[release.Channel]string
 	// Breaks are what would have made Publish refuse.
-	Breaks []Break
+	Breaks []registry.Break
 	Err    error
 	// Retry is set where Err lies with Git's server or the registry, and not with the tag.
 	Retry bool
 }
 
 // After this many versions in a row have failed for want of a server, the rest are not tried.
-const importPatience = 3
+const maxOutages = 3
 
 var errNotTried = errors.New("not tried, after the failures before it")
 
@@ -62,8 +64,8 @@ var errNotTried = errors.New("not tried, after the failures before it")
 // outcome for each selected version, lowest first. It records history as it was:
 // a breaking change is only reported. A version that fails does not stop the rest.
 // If ctx ends, the outcomes so far come with its error.
-func (c *Client) Import(ctx context.Context, ref Reference, opts ImportOptions) ([]ImportedTag, error) {
-	im, err := c.newImporter(ctx, ref, opts)
+func Import(ctx context.Context, c *registry.Client, ref registry.Reference, opts Options) ([]Outcome, error) {
+	im, err := newImporter(ctx, c, ref, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +80,11 @@ func (c *Client) Import(ctx context.Context, ref Reference, opts ImportOptions) 
 	}
 
 	var (
-		outcomes []ImportedTag
+		outcomes []Outcome
 		missing  []taggedVersion
 	)
 	for _, v := range versions {
-		if i := slices.IndexFunc(im.history, func(r *Release) bool { return r.Version == v.version }); i >= 0 {
+		if i := slices.IndexFunc(im.history, func(r *registry.Release) bool { return r.Version == v.version }); i >= 0 {
 			outcome := v.outcome()
 			outcome.Release, outcome.Existed = im.history[i], true
 			outcomes = append(outcomes, outcome)
@@ -91,32 +93,32 @@ func (c *Client) Import(ctx context.Context, ref Reference, opts ImportOptions) 
 		}
 	}
 	outcomes = append(outcomes, im.importAll(ctx, missing)...)
-	slices.SortFunc(outcomes, func(a, b ImportedTag) int { return a.Version.Compare(b.Version) })
+	slices.SortFunc(outcomes, func(a, b Outcome) int { return a.Version.Compare(b.Version) })
 	return outcomes, ctx.Err()
 }
 
 // An importer is one run of Import.
 type importer struct {
-	ImportOptions
-	client *Client
-	ref    Reference
+	Options
+	client *registry.Client
+	ref    registry.Reference
 	url    gitrepo.URL
 	repo   *gitrepo.Repository
 	// history is what is published, lowest first.
-	history []*Release
+	history []*registry.Release
 }
 
 // newImporter refuses whatever would fail at every tag.
-func (c *Client) newImporter(ctx context.Context, ref Reference, opts ImportOptions) (_ *importer, err error) {
+func newImporter(ctx context.Context, c *registry.Client, ref registry.Reference, opts Options) (_ *importer, err error) {
 	if ref.IsRelease() {
 		return nil, fmt.Errorf("%s names one release: give the repository alone, and select versions by their tags", ref)
 	}
-	im := &importer{ImportOptions: opts, client: c, ref: ref}
+	im := &importer{Options: opts, client: c, ref: ref}
 	if im.Progress == nil {
-		im.Progress = func(int, int, *ImportedTag) {}
+		im.Progress = func(int, int, *Outcome) {}
 	}
 	im.Export = cmp.Or(im.Export, ref.Name())
-	if err := cmp.Or(checkName(im.Export), checkTerms(im.Terms)); err != nil {
+	if err := im.newDraft(release.Version{}).CheckNames(); err != nil {
 		return nil, err
 	}
 	if im.Paths, err = repositoryPaths(opts.Paths); err != nil {
@@ -127,7 +129,7 @@ func (c *Client) newImporter(ctx context.Context, ref Reference, opts ImportOpti
 	}
 
 	listing, err := c.List(ctx, ref, "")
-	if err != nil && !errors.Is(err, ErrNoReleases) {
+	if err != nil && !errors.Is(err, registry.ErrNoReleases) {
 		return nil, err
 	}
 	im.history = listing.Releases
@@ -138,7 +140,7 @@ func (c *Client) newImporter(ctx context.Context, ref Reference, opts ImportOpti
 	return im, err
 }
 
-func (im *importer) importAll(ctx context.Context, versions []taggedVersion) (outcomes []ImportedTag) {
+func (im *importer) importAll(ctx context.Context, versions []taggedVersion) (outcomes []Outcome) {
 	if len(versions) == 0 {
 		return nil
 	}
@@ -147,7 +149,7 @@ func (im *importer) importAll(ctx context.Context, versions []taggedVersion) (ou
 	failures := 0
 	for i, v := range versions {
 		outcome := v.outcome()
-		if failures == importPatience {
+		if failures == maxOutages {
 			outcome.Err, outcome.Retry = errNotTried, true
 			outcomes = append(outcomes, outcome)
 			continue
@@ -156,7 +158,7 @@ func (im *importer) importAll(ctx context.Context, versions []taggedVersion) (ou
 		if outcome.Err != nil && ctx.Err() != nil {
 			break
 		}
-		if outcome.Retry = liesWithAServer(outcome.Err); outcome.Retry {
+		if outcome.Retry = isOutage(outcome.Err); outcome.Retry {
 			failures++
 		} else {
 			failures = 0
@@ -167,35 +169,33 @@ func (im *importer) importAll(ctx context.Context, versions []taggedVersion) (ou
 	return outcomes
 }
 
-func (im *importer) importOne(ctx context.Context, v taggedVersion, later []taggedVersion, outcome *ImportedTag) error {
+func (im *importer) importOne(ctx context.Context, v taggedVersion, later []taggedVersion, outcome *Outcome) error {
 	draft, paths, err := im.draft(ctx, v)
 	if err != nil {
 		return err
 	}
 	outcome.Paths = paths
-	p, err := im.client.Publish(ctx, im.ref, draft, PublishOptions{AllowBreaking: true, DryRun: im.DryRun})
+	p, err := im.client.Publish(ctx, im.ref, draft, registry.PublishOptions{AllowBreaking: true, DryRun: im.DryRun})
 	if err != nil {
 		return err
 	}
 	breaks := p.Breaks
 	if !im.DryRun {
 		// A release beyond the next version to come is about to get a nearer neighbour.
-		nearby := slices.DeleteFunc(slices.Clone(im.history), func(r *Release) bool {
+		nearby := slices.DeleteFunc(slices.Clone(im.history), func(r *registry.Release) bool {
 			return len(later) > 0 && r.Version.Compare(later[0].version) > 0
 		})
-		if breaks, err = im.client.breaks(ctx, draft, nearby); err != nil {
+		if breaks, err = im.client.DraftBreaks(ctx, draft, nearby); err != nil {
 			return fmt.Errorf("it is published, but comparing it with its neighbours failed: %w", err)
 		}
 		im.history = append(slices.Clip(im.history), p.Release)
-		slices.SortFunc(im.history, func(a, b *Release) int { return a.Version.Compare(b.Version) })
+		slices.SortFunc(im.history, func(a, b *registry.Release) int { return a.Version.Compare(b.Version) })
 	}
 	outcome.Release, outcome.Existed, outcome.Breaks = p.Release, p.Existed, breaks
 	return nil
 }
 
-func liesWithAServer(err error) bool {
+func isOutage(err error) bool {
 	_, git := errors.AsType[*gitrepo.RemoteError](err)
-	_, registry := errors.AsType[*Error](err)
-	_, flawed := errors.AsType[*flaw](err)
-	return git || registry && !flawed && !errors.Is(err, ErrImmutable)
+	return git || registry.IsTemporary(err)
 }

@@ -1,4 +1,4 @@
-package registry
+package gitimport
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
 )
 
 // repositoryPaths returns the paths as a tree spells them, without channels that have none.
@@ -56,7 +57,7 @@ func (im *importer) prefetch(ctx context.Context, versions []taggedVersion) {
 		for _, candidates := range im.Paths {
 			for _, candidate := range candidates {
 				found, err := manifest.Find(tree, candidate)
-				if liesWithAServer(err) {
+				if isOutage(err) {
 					return
 				}
 				if err == nil && len(found.Files()) > 0 {
@@ -69,15 +70,16 @@ func (im *importer) prefetch(ctx context.Context, versions []taggedVersion) {
 	_ = im.repo.FetchFiles(ctx, ids)
 }
 
+func (im *importer) newDraft(version release.Version) *registry.Draft {
+	terms := map[release.Channel]release.Terms{release.Standard: im.Terms, release.Experimental: im.Terms}
+	return &registry.Draft{Export: im.Export, Version: version, Terms: terms}
+}
+
 // draft reads a version, and says from which paths. Its tags must agree, since
 // a release of the wrong one could never be put right.
-func (im *importer) draft(ctx context.Context, v taggedVersion) (*Draft, map[release.Channel]string, error) {
+func (im *importer) draft(ctx context.Context, v taggedVersion) (*registry.Draft, map[release.Channel]string, error) {
 	first := v.tags[0]
-	d := &Draft{
-		Export:  im.Export,
-		Version: v.version,
-		Terms:   map[release.Channel]release.Terms{release.Standard: im.Terms, release.Experimental: im.Terms},
-	}
+	d := im.newDraft(v.version)
 	channels, paths, err := im.readTag(ctx, first)
 	if err != nil {
 		return nil, nil, err
@@ -88,12 +90,12 @@ func (im *importer) draft(ctx context.Context, v taggedVersion) (*Draft, map[rel
 			continue
 		}
 		theirs, _, err := im.readTag(ctx, other)
-		if liesWithAServer(err) {
+		if isOutage(err) {
 			return nil, nil, err
 		}
 		if err != nil || !maps.EqualFunc(channels, theirs, sameContent) {
 			return nil, nil, fmt.Errorf("the tags %s and %s hold different CRDs: take the first with --tag-prefix %s, or publish the other from a checkout",
-				first.Name, other.Name, shellQuote(im.TagPrefix+"v"))
+				first.Name, other.Name, text.ShellWord(im.TagPrefix+"v"))
 		}
 	}
 	return d, paths, nil
@@ -135,7 +137,7 @@ func (im *importer) readTag(ctx context.Context, tag gitrepo.Tag) (map[release.C
 func (im *importer) readCandidate(ctx context.Context, tree *gitrepo.Tree, candidate string) (*bundle.Bundle, error) {
 	if _, _, err := tree.Stat(candidate); errors.Is(err, fs.ErrNotExist) && !errors.Is(err, gitrepo.ErrOutside) {
 		return nil, nil
-	} else if liesWithAServer(err) {
+	} else if isOutage(err) {
 		return nil, err
 	}
 	found, err := manifest.Find(tree, candidate)

@@ -1,4 +1,4 @@
-package registry
+package gitimport
 
 import (
 	"errors"
@@ -21,8 +21,8 @@ type taggedVersion struct {
 	tags    []gitrepo.Tag
 }
 
-func (v taggedVersion) outcome() ImportedTag {
-	return ImportedTag{Version: v.version, Tag: v.tags[0].Name, Commit: v.tags[0].ID}
+func (v taggedVersion) outcome() Outcome {
+	return Outcome{Version: v.version, Tag: v.tags[0].Name, Commit: v.tags[0].ID}
 }
 
 // selectTags returns the wanted versions among tags that are sorted by name,
