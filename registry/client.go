@@ -61,7 +61,7 @@ type memory struct {
 	releases sync.Map // Reference → *Release
 	fields   sync.Map // digest → fieldpath.Tree, since most releases share most of them
 	kept     sync.Map // the layers that are known to be on disk
-	vouched  sync.Map // the vouchings that were found, since a certificate takes milliseconds to check
+	verified sync.Map // the signedReleases that were found, since a certificate takes milliseconds to check
 	warned   sync.Map // the warnings that were given
 }
 

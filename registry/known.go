@@ -59,7 +59,7 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	}
 	var mu sync.Mutex
 	entries := map[string][]byte{}
-	defer func() { c.remember(repository, entries) }() // Even a run that fails spares the next one some work.
+	defer func() { c.writeCache(repository, entries) }() // Even a run that fails spares the next one some work.
 	return all, parallel.Each(ctx, requestsAtOnce, missing, func(ctx context.Context, i int) (err error) {
 		defer blame(refs[i], &err)
 		r, err := readRelease(ctx, s, refs[i])
@@ -86,12 +86,12 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 		mu.Lock()
 		defer mu.Unlock()
 		all[i] = found{Release: r, fresh: true}
-		return c.learn(refs[i], r, entries)
+		return c.noteRelease(refs[i], r, entries)
 	})
 }
 
-// learn notes a release that was just read: in memory, and in entries for the cache.
-func (c *Client) learn(ref Reference, r *Release, entries map[string][]byte) error {
+// noteRelease notes a release that was just read: in memory, and in entries for the cache.
+func (c *Client) noteRelease(ref Reference, r *Release, entries map[string][]byte) error {
 	if c.disk(ref) != nil {
 		if err := c.memory().record(r, entries); err != nil {
 			return err

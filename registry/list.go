@@ -136,7 +136,7 @@ func (c *Client) list(ctx context.Context, repository Reference, export string) 
 			versions = append(versions, refs[i].version)
 		}
 	}
-	if err := c.rememberVersions(repository, versions); err != nil {
+	if err := c.cacheVersions(repository, versions); err != nil {
 		return Listing{}, err
 	}
 	if len(l.Releases)+len(l.Bad) == 0 {
@@ -164,7 +164,7 @@ func exportOf(all []found, wanted string) (most string) {
 
 // versions are those that the repository has, or offline those that it had when it was last listed.
 func (c *Client) versions(ctx context.Context, repository Reference) (versions []release.Version, err error) {
-	if c.Offline && json.Unmarshal(c.recall(repository, versionsKey), &versions) == nil {
+	if c.Offline && json.Unmarshal(c.readCache(repository, versionsKey), &versions) == nil {
 		return versions, nil
 	}
 	s, err := c.open(repository)
@@ -174,10 +174,10 @@ func (c *Client) versions(ctx context.Context, repository Reference) (versions [
 	return listVersions(ctx, s)
 }
 
-func (c *Client) rememberVersions(repository Reference, versions []release.Version) error {
+func (c *Client) cacheVersions(repository Reference, versions []release.Version) error {
 	data, err := json.Marshal(versions)
-	if before := c.recall(repository, versionsKey); err == nil && !bytes.Equal(data, before) && (before != nil || len(versions) > 0) {
-		c.remember(repository, map[string][]byte{versionsKey: data})
+	if before := c.readCache(repository, versionsKey); err == nil && !bytes.Equal(data, before) && (before != nil || len(versions) > 0) {
+		c.writeCache(repository, map[string][]byte{versionsKey: data})
 	}
 	return err
 }

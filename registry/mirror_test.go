@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/crdpm/crdpm/internal/test/testsign"
@@ -142,6 +145,31 @@ func TestMirrorResumesAfterAnyRequest(t *testing.T) {
 		wantMirrored(t, source, to, "", "v1.0.0:old+0")
 		if requests := tap.reset(0); slices.ContainsFunc(requests, containing("PUT")) {
 			t.Errorf("with nothing to do, it asks for %q", requests)
+		}
+	}
+}
+
+func TestMirrorRepeatsAThrottledUpload(t *testing.T) {
+	source := newFolder(t)
+	must(publish(t, source, draft(t, "v1.0.0", "size")))
+	var throttled sync.Map
+	to := proxy(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if _, again := throttled.LoadOrStore(r.Method+r.URL.String(), true); r.Method == http.MethodPut && !again {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	must(mirror(t, source, to, ""))
+	wantCopy(t, source, to)
+}
+
+func TestOthersCanReadAFolder(t *testing.T) {
+	dir := t.TempDir()
+	must(publish(t, reference("oci-layout:"+dir), draft(t, "v1.0.0", "size")))
+	for _, name := range []string{"index.json", "oci-layout"} {
+		if mode := must(os.Stat(filepath.Join(dir, name))).Mode(); runtime.GOOS != "windows" && mode != 0o644 {
+			t.Errorf("%s has the mode %s", name, mode)
 		}
 	}
 }

@@ -105,8 +105,8 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	}
 	// Its publisher knows best what a tag holds, whatever it held before.
 	entries := map[string][]byte{}
-	err = c.learn(ref, published, entries)
-	c.remember(ref, entries)
+	err = c.noteRelease(ref, published, entries)
+	c.writeCache(ref, entries)
 	p.Release = published
 	return p, err
 }

@@ -39,7 +39,7 @@ func (c *Client) Keep(ctx context.Context, r *Release, name release.Channel) (er
 	if _, err := c.layer(ctx, r, name); err != nil {
 		return err
 	}
-	if c.recall(r.repository, layerPrefix+r.Channel(name).layer.Digest.String()) == nil {
+	if c.readCache(r.repository, layerPrefix+r.Channel(name).layer.Digest.String()) == nil {
 		return fmt.Errorf("the %s layer cannot be written to the cache %s", name, c.disk(r.repository).Path())
 	}
 	c.memory().kept.Store(key, true)
@@ -52,7 +52,7 @@ func (c *Client) layer(ctx context.Context, r *Release, name release.Channel) ([
 		return nil, fmt.Errorf("the release has no %s channel, only %s", name, r.Channels[0].Channel)
 	}
 	key := layerPrefix + channel.layer.Digest.String()
-	if layer := c.recall(r.repository, key); layer != nil {
+	if layer := c.readCache(r.repository, key); layer != nil {
 		return layer, nil
 	}
 	s, err := c.open(r.repository)
@@ -66,7 +66,7 @@ func (c *Client) layer(ctx context.Context, r *Release, name release.Channel) ([
 	if err != nil {
 		return nil, fmt.Errorf("downloading the %s layer: %w", name, err)
 	}
-	c.remember(r.repository, map[string][]byte{key: layer})
+	c.writeCache(r.repository, map[string][]byte{key: layer})
 	return layer, nil
 }
 

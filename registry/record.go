@@ -43,11 +43,11 @@ func (c *Client) disk(ref Reference) *cache.Cache {
 	return c.memory().disk
 }
 
-func (c *Client) recall(ref Reference, key string) []byte {
+func (c *Client) readCache(ref Reference, key string) []byte {
 	return c.disk(ref).Get(ref.Repository().String(), key)
 }
 
-func (c *Client) remember(ref Reference, entries map[string][]byte) {
+func (c *Client) writeCache(ref Reference, entries map[string][]byte) {
 	c.spare(ref).Put(ref.Repository().String(), onlyTags(entries))
 	c.disk(ref).Put(ref.Repository().String(), entries)
 }

@@ -56,7 +56,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 	v := &verification{Client: c, signers: signers, cached: map[string][]byte{}, learnt: map[string][]byte{}}
 	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
 		for _, r := range releases {
-			if !v.isVouched(r) {
+			if !v.isVerified(r) {
 				v.cached[r.Digest] = bytes.Clone(get(signaturesPrefix + r.Digest))
 			}
 		}
@@ -69,7 +69,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 		return newSignatureFinder(ctx, s)
 	})
 	verdicts, err := parallel.Map(ctx, requestsAtOnce, releases, v.verdict)
-	c.remember(repository, v.learnt)
+	c.writeCache(repository, v.learnt)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,11 +113,11 @@ type verification struct {
 	learnt map[string][]byte
 }
 
-// A vouching is signers and a digest that one of them has signed, which stays true.
-type vouching struct{ signers, release digest.Digest }
+// A signedRelease is signers and a digest that one of them has signed, which stays true.
+type signedRelease struct{ signers, release digest.Digest }
 
-func (v *verification) isVouched(r *Release) bool {
-	_, ok := v.memory().vouched.Load(vouching{v.signers.id, digest.Digest(r.Digest)})
+func (v *verification) isVerified(r *Release) bool {
+	_, ok := v.memory().verified.Load(signedRelease{v.signers.id, digest.Digest(r.Digest)})
 	return ok
 }
 
@@ -138,7 +138,7 @@ func (v *verification) verdict(ctx context.Context, r *Release) (*Rejection, err
 
 // judge returns why a release is not trusted, or nothing.
 func (v *verification) judge(ctx context.Context, r *Release) (reason string, err error) {
-	if v.isVouched(r) {
+	if v.isVerified(r) {
 		return "", nil
 	}
 	var known []signature.Signature
@@ -176,7 +176,7 @@ func (v *verification) check(signatures []signature.Signature, subject digest.Di
 	for i := range signatures {
 		err := v.signers.policy.Check(&signatures[i], subject)
 		if err == nil {
-			v.memory().vouched.Store(vouching{v.signers.id, subject}, true)
+			v.memory().verified.Store(signedRelease{v.signers.id, subject}, true)
 			return ""
 		}
 		reason = text.Clip(text.Line(err.Error()), maxReason)

@@ -25,7 +25,7 @@ import (
 func (a *app) convert() *cobra.Command {
 	var (
 		files          []string
-		j              journey
+		j              releaseSpan
 		inPlace, check bool
 	)
 	cmd := &cobra.Command{
@@ -89,13 +89,13 @@ It exits 1, and writes nothing, if a rule fails or a field has no new place.`,
 	return cmd
 }
 
-// A journey is the releases between which manifests are converted.
-type journey struct {
+// A releaseSpan is the releases between which manifests are converted.
+type releaseSpan struct {
 	from, to release.Version
 	channel  release.Channel
 }
 
-func (a *app) reviser(ctx context.Context, name string, j journey) (_ *revise.Reviser, err error) {
+func (a *app) reviser(ctx context.Context, name string, j releaseSpan) (_ *revise.Reviser, err error) {
 	var own []release.Conversion
 	if !registry.IsReference(name) && !source.HoldsExport(name) {
 		if name, own, err = j.readExtension(a.stdin, name); err != nil {
@@ -135,7 +135,7 @@ func (a *app) reviser(ctx context.Context, name string, j journey) (_ *revise.Re
 }
 
 // readExtension returns the source and the conversions of a CrdExtension, and takes from it what no flag says.
-func (j *journey) readExtension(stdin io.Reader, path string) (reference string, own []release.Conversion, _ error) {
+func (j *releaseSpan) readExtension(stdin io.Reader, path string) (reference string, own []release.Conversion, _ error) {
 	objects, err := cluster.Load(stdin, "default", path)
 	if err != nil {
 		return "", nil, err

@@ -16,7 +16,7 @@ import (
 // be: a field beside it, or the same field at another level.
 func (c *checker) hint(path, key string, t reflect.Type) string {
 	meant, near := suggest.Nearest(key, slices.Collect(maps.Keys(fieldsOf(t))))
-	home, elsewhere := nearestHome(key, listIndex.ReplaceAllString(path, "[]"), c.root)
+	home, elsewhere := nearestStructWith(key, listIndex.ReplaceAllString(path, "[]"), c.root)
 	// A name that is right at another level is a likelier slip than a misspelling,
 	// unless that is only of letter case or of a plural.
 	sameWord := strings.EqualFold(strings.TrimSuffix(meant, "s"), strings.TrimSuffix(key, "s"))
@@ -29,9 +29,9 @@ func (c *checker) hint(path, key string, t reflect.Type) string {
 	return ""
 }
 
-// nearestHome returns the struct nearest to path that has a field called key.
-func nearestHome(key, path string, root reflect.Type) (string, bool) {
-	homes := homesOf(key, root)
+// nearestStructWith returns the struct nearest to path that has a field called key.
+func nearestStructWith(key, path string, root reflect.Type) (string, bool) {
+	homes := structsWithField(key, root)
 	if len(homes) == 0 {
 		return "", false
 	}
@@ -40,9 +40,9 @@ func nearestHome(key, path string, root reflect.Type) (string, bool) {
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-// homesOf returns the paths, shallowest first, of the structs within root that
+// structsWithField returns the paths, shallowest first, of the structs within root that
 // have a field called key. It leaves out status, which people do not write.
-func homesOf(key string, root reflect.Type) []string {
+func structsWithField(key string, root reflect.Type) []string {
 	type place struct {
 		path string
 		t    reflect.Type

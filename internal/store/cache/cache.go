@@ -61,7 +61,7 @@ func (c *Cache) Read(repository string, read func(get func(key string) []byte)) 
 	if c == nil {
 		return
 	}
-	c.tolerate(c.mend(c.view(func(tx *bbolt.Tx) (err error) {
+	c.warnOf(c.repair(c.view(func(tx *bbolt.Tx) (err error) {
 		if bucket := tx.Bucket([]byte(repository)); bucket != nil {
 			read(func(key string) (value []byte) {
 				// Damage must not unwind read, which would be left half done.
@@ -96,7 +96,7 @@ func (c *Cache) Put(repository string, entries map[string][]byte) {
 		}
 		return err
 	}
-	c.tolerate(c.persist(func() error { return c.update(put) }))
+	c.warnOf(c.withRepair(func() error { return c.update(put) }))
 }
 
 // seal puts a checksum before a value: bbolt has none for its data.
@@ -151,20 +151,20 @@ func withFile(path string, readOnly bool, f func(*bbolt.DB) error) error {
 	})
 }
 
-// persist runs f, and again if it met damage that could be mended.
-func (c *Cache) persist(f func() error) error {
+// withRepair runs f, and again if it met damage that could be repaired.
+func (c *Cache) withRepair(f func() error) error {
 	err := f()
 	if err == nil {
 		return nil
 	}
-	if err := c.mend(err); err != nil {
+	if err := c.repair(err); err != nil {
 		return err
 	}
 	return f()
 }
 
-// tolerate warns of a failure.
-func (c *Cache) tolerate(err error) {
+// warnOf warns of a failure.
+func (c *Cache) warnOf(err error) {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		c.warnOnce(fmt.Sprintf("going on without the cache %s, which another process keeps locked", c.path))
 	} else if err != nil {

@@ -38,9 +38,9 @@ func isCutOff(path string) bool {
 	return err == nil && info.Size() > 0 && info.Size() < 2*int64(os.Getpagesize())
 }
 
-// mend rebuilds the file from those of its entries that are whole, if err is
+// repair rebuilds the file from those of its entries that are whole, if err is
 // damage. It returns nil once that is done, and else what is wrong.
-func (c *Cache) mend(err error) error {
+func (c *Cache) repair(err error) error {
 	if !isDamage(err) {
 		return err
 	}

@@ -19,7 +19,7 @@ type Entry struct {
 
 // Entries returns all that there are, in order.
 func (c *Cache) Entries() (entries []Entry, _ error) {
-	err := c.persist(func() error {
+	err := c.withRepair(func() error {
 		entries = nil
 		return c.view(func(tx *bbolt.Tx) error {
 			return tx.ForEach(func(repository []byte, bucket *bbolt.Bucket) error {
@@ -49,7 +49,7 @@ func (c *Cache) Prune(keep func(repository, key string) bool) error {
 			})
 		})
 	}
-	if err := c.persist(func() error { return c.replace(fill) }); err != nil {
+	if err := c.withRepair(func() error { return c.replace(fill) }); err != nil {
 		return fmt.Errorf("pruning the cache %s: %w", c.path, err)
 	}
 	return nil

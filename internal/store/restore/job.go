@@ -174,7 +174,7 @@ func (j *job) create(ctx context.Context) (Result, error) {
 	if len(status) > 0 {
 		write := j.writeStatus
 		if !j.Write {
-			write = j.foreseeStatus
+			write = j.validateStatus
 		}
 		if err := write(ctx, o, status); err != nil {
 			return statusFailure(result, []string{".status"}, err)
@@ -212,8 +212,8 @@ func (j *job) writeStatus(ctx context.Context, o *object, status content) error 
 	}
 }
 
-// foreseeStatus stands in for a dry run on the status of an object that does not exist.
-func (j *job) foreseeStatus(ctx context.Context, o *object, status content) error {
+// validateStatus stands in for a dry run on the status of an object that does not exist.
+func (j *job) validateStatus(ctx context.Context, o *object, status content) error {
 	o = j.request(o, contentOf(o), j.resource.defaulted(j.through, status))
 	faults := slices.DeleteFunc(j.through.Validate(ctx, o.Object), func(e *field.Error) bool {
 		return !strings.HasPrefix(e.Field+".", "status.")

@@ -14,10 +14,10 @@ import (
 // collector would delete the object as soon as it is back.
 func (r *restorer) livingOwners(ctx context.Context, o *object) (living []metav1.OwnerReference, gone []string, err error) {
 	for _, owner := range o.GetOwnerReferences() {
-		switch lives, err := r.lives(ctx, owner, o.GetNamespace()); {
+		switch ownerExists, err := r.ownerExists(ctx, owner, o.GetNamespace()); {
 		case err != nil:
 			return nil, nil, fmt.Errorf("looking for its owner %s %s: %w", owner.Kind, owner.Name, err)
-		case lives:
+		case ownerExists:
 			living = append(living, owner)
 		default:
 			gone = append(gone, owner.Kind+" "+owner.Name)
@@ -26,7 +26,7 @@ func (r *restorer) livingOwners(ctx context.Context, o *object) (living []metav1
 	return living, gone, nil
 }
 
-func (r *restorer) lives(ctx context.Context, owner metav1.OwnerReference, namespace string) (bool, error) {
+func (r *restorer) ownerExists(ctx context.Context, owner metav1.OwnerReference, namespace string) (bool, error) {
 	mapping, err := r.mapper.RESTMapping(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
 	if meta.IsNoMatchError(err) {
 		return false, nil

@@ -30,7 +30,7 @@ func (r *resource) consolidate(copies []*saved) (states []*saved, earlier Result
 			states = append(states, c)
 			continue
 		case sameState:
-			states[i].absorb(c)
+			states[i].mergeEarlier(c)
 		}
 		if lost := c.lostFrom(states[max(i, 0)]); c.backup != latest.backup && len(lost) > 0 {
 			earlier.add(Result{Outcome: Incomplete, Missing: lost, Message: fmt.Sprintf(
@@ -40,8 +40,8 @@ func (r *resource) consolidate(copies []*saved) (states []*saved, earlier Result
 	return states, earlier
 }
 
-// absorb adds what an earlier copy of the same generation has, and s lacks.
-func (s *saved) absorb(earlier *saved) {
+// mergeEarlier adds what an earlier copy of the same generation has, and s lacks.
+func (s *saved) mergeEarlier(earlier *saved) {
 	mine, theirs := contentOf(s.object), contentOf(earlier.object)
 	// A generation does not vouch for the status.
 	if s.GetResourceVersion() != earlier.GetResourceVersion() && !holds(statusOf(mine), statusOf(without(theirs, earlier.losses))) {

@@ -36,14 +36,14 @@ func (e *RemoteError) Error() string { return fmt.Sprintf("%s: %v", e.URL, e.Err
 
 func (e *RemoteError) Unwrap() error { return e.Err }
 
-// A saidError is what git wrote when it failed. Only what is shown is free of credentials.
-type saidError struct{ shown, raw string }
+// A gitError is what git wrote when it failed. Only what is shown is free of credentials.
+type gitError struct{ shown, raw string }
 
-func (e *saidError) Error() string { return "git says: " + e.shown }
+func (e *gitError) Error() string { return "git says: " + e.shown }
 
-// says reports whether git failed with some words, which redaction might have broken up.
-func says(err error, words string) bool {
-	said, ok := errors.AsType[*saidError](err)
+// failedWith reports whether git failed with some words, which redaction might have broken up.
+func failedWith(err error, words string) bool {
+	said, ok := errors.AsType[*gitError](err)
 	return ok && strings.Contains(said.raw, words)
 }
 
@@ -70,7 +70,7 @@ func (r *Repository) ask(ctx context.Context, timeout time.Duration, c call) ([]
 	if err == nil {
 		return out, nil
 	}
-	if says(err, "terminal prompts disabled") {
+	if failedWith(err, "terminal prompts disabled") {
 		err = fmt.Errorf("%w; if the repository exists, give git a credential helper for it", err)
 	}
 	return nil, &RemoteError{r.url, err}
@@ -112,13 +112,13 @@ func (r *Repository) run(ctx context.Context, c call) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("git is not on PATH: install Git 2.29 or later")
 	case exited && len(bytes.TrimSpace(stderr.data)) > 0:
-		return nil, &saidError{shown: r.complaint(stderr), raw: string(stderr.data)}
+		return nil, &gitError{shown: r.stderrSummary(stderr), raw: string(stderr.data)}
 	}
 	return nil, fmt.Errorf("git %s: %w", c.args[0], err)
 }
 
-// complaint returns the last lines of stderr as one, without credentials.
-func (r *Repository) complaint(stderr *capped) string {
+// stderrSummary returns the last lines of stderr as one, without credentials.
+func (r *Repository) stderrSummary(stderr *capped) string {
 	said := string(stderr.data)
 	if stderr.overflowed { // The cut may have left half a secret.
 		said = said[:strings.LastIndex(said, "\n")+1]

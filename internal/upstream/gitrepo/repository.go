@@ -106,11 +106,11 @@ func (r *Repository) Fetch(ctx context.Context, tags ...Tag) error {
 		flags = []string{"--depth=1"}
 	}
 	err := r.fetch(ctx, refspecs, flags...)
-	if r.shallow && says(err, "does not support shallow") {
+	if r.shallow && failedWith(err, "does not support shallow") {
 		// The server has only static files. From one of those, git must not fetch into
 		// a copy that ever had a filter: it starts another fetch for each object, without end.
 		r.shallow = false
-		return r.unfilter(ctx, tags...)
+		return r.refetchWhole(ctx, tags...)
 	}
 	if err != nil {
 		return err
@@ -140,8 +140,8 @@ func (r *Repository) FetchFiles(ctx context.Context, ids []string) error {
 		return nil
 	}
 	err := r.fetch(ctx, ids)
-	if says(err, "unadvertised object") { // The server leaves files out, and then does not hand them over.
-		return r.unfilter(ctx)
+	if failedWith(err, "unadvertised object") { // The server leaves files out, and then does not hand them over.
+		return r.refetchWhole(ctx)
 	}
 	if err != nil {
 		return err
@@ -152,8 +152,8 @@ func (r *Repository) FetchFiles(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// unfilter starts over, and gets the tags so far and some more with all their files.
-func (r *Repository) unfilter(ctx context.Context, more ...Tag) error {
+// refetchWhole starts over, and gets the tags so far and some more with all their files.
+func (r *Repository) refetchWhole(ctx context.Context, more ...Tag) error {
 	tags := slices.AppendSeq(slices.Clone(more), maps.Values(r.fetched))
 	r.filtered = false
 	if err := r.reset(ctx); err != nil {
