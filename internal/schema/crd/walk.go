@@ -2,7 +2,6 @@ package crd
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -63,7 +62,13 @@ func Children(node *props) iter.Seq2[fieldpath.Step, *props] {
 		if node == nil {
 			return
 		}
-		for _, name := range slices.Sorted(maps.Keys(node.Properties)) {
+		// Most nodes are leaves, for which slices.Sorted would allocate too.
+		names := make([]string, 0, len(node.Properties))
+		for name := range node.Properties {
+			names = append(names, name)
+		}
+		slices.Sort(names)
+		for _, name := range names {
 			if !yield(fieldpath.Field(name), new(node.Properties[name])) {
 				return
 			}
