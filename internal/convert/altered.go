@@ -21,7 +21,7 @@ func Altered(sent, answer schema.Object, moved []fieldpath.Path) fieldpath.Path 
 type comparison struct{ moved []fieldpath.Path }
 
 func (c comparison) altered(sent, answer any, present bool, at fieldpath.Path) fieldpath.Path {
-	same := false
+	var same bool
 	switch sent := sent.(type) {
 	case schema.Object:
 		var fields schema.Object

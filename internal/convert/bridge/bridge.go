@@ -140,7 +140,7 @@ func Read(def *definition) *Bridge {
 		b   Bridge
 		was replaced
 	)
-	if json.Unmarshal([]byte(def.Annotations[Annotation]), &b.State) != nil || b.Format != format || unpack(b.State.Old, &was) != nil {
+	if json.Unmarshal([]byte(def.Annotations[Annotation]), &b.State) != nil || b.Format != format || unpack(b.Old, &was) != nil {
 		return nil
 	}
 	old := *def
