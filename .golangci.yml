@@ -23,6 +23,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - intrange
@@ -42,8 +43,12 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
+      - {path-except: internal/engine/(planner|examine)/, linters: [forbidigo]}
 
   settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^kube\.(Writer|Client|New)$', msg: what decides has only a Reader}
     govet:
       enable: [nilness, unusedwrite]
     modernize:
@@ -77,39 +82,119 @@ linters:
         - name: unexported-return
         - name: var-declaration
 
-    # Imports run downward only:
-    #   examples, cmd, controller, pkg/cluster, registry, solver, the rest of pkg and internal.
-    # Each rule names a layer, and keeps everything below it from importing it.
+    # Imports between folders run one way: a folder may import only those whose rule comes after its own.
+    # Each rule names the folders above it, which alone may import it, or else those below, which may not.
     depguard:
       rules:
-        below-examples:
+        examples:
           files: [$all, "!${config-path}/examples/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/examples, desc: imports run downward}
-        below-cmd:
-          files: [$all, "!${config-path}/{examples,cmd}/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/cmd, desc: imports run downward}
-        below-crdpm:
+          deny: [{pkg: github.com/crdpm/crdpm/examples}]
+        cmd:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/cmd}]
+        controller:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/controller}]
+        cluster:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/cluster}]
+        engine:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/engine/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine}]
+        source:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/{engine,source}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/source}]
+        registry:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/{engine,source}/**", "!${config-path}/registry/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/registry}]
+        solver:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/{engine,source}/**", "!${config-path}/registry/**", "!${config-path}/solver/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/solver}]
+        catalog:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/{engine,source,catalog}/**", "!${config-path}/registry/**", "!${config-path}/solver/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/catalog}]
+        scan:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/cluster/**", "!${config-path}/internal/{engine,source,catalog,scan}/**", "!${config-path}/registry/**", "!${config-path}/solver/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/scan}]
+        diff:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/{cluster,diff}/**", "!${config-path}/internal/{engine,source,catalog,scan}/**", "!${config-path}/registry/**", "!${config-path}/solver/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/diff}]
+        bundle:
+          files: [$all, "!${config-path}/examples/**", "!${config-path}/cmd/**", "!${config-path}/controller/**", "!${config-path}/pkg/{cluster,diff,bundle}/**", "!${config-path}/internal/{engine,source,catalog,scan,test}/**", "!${config-path}/registry/**", "!${config-path}/solver/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/bundle}]
+        convert:
+          files: ["!$test", "${config-path}/internal/{admission,kinds,manifest,store,upstream,proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/convert}]
+        admission:
+          files: ["${config-path}/internal/{kinds,manifest,store,upstream,proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/admission}]
+        kinds:
+          files: ["${config-path}/internal/{manifest,store,upstream,proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/kinds}]
+        manifest:
+          files: ["${config-path}/internal/{store,upstream,proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/manifest}]
+        store:
+          files: ["${config-path}/internal/{upstream,proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/store}]
+        upstream:
+          files: ["${config-path}/internal/{proof,schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/upstream}]
+        proof:
+          files: ["${config-path}/internal/{schema,text,parallel}/**", "${config-path}/pkg/{release,fieldpath,apis}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/proof}]
+        schema:
+          files: ["${config-path}/pkg/{release,fieldpath,apis}/**", "${config-path}/internal/{text,parallel}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/schema}]
+        release:
+          files: ["${config-path}/pkg/{fieldpath,apis}/**", "${config-path}/internal/{text,parallel}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/release}]
+        fieldpath:
+          files: ["${config-path}/pkg/apis/**", "${config-path}/internal/{text,parallel}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/fieldpath}]
+        apis:
+          files: ["${config-path}/internal/{text,parallel}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/pkg/apis}]
+        text:
+          files: ["${config-path}/internal/parallel/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/text}]
+
+        # So do those within the engine, where a rollout also knows nothing of the planner.
+        engine-planner:
+          files: ["${config-path}/internal/{engine/rollout,engine/examine,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/planner$}]
+        engine-rollout:
+          files: ["${config-path}/internal/{engine/examine,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout$}]
+        engine-examine:
+          files: ["${config-path}/internal/{engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/examine$}]
+        engine-kube:
+          files: ["${config-path}/internal/{engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/kube$}]
+        engine-declared:
+          files: ["${config-path}/internal/{engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/declared$}]
+        engine-plan:
+          files: ["${config-path}/internal/{engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/plan$}]
+        engine-live:
+          files: ["${config-path}/internal/engine/progress/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/live$}]
+        engine-decides-first:
+          files: ["${config-path}/internal/engine/planner/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout, desc: the planner changes nothing}]
+        engine-clients:
+          files: ["${config-path}/internal/engine/**", "!${config-path}/internal/engine/kube/**"]
+          deny: [{pkg: k8s.io/client-go/rest}, {pkg: k8s.io/client-go/dynamic}, {pkg: k8s.io/client-go/metadata}, {pkg: k8s.io/client-go/discovery}, {pkg: k8s.io/client-go/kubernetes}]
+        engine-values:
+          files: ["${config-path}/internal/engine/{live,plan}/**"]
+          deny: [{pkg: time$, desc: values have no clock}, {pkg: context$, desc: values have no clock}]
+
+        sandbox:
           files: ["${config-path}/cmd/crdpm-sandbox/**"]
           deny:
             - {pkg: github.com/crdpm/crdpm/cmd/crdpm/, desc: imports run downward}
-        below-controller:
-          files: [$all, "!${config-path}/{examples,cmd,controller}/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/controller, desc: imports run downward}
-        below-cluster:
-          files: [$all, "!${config-path}/{examples,cmd,controller,pkg/cluster}/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/pkg/cluster, desc: imports run downward}
-        below-registry:
-          files: [$all, "!${config-path}/{examples,cmd,controller,pkg/cluster,internal/source,registry}/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/registry, desc: imports run downward}
-        below-solver:
-          files: [$all, "!${config-path}/{examples,cmd,controller,pkg/cluster,registry,solver}/**"]
-          deny:
-            - {pkg: github.com/crdpm/crdpm/solver, desc: imports run downward}
         pure-solver:
           files: ["${config-path}/solver/**", "!$test"]
           deny:
@@ -119,10 +204,10 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: the solver has no Kubernetes client}
         # This covers every package that crdpm could link, since depguard sees direct imports only.
         small-crdpm:
-          files: [$all, "!$test", "!${config-path}/{cmd/crdpm-sandbox,internal/sandbox,internal/test/testenv}/**"]
+          files: [$all, "!$test", "!${config-path}/{cmd/crdpm-sandbox,internal/sandbox,internal/test}/**"]
           deny:
             - {pkg: github.com/crdpm/crdpm/internal/sandbox, desc: embedded servers stay out of crdpm}
-            - {pkg: github.com/crdpm/crdpm/internal/test/testenv, desc: embedded servers stay out of crdpm}
+            - {pkg: github.com/crdpm/crdpm/internal/test/, desc: embedded servers stay out of crdpm}
             - {pkg: go.etcd.io/etcd, desc: embedded servers stay out of crdpm}
             - {pkg: github.com/google/go-containerregistry/pkg/registry, desc: embedded servers stay out of crdpm}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/envtest, desc: embedded servers stay out of crdpm}

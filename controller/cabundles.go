@@ -3,12 +3,14 @@ package controller
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +21,7 @@ import (
 	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/convert/webhook"
-	"github.com/crdpm/crdpm/internal/jsonpatch"
+	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -148,10 +150,10 @@ func (k *keeper) point(ctx context.Context, def *definition) error {
 			return adviseInstall(err)
 		}
 	}
-	patch, err := jsonpatch.Marshal(
-		jsonpatch.Set("/metadata/resourceVersion", def.ResourceVersion),
-		jsonpatch.Set("/spec/conversion/webhook/clientConfig", wanted),
-	)
+	patch, err := json.Marshal([]jsonpatch.Operation{
+		kube.Set("/metadata/resourceVersion", def.ResourceVersion),
+		kube.Set("/spec/conversion/webhook/clientConfig", wanted),
+	})
 	if err == nil {
 		_, err = k.crds.Patch(ctx, def.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: guard.FieldManager})
 	}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"sync"
@@ -8,8 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
-	"github.com/crdpm/crdpm/pkg/release"
 )
 
 const (
@@ -26,12 +28,11 @@ type contests struct {
 	writes map[write]tally
 }
 
-// A write is one release going to one CRD, under one spec of its CrdExtension.
+// A write is one under one spec of its CrdExtension.
 type write struct {
 	extension  types.UID
 	generation int64
-	crd        string
-	release    release.ID
+	plan.Write
 }
 
 type tally struct {
@@ -39,48 +40,47 @@ type tally struct {
 	last  time.Time
 }
 
-func writeOf(objects cluster.Objects, step cluster.Step) write {
-	extension := objects.Extension(step.Export)
-	return write{extension.UID, extension.Generation, step.CRD, step.ID}
+func under(objects cluster.Objects, w plan.Write) write {
+	extension := cmp.Or(objects.Extension(w.Export), &v1alpha1.CrdExtension{})
+	return write{extension.UID, extension.Generation, w}
 }
 
-func (c *contests) record(objects cluster.Objects, steps []cluster.Step) {
+func (c *contests) record(objects cluster.Objects, steps []plan.Step) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.writes == nil {
 		c.writes = map[write]tally{}
 	}
 	for _, step := range steps {
-		w := writeOf(objects, step)
+		w := under(objects, step.Write())
 		c.writes[w] = tally{c.writes[w].count + 1, time.Now()}
 	}
 }
 
-// brewing reports whether any write is used up, so that plans need a look before they are applied.
-func (c *contests) brewing() bool {
+// lost returns the writes that were made too often already.
+func (c *contests) lost(objects cluster.Objects) (lost []plan.Write) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.writes, func(_ write, t tally) bool { return time.Since(t.last) >= truce })
-	for _, t := range c.writes {
+	maps.DeleteFunc(c.writes, func(w write, t tally) bool { return time.Since(t.last) >= truce || w != under(objects, w.Write) })
+	for w, t := range c.writes {
 		if t.count >= maxWrites {
-			return true
+			lost = append(lost, w.Write)
 		}
 	}
-	return false
+	return lost
 }
 
-// lost returns a verdict for each export with a step that was taken too often already.
-func (c *contests) lost(objects cluster.Objects, steps []cluster.Step) map[string]verdict {
+// verdicts returns one for each export that a plan has left to a rival.
+func (c *contests) verdicts(objects cluster.Objects, contested []plan.Write) map[string]verdict {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	verdicts := map[string]verdict{}
-	for _, step := range steps {
-		if t := c.writes[writeOf(objects, step)]; t.count >= maxWrites {
-			verdicts[step.Export] = verdict{reasonContested, fmt.Sprintf("Something keeps reverting CRD %s: %s was written to it %d times. "+
-				"crdpm leaves %s alone until its spec changes, or until %s.\n"+
-				"To resolve it, set mode: Observe, or stop the other writer, which `kubectl get crd %[1]s --show-managed-fields -o yaml` names.",
-				step.CRD, step.ID, t.count, step.Export, t.last.Add(truce).UTC().Format(time.RFC3339))}
-		}
+	for _, w := range contested {
+		t := c.writes[under(objects, w)]
+		verdicts[w.Export] = verdict{reasonContested, fmt.Sprintf("Something keeps reverting CRD %s: %s was written to it %d times. "+
+			"crdpm leaves %s alone until its spec changes, or until %s.\n"+
+			"To resolve it, set mode: Observe, or stop the other writer, which `kubectl get crd %[1]s --show-managed-fields -o yaml` names.",
+			w.CRD, w.ID, t.count, w.Export, t.last.Add(truce).UTC().Format(time.RFC3339))}
 	}
 	return verdicts
 }

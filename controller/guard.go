@@ -19,8 +19,8 @@ import (
 // guardInterval is how long one look at the guard serves all exports.
 const guardInterval = 10 * time.Second
 
-// A sentry knows whether the guard is on, and logs when that changes.
-type sentry struct {
+// A guardCheck knows whether the guard is on, and logs when that changes.
+type guardCheck struct {
 	engine *cluster.Engine
 
 	mu     sync.Mutex
@@ -28,7 +28,7 @@ type sentry struct {
 	looked time.Time
 }
 
-func (s *sentry) look(ctx context.Context) cluster.GuardState {
+func (s *guardCheck) look(ctx context.Context) cluster.GuardState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.looked) < guardInterval {
@@ -52,7 +52,7 @@ func (s *sentry) look(ctx context.Context) cluster.GuardState {
 
 // unguarded says why the guard is known to be off for CRDs of an export, or is empty.
 func (r *reconciler) unguarded(ctx context.Context, export string) string {
-	if state := r.sentry.look(ctx); !state.On && state.Message != "" {
+	if state := r.guard.look(ctx); !state.On && state.Message != "" {
 		return state.Message
 	}
 	crds, err := cachedCRDs(ctx, r.client, client.MatchingLabels{cluster.ExportLabel: export})

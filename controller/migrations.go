@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/engine/progress"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -70,7 +72,7 @@ func (m *migrations) progressOf(export string) []cluster.Progress {
 
 // pursue sees to it that what is due is under way, and tells how that stands.
 // The run lasts as long as ctx, which for a reconciliation is the controller's.
-func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtension, due []cluster.Migration) verdict {
+func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtension, due []plan.Migration) verdict {
 	if len(due) == 0 {
 		m.stop(extension.Name)
 		return verdict{reasonMigrated, "no object depends on an older API version"}
@@ -100,7 +102,7 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 	ctx = cluster.WithProgress(ctx, func(p cluster.Progress) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if p.Task == cluster.Migrate {
+		if p.Task == progress.Migrate {
 			run.progress[p.CRD] = p
 		}
 	})
@@ -137,8 +139,8 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 	}
 }
 
-func (m *migrations) failure(done []cluster.Migration, err error, extension *v1alpha1.CrdExtension) verdict {
-	stuck := slices.IndexFunc(done, func(m cluster.Migration) bool { return !m.Done })
+func (m *migrations) failure(done []plan.Migration, err error, extension *v1alpha1.CrdExtension) verdict {
+	stuck := slices.IndexFunc(done, func(m plan.Migration) bool { return !m.Done })
 	switch {
 	case err != nil:
 		return m.deployment.failure(err, extension)

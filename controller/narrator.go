@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -24,20 +25,20 @@ type narrator struct {
 }
 
 // eachMoving visits each CrdExtension that the plan has steps for.
-func (n *narrator) eachMoving(plan *cluster.Plan, visit func(*v1alpha1.CrdExtension, []cluster.Step)) {
-	for _, export := range plan.Exports() {
-		if steps := about(export, plan.Steps, func(s cluster.Step) string { return s.Export }); len(steps) > 0 {
+func (n *narrator) eachMoving(p *cluster.Plan, visit func(*v1alpha1.CrdExtension, []plan.Step)) {
+	for _, export := range p.Exports() {
+		if steps := about(export, p.Steps, func(s plan.Step) string { return s.Export }); len(steps) > 0 {
 			visit(n.objects.Extension(export), steps)
 		}
 	}
 }
 
-func (n *narrator) announce(ctx context.Context, plan *cluster.Plan) {
-	n.plan = plan
-	n.eachMoving(plan, func(extension *v1alpha1.CrdExtension, _ []cluster.Step) {
+func (n *narrator) announce(ctx context.Context, p *cluster.Plan) {
+	n.plan = p
+	n.eachMoving(p, func(extension *v1alpha1.CrdExtension, _ []plan.Step) {
 		n.migrations.stop(extension.Name) // It would have to start over.
 	})
-	n.tell(ctx, "", plan.Status)
+	n.tell(ctx, "", p.Status)
 }
 
 // progress shows a fence once it is up. A drain is long enough for the owner to
@@ -60,17 +61,17 @@ func (n *narrator) progress(ctx context.Context, p cluster.Progress) {
 
 func (n *narrator) superseded(ctx context.Context) (changed bool) {
 	now, err := n.extensions(ctx)
-	n.eachMoving(n.plan, func(then *v1alpha1.CrdExtension, _ []cluster.Step) {
+	n.eachMoving(n.plan, func(then *v1alpha1.CrdExtension, _ []plan.Step) {
 		e := now.Extension(then.Name)
 		changed = changed || e == nil || e.UID != then.UID || e.Generation != then.Generation
 	})
 	return err == nil && changed
 }
 
-func (n *narrator) tell(ctx context.Context, more string, status *cluster.Status) {
+func (n *narrator) tell(ctx context.Context, more string, status *plan.Status) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.eachMoving(n.plan, func(extension *v1alpha1.CrdExtension, steps []cluster.Step) {
+	n.eachMoving(n.plan, func(extension *v1alpha1.CrdExtension, steps []plan.Step) {
 		v := verdict{reasonInstalling, describeSteps("Writing", steps) + more}
 		if err := n.tellExtension(ctx, extension, v, verdict{}, &outcome{status: status, plan: n.plan}); err != nil {
 			log.FromContext(ctx).Error(err, "Reporting progress")
@@ -80,7 +81,7 @@ func (n *narrator) tell(ctx context.Context, more string, status *cluster.Status
 
 // conclude records what was done, and what the status will no longer show.
 func (n *narrator) conclude(ctx context.Context, applied *cluster.Plan) {
-	n.eachMoving(applied, func(extension *v1alpha1.CrdExtension, steps []cluster.Step) {
+	n.eachMoving(applied, func(extension *v1alpha1.CrdExtension, steps []plan.Step) {
 		last := steps[len(steps)-1]
 		log.FromContext(ctx).Info("Installed", "crdextension", last.Export, "version", last.Version, "channel", last.Channel, "backups", applied.Backups)
 		n.emit(extension, corev1.EventTypeNormal, reasonApplied, describeSteps("Wrote", steps))
@@ -97,7 +98,7 @@ func (n *narrator) conclude(ctx context.Context, applied *cluster.Plan) {
 	})
 }
 
-func describeSteps(verb string, steps []cluster.Step) string {
+func describeSteps(verb string, steps []plan.Step) string {
 	crds := map[string]bool{}
 	for _, step := range steps {
 		crds[step.CRD] = true

@@ -27,9 +27,9 @@ const (
 	maxSummaries  = 4096
 )
 
-// A showcase serves the schemas of what is installed, on every replica. It goes
+// A schemaServer serves the schemas of what is installed, on every replica. It goes
 // by the live CRDs, and reads none before somebody asks.
-type showcase struct {
+type schemaServer struct {
 	listener net.Listener
 	logger   logr.Logger
 	// cached has only the metadata of CRDs.
@@ -38,23 +38,23 @@ type showcase struct {
 	summaries *lru.Cache
 }
 
-func addShowcase(ctx context.Context, mgr manager.Manager, address string) error {
+func addSchemaServer(ctx context.Context, mgr manager.Manager, address string) error {
 	listener, err := site.Listen(ctx, address)
 	if err != nil {
 		return fmt.Errorf("serving OpenAPI: %w", err)
 	}
 	mgr.GetLogger().Info("Serving OpenAPI", "address", listener.Addr().String())
-	return mgr.Add(&showcase{listener, mgr.GetLogger(), mgr.GetClient(), mgr.GetAPIReader(), lru.New(maxSummaries)})
+	return mgr.Add(&schemaServer{listener, mgr.GetLogger(), mgr.GetClient(), mgr.GetAPIReader(), lru.New(maxSummaries)})
 }
 
-func (*showcase) NeedLeaderElection() bool { return false }
+func (*schemaServer) NeedLeaderElection() bool { return false }
 
-func (s *showcase) Start(ctx context.Context) error {
+func (s *schemaServer) Start(ctx context.Context) error {
 	warn := func(err error) { s.logger.Error(err, "Serving OpenAPI") }
 	return site.New(site.Options{Catalog: s.catalog, Together: true, Memory: openAPIMemory, Warn: warn}).Serve(ctx, s.listener)
 }
 
-func (s *showcase) catalog(ctx context.Context) (catalog.Catalog, error) {
+func (s *schemaServer) catalog(ctx context.Context) (catalog.Catalog, error) {
 	var extensions v1alpha1.CrdExtensionList
 	if err := s.cached.List(ctx, &extensions); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (s *showcase) catalog(ctx context.Context) (catalog.Catalog, error) {
 	return catalog.New(entries...)
 }
 
-func (s *showcase) summary(ctx context.Context, name string) (release.CRD, error) {
+func (s *schemaServer) summary(ctx context.Context, name string) (release.CRD, error) {
 	meta := &metav1.PartialObjectMetadata{}
 	meta.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	if err := s.cached.Get(ctx, client.ObjectKey{Name: name}, meta); err != nil {
@@ -98,7 +98,7 @@ func (s *showcase) summary(ctx context.Context, name string) (release.CRD, error
 }
 
 // load fails for a CRD that has changed since its summary, under whose hash the result would be kept.
-func (s *showcase) load(ctx context.Context, summaries []release.CRD) (crds []bundle.CRD, _ error) {
+func (s *schemaServer) load(ctx context.Context, summaries []release.CRD) (crds []bundle.CRD, _ error) {
 	for _, summary := range summaries {
 		def, err := s.read(ctx, summary.Name)
 		if err != nil {
@@ -112,7 +112,7 @@ func (s *showcase) load(ctx context.Context, summaries []release.CRD) (crds []bu
 	return crds, nil
 }
 
-func (s *showcase) read(ctx context.Context, name string) (*definition, error) {
+func (s *schemaServer) read(ctx context.Context, name string) (*definition, error) {
 	def := &definition{}
 	err := s.direct.Get(ctx, client.ObjectKey{Name: name}, def)
 	def.Annotations, def.ManagedFields = nil, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -27,7 +29,9 @@ const (
 
 type reconciler struct {
 	client client.Client
-	engine *cluster.Engine
+	// uncached reads past the client's cache.
+	uncached client.Reader
+	engine   *cluster.Engine
 	// deployment is whom a missing role must be bound to.
 	deployment Deployment
 	// events is nil where the server has none.
@@ -40,13 +44,15 @@ type reconciler struct {
 	newcomers  newcomers
 	contests   contests
 	setbacks   setbacks
-	sentry     sentry
+	guard      guardCheck
+	// applied holds the exports whose last reconcile has changed the cluster, and left it to the next to tell the result.
+	applied sync.Map
 }
 
 // An outcome is what one run came to.
 type outcome struct {
 	// status is the cluster after the run. It is nil if that could not be read.
-	status *cluster.Status
+	status *plan.Status
 	// plan has no steps left. It is nil if the run ended in failure.
 	plan    *cluster.Plan
 	failure verdict
@@ -56,7 +62,8 @@ type outcome struct {
 
 // Reconcile brings one export to its selection, along with those that it
 // requires or is required by, and tells their CrdExtensions and requirements.
-// Without a CrdExtension it writes no CRD.
+// It plans once. If that changes the cluster, the next reconcile follows at once, and
+// tells the result. Without a CrdExtension it writes no CRD.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	export := request.Name
 	objects, err := r.extensions(ctx)
@@ -77,8 +84,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, error) {
-	// The run before may have written since the claim was made.
-	objects, err := r.extensions(ctx)
+	// The run before may have written since the claim was made, and the cache may not have its status yet.
+	var from client.Reader = r.client
+	_, followsUp := r.applied.LoadAndDelete(export)
+	if followsUp {
+		from = r.uncached
+	}
+	objects, err := listExtensions(ctx, from)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -95,12 +107,17 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 		}
 	}
 
-	var o outcome
-	failure := r.converge(ctx, r.introduced(ctx, objects), objects, &o)
+	p, failure := r.converge(ctx, r.introduced(ctx, objects), objects)
+	o := outcome{plan: p}
 	switch {
 	case errors.Is(failure, errSuperseded) || ctx.Err() != nil:
 		return reconcile.Result{RequeueAfter: whileBusy}, nil //nolint:nilerr // The run was called off, and has not failed.
+	// Contests bound how often steps are taken. A policy that a rival keeps changing must not keep the result from being told.
+	case failure == nil && (len(p.Steps) > 0 || len(p.Operations) > 0 && !followsUp):
+		r.applied.Store(export, true)
+		return reconcile.Result{RequeueAfter: time.Nanosecond}, nil
 	case failure == nil:
+		o.contested = r.contests.verdicts(objects, p.Contested)
 		if objects.Requirements, err = objects.RequirementsOf(ctx, o.plan.Exports()...); err != nil {
 			return reconcile.Result{}, err
 		}
@@ -153,7 +170,11 @@ func (r *reconciler) introduced(ctx context.Context, objects cluster.Objects) cl
 }
 
 func (r *reconciler) extensions(ctx context.Context) (cluster.Objects, error) {
+	return listExtensions(ctx, r.client)
+}
+
+func listExtensions(ctx context.Context, from client.Reader) (cluster.Objects, error) {
 	var list v1alpha1.CrdExtensionList
-	err := r.client.List(ctx, &list)
+	err := from.List(ctx, &list)
 	return cluster.Objects{Extensions: list.Items}, err
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -37,7 +38,7 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 			r.migrations.stop(extension.Name)
 		case !o.status.Installed(extension.Name).IsZero():
 			migration = r.migrations.pursue(ctx, extension,
-				about(extension.Name, o.plan.Migrations, func(m cluster.Migration) string { return m.Export }))
+				about(extension.Name, o.plan.Migrations, func(m plan.Migration) string { return m.Export }))
 		}
 		errs = append(errs, r.tellExtension(ctx, extension, o.extensionVerdict(extension.Name), migration, o))
 	}
@@ -66,8 +67,8 @@ func about[T any](export string, items []T, exportOf func(T) string) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return exportOf(item) != export })
 }
 
-func findingsOf(export string, plan *cluster.Plan) []v1alpha1.Finding {
-	return about(export, plan.Findings, func(f v1alpha1.Finding) string { return f.Export })
+func findingsOf(export string, p *cluster.Plan) []v1alpha1.Finding {
+	return about(export, p.Findings, func(f v1alpha1.Finding) string { return f.Export })
 }
 
 // tellExtension leaves the condition Migrated as it is where migration is zero.
@@ -93,7 +94,7 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 			findings = append(findings, w.Findings...)
 		}
 		status.Findings, status.FeatureGates = firstFindings(findings), nil
-		if gates := find(extension.Name, o.plan.FeatureGates, func(g cluster.GateReport) string { return g.Export }); gates != nil {
+		if gates := find(extension.Name, o.plan.FeatureGates, func(g plan.GateReport) string { return g.Export }); gates != nil {
 			status.FeatureGates = &gates.FeatureGatesStatus
 		}
 	} else if before.Status.ObservedGeneration != extension.Generation {

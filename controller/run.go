@@ -103,6 +103,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		SecretNamespace: deployment.namespace(),
 		Drain:           opts.Drain,
 		BackupDir:       opts.BackupDir,
+		KeepsReleases:   true,
 	}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
@@ -135,7 +136,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		}
 	}
 	if opts.OpenAPIAddress != "" {
-		if err := addShowcase(ctx, mgr, opts.OpenAPIAddress); err != nil {
+		if err := addSchemaServer(ctx, mgr, opts.OpenAPIAddress); err != nil {
 			return err
 		}
 	}
@@ -143,8 +144,8 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		return err
 	}
 	r := &reconciler{
-		client: mgr.GetClient(), engine: engine, deployment: deployment, registryErrors: newRegistryErrors(),
-		migrations: newMigrations(engine, deployment), turns: newTurns(), newcomers: newcomers{engine: engine}, sentry: sentry{engine: engine},
+		client: mgr.GetClient(), uncached: mgr.GetAPIReader(), engine: engine, deployment: deployment, registryErrors: newRegistryErrors(),
+		migrations: newMigrations(engine, deployment), turns: newTurns(), newcomers: newcomers{engine: engine}, guard: guardCheck{engine: engine},
 	}
 	if !opts.DisableEvents {
 		r.events = mgr.GetEventRecorder(name)
@@ -163,7 +164,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		}
 		defer metrics.Registry.Unregister(c)
 	}
-	r.sentry.look(logr.NewContext(ctx, mgr.GetLogger()))
+	r.guard.look(logr.NewContext(ctx, mgr.GetLogger()))
 	return mgr.Start(ctx)
 }
 

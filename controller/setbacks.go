@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -24,20 +25,20 @@ type setbacks struct {
 type respite struct {
 	extension  types.UID
 	generation int64
-	setbacks   []cluster.Setback
+	setbacks   []plan.Setback
 	length     time.Duration
 	until      time.Time
 }
 
 // record takes the setbacks of one run, and how long that took.
-func (s *setbacks) record(objects cluster.Objects, all []cluster.Setback, took time.Duration) {
+func (s *setbacks) record(objects cluster.Objects, all []plan.Setback, took time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.resting == nil {
 		s.resting = map[string]respite{}
 	}
 	for _, extension := range objects.Extensions {
-		own := about(extension.Name, all, func(b cluster.Setback) string { return b.Finding.Export })
+		own := about(extension.Name, all, func(b plan.Setback) string { return b.Finding.Export })
 		if len(own) > 0 {
 			length := min(max(2*s.resting[extension.Name].length, 4*took, shortestRest), longestRest)
 			s.resting[extension.Name] = respite{extension.UID, extension.Generation, own, length, time.Now().Add(length)}
@@ -46,7 +47,7 @@ func (s *setbacks) record(objects cluster.Objects, all []cluster.Setback, took t
 }
 
 // current returns the setbacks whose rest is not over.
-func (s *setbacks) current(objects cluster.Objects) (all []cluster.Setback) {
+func (s *setbacks) current(objects cluster.Objects) (all []plan.Setback) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.resting, func(export string, r respite) bool {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
-	"github.com/crdpm/crdpm/registry"
 )
 
 // failure is the verdict on a run or a migration that ended with an error.
@@ -15,7 +16,7 @@ func (d Deployment) failure(err error, extension *v1alpha1.CrdExtension) verdict
 	if missing, ok := errors.AsType[*cluster.RightsError](err); ok {
 		return verdict{reasonMissingRights, d.askFor(missing, extension)}
 	}
-	_, fromSource := errors.AsType[*registry.Error](err)
+	_, fromSource := errors.AsType[*source.Error](err)
 	switch {
 	case errors.Is(err, cluster.ErrInvalid):
 		return verdict{reasonInvalidSpec, err.Error()}
@@ -39,24 +40,24 @@ func (o *outcome) extensionVerdict(export string) verdict {
 	if passive := o.passive(export); passive != nil {
 		return o.passiveVerdict(passive)
 	}
-	if held := find(export, o.plan.Held, func(h cluster.Held) string { return h.Export }); held != nil {
+	if held := find(export, o.plan.Held, func(h plan.Held) string { return h.Export }); held != nil {
 		// The conflict tells the findings, but names no object.
 		return verdict{reasonHeld, held.Message + first(slices.DeleteFunc(block, func(f v1alpha1.Finding) bool { return f.Count == 0 }))}
 	}
 	if waiting := o.waiting(export); waiting != nil {
 		return verdict{reasonAwaitingApproval, waiting.Message + first(block)}
 	}
-	if idle := find(export, o.plan.Idle, func(i cluster.Idle) string { return i.Export }); idle != nil {
+	if idle := find(export, o.plan.Idle, func(i plan.Idle) string { return i.Export }); idle != nil {
 		return verdict{reasonNothingSelected, idle.Message + first(block)}
 	}
-	if selected := find(export, o.plan.Selected, func(s cluster.Selection) string { return s.Export }); selected != nil {
+	if selected := find(export, o.plan.Selected, func(s plan.Selection) string { return s.Export }); selected != nil {
 		return verdict{reasonInstalled, selected.AsInstalled() + first(block)}
 	}
 	return verdict{reasonNotInstalled, export + " is not installed" + first(block)}
 }
 
 // passiveVerdict is ready only where there is an API to use.
-func (o *outcome) passiveVerdict(passive *cluster.Passive) verdict {
+func (o *outcome) passiveVerdict(passive *plan.Passive) verdict {
 	switch installed := o.installed(passive.Export); {
 	case installed == nil || len(installed.CRDs) == 0:
 		return verdict{reasonNotInstalled, passive.Message}
@@ -67,19 +68,19 @@ func (o *outcome) passiveVerdict(passive *cluster.Passive) verdict {
 	}
 }
 
-func (o *outcome) passive(export string) *cluster.Passive {
-	return find(export, o.plan.Passive, func(p cluster.Passive) string { return p.Export })
+func (o *outcome) passive(export string) *plan.Passive {
+	return find(export, o.plan.Passive, func(p plan.Passive) string { return p.Export })
 }
 
-func (o *outcome) waiting(export string) *cluster.Waiting {
-	return find(export, o.plan.Waiting, func(w cluster.Waiting) string { return w.Export })
+func (o *outcome) waiting(export string) *plan.Waiting {
+	return find(export, o.plan.Waiting, func(w plan.Waiting) string { return w.Export })
 }
 
-func (o *outcome) installed(export string) *cluster.ExportStatus {
+func (o *outcome) installed(export string) *plan.ExportStatus {
 	if o.status == nil {
 		return nil
 	}
-	return find(export, o.status.Exports, func(s cluster.ExportStatus) string { return s.Export })
+	return find(export, o.status.Exports, func(s plan.ExportStatus) string { return s.Export })
 }
 
 func first(blocking []v1alpha1.Finding) string {

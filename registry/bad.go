@@ -8,13 +8,12 @@ import (
 
 	"oras.land/oras-go/v2/content"
 
-	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A BadTag is a version's tag under which no release can be read, although the
+// A BadTagError is a version's tag under which no release can be read, although the
 // repository answers. It is the error of whatever depends on that version.
-type BadTag struct {
+type BadTagError struct {
 	Version release.Version
 	// Digest is what the tag holds. It is empty where that is unknown, or has moved.
 	Digest string
@@ -26,14 +25,14 @@ type BadTag struct {
 	cause      error
 }
 
-func (b *BadTag) Error() string { return b.Unwrap().Error() }
+func (b *BadTagError) Error() string { return b.Unwrap().Error() }
 
 // Unwrap returns an [Error].
-func (b *BadTag) Unwrap() error { return &Error{b.repository.At(b.Version), b.cause} }
+func (b *BadTagError) Unwrap() error { return &Error{b.repository.At(b.Version), b.cause} }
 
 // Needed is the error for an answer that depends on the tag. Why is a clause
 // about its release, such as "it is the newest".
-func (b *BadTag) Needed(why string) error {
+func (b *BadTagError) Needed(why string) error {
 	return fmt.Errorf("%w. No answer is possible without it, since %s", b, why)
 }
 
@@ -75,7 +74,7 @@ func flawed(ctx context.Context, err error, digest string) error {
 // maxWarnings bounds the bad tags of a repository that are told one by one.
 const maxWarnings = 5
 
-func (c *Client) warnOf(bad []*BadTag) {
+func (c *Client) warnOf(bad []*BadTagError) {
 	for i, b := range bad[:min(len(bad), maxWarnings+1)] {
 		message := "cannot use " + b.Error()
 		if i == maxWarnings {
@@ -88,23 +87,6 @@ func (c *Client) warnOf(bad []*BadTag) {
 }
 
 // Unread returns the bad tags that may hide a release.
-func (l *Listing) Unread() []*BadTag {
-	return slices.DeleteFunc(slices.Clone(l.Bad), func(b *BadTag) bool { return b.Stray })
-}
-
-// CheckHistory fails where a release that cannot be read bears on which
-// conversions are due from one release to a higher one. From may be zero.
-func (l *Listing) CheckHistory(from, to release.Version) error {
-	for _, b := range l.Unread() {
-		switch {
-		case b.Version.Compare(to) >= 0, b.Version.IsPrerelease() && b.Version != from:
-		case b.Version.Compare(from) > 0:
-			return b.Needed(fmt.Sprintf("it may declare conversions that are due on the way to %s", to))
-		case slices.ContainsFunc(convert.History(Candidates(l.Releases), from, to), func(d convert.Dated) bool {
-			return d.From == d.To && !d.Behind(from)
-		}):
-			return b.Needed(fmt.Sprintf("objects of %s may have been through conversions that it declares, and that a later release repeats", from))
-		}
-	}
-	return nil
+func (l *Listing) Unread() []*BadTagError {
+	return slices.DeleteFunc(slices.Clone(l.Bad), func(b *BadTagError) bool { return b.Stray })
 }

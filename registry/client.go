@@ -97,7 +97,7 @@ type store interface {
 	PushReference(ctx context.Context, expected ocispec.Descriptor, content io.Reader, tag string) error
 }
 
-func (c *Client) open(ref Reference) (store, error) {
+func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
 	switch {
 	case ref.IsFolder() && c.NoFolders:
 		return nil, ErrNoFolders
@@ -106,5 +106,5 @@ func (c *Client) open(ref Reference) (store, error) {
 	case c.Offline:
 		return nil, errOffline
 	}
-	return c.openRemote(ref)
+	return c.openRemote(ctx, ref)
 }

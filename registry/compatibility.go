@@ -47,7 +47,7 @@ func checkNeighbours(draft *Draft, l Listing) error {
 	if !draft.promisesCompatibility() {
 		return nil
 	}
-	history, standIns := slices.Clone(l.Releases), map[*Release]*BadTag{}
+	history, standIns := slices.Clone(l.Releases), map[*Release]*BadTagError{}
 	for _, b := range l.Unread() {
 		id := release.ID{Version: b.Version, Channel: release.Standard}
 		r := &Release{Version: b.Version, Channels: []Channel{{Candidate: release.Candidate{ID: id}}}}

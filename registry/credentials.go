@@ -80,7 +80,7 @@ func (c *Client) Login(ctx context.Context, host, user, password string) (config
 	if c.Offline {
 		return "", errOffline
 	}
-	repository, err := c.openRemote(ref)
+	repository, err := c.openRemote(ctx, ref)
 	if err != nil {
 		return "", err
 	}

@@ -14,7 +14,7 @@ import (
 type found struct {
 	*Release
 	foreign error
-	bad     *BadTag
+	bad     *BadTagError
 	// fresh is set where the repository was just asked.
 	fresh bool
 }
@@ -48,10 +48,10 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 		return all, nil
 	}
 
-	s, err := c.open(repository)
+	s, err := c.open(ctx, repository)
 	if errors.Is(err, errOffline) {
 		for _, i := range missing {
-			all[i].bad = &BadTag{Version: refs[i].version, repository: repository, cause: err}
+			all[i].bad = &BadTagError{Version: refs[i].version, repository: repository, cause: err}
 		}
 		return all, nil
 	} else if err != nil {
@@ -75,10 +75,10 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 			all[i].foreign = err
 			return nil
 		case firstSeen[i] != "" && now != "" && now != firstSeen[i]:
-			all[i].bad = &BadTag{Version: refs[i].version, repository: repository, cause: moved(repository, firstSeen[i], now)}
+			all[i].bad = &BadTagError{Version: refs[i].version, repository: repository, cause: moved(repository, firstSeen[i], now)}
 			return nil
 		case isFlaw:
-			all[i].bad = &BadTag{refs[i].version, now, errors.Is(err, errStray), repository, f.error}
+			all[i].bad = &BadTagError{refs[i].version, now, errors.Is(err, errStray), repository, f.error}
 			return nil
 		case err != nil:
 			return err
@@ -111,7 +111,7 @@ func (c *Client) Confirm(ctx context.Context, r *Release) (err error) {
 		return nil
 	}
 	defer blame(r.Reference(), &err)
-	s, err := c.open(r.repository)
+	s, err := c.open(ctx, r.repository)
 	if err != nil {
 		return err
 	}

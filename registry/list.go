@@ -15,7 +15,7 @@ import (
 type Listing struct {
 	// Releases are all of one export.
 	Releases []*Release
-	Bad      []*BadTag
+	Bad      []*BadTagError
 }
 
 // List returns what ref names: all of a repository, or the one release of a
@@ -127,7 +127,7 @@ func (c *Client) list(ctx context.Context, repository Reference, export string) 
 			l.Bad = append(l.Bad, f.bad)
 		case f.Export != export:
 			cause := fmt.Errorf("it is a release of %s, and the repository holds the export %s", f.Export, export)
-			l.Bad = append(l.Bad, &BadTag{f.Version, f.Digest, true, repository, cause})
+			l.Bad = append(l.Bad, &BadTagError{f.Version, f.Digest, true, repository, cause})
 		default:
 			l.Releases = append(l.Releases, f.Release)
 		}
@@ -167,7 +167,7 @@ func (c *Client) versions(ctx context.Context, repository Reference) (versions [
 	if c.Offline && json.Unmarshal(c.readCache(repository, versionsKey), &versions) == nil {
 		return versions, nil
 	}
-	s, err := c.open(repository)
+	s, err := c.open(ctx, repository)
 	if err != nil {
 		return nil, err
 	}

@@ -96,13 +96,13 @@ type mirror struct {
 
 func (m *mirror) open(ctx context.Context) (err error) {
 	defer blame(m.to, &err)
-	source, err := m.client.open(m.from)
+	source, err := m.client.open(ctx, m.from)
 	if err == nil {
 		m.source, err = newSignatureFinder(ctx, source)
 	}
 	blame(m.from, &err)
 	if err == nil {
-		m.destination, err = m.client.open(m.to)
+		m.destination, err = m.client.open(ctx, m.to)
 	}
 	return err
 }

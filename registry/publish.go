@@ -49,7 +49,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 
 	ref = ref.At(draft.Version)
 	defer blame(ref, &err)
-	s, err := c.open(ref)
+	s, err := c.open(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

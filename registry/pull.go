@@ -55,7 +55,7 @@ func (c *Client) layer(ctx context.Context, r *Release, name release.Channel) ([
 	if layer := c.readCache(r.repository, key); layer != nil {
 		return layer, nil
 	}
-	s, err := c.open(r.repository)
+	s, err := c.open(ctx, r.repository)
 	if err != nil {
 		return nil, fmt.Errorf("the %s layer: %w", name, err)
 	}

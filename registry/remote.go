@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -23,7 +24,7 @@ const (
 	tagsPerPage = 1000
 )
 
-func (c *Client) openRemote(ref Reference) (*remote.Repository, error) {
+func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Repository, error) {
 	c.connect.Do(func() { c.http, c.err = newHTTPClient(c.Access) })
 	if c.err != nil {
 		return nil, c.err
@@ -31,7 +32,7 @@ func (c *Client) openRemote(ref Reference) (*remote.Repository, error) {
 	return &remote.Repository{
 		Client:           c.http,
 		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
-		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && c.Access.CA == nil,
+		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && (c.Access.CA == nil || c.lacksTLS(ctx, ref.host)),
 		SkipReferrersGC:  true,
 		TagListPageSize:  tagsPerPage,
 		MaxMetadataBytes: maxSummarySize,
@@ -77,4 +78,14 @@ func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	addr, err := netip.ParseAddr(name)
 	return name == "localhost" || err == nil && addr.IsLoopback()
+}
+
+// lacksTLS settles the one case that no rule can: a run's CA may be meant for another host than its loopback one.
+func (c *Client) lacksTLS(ctx context.Context, host string) bool {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+host+"/v2/", http.NoBody) // The host was parsed.
+	response, err := c.http.Client.Do(request)
+	if err == nil {
+		response.Body.Close()
+	}
+	return errors.Is(err, http.ErrSchemeMismatch)
 }

@@ -38,7 +38,7 @@ type Rejection struct {
 	// Reason and Remedy are clauses about the release.
 	Reason, Remedy string
 	// Bad is set in their place where a signature is damaged, so that nobody can tell whose it is.
-	Bad *BadTag
+	Bad *BadTagError
 }
 
 // Verify sorts releases of one repository by whether one of the signers has
@@ -62,7 +62,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 		}
 	})
 	v.finder = sync.OnceValues(func() (*signatureFinder, error) {
-		s, err := c.open(repository)
+		s, err := c.open(ctx, repository)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 }
 
 // Unsigned reports whether a bad tag is known to hold nothing that the signers have signed.
-func (c *Client) Unsigned(ctx context.Context, b *BadTag, signers *Signers) bool {
+func (c *Client) Unsigned(ctx context.Context, b *BadTagError, signers *Signers) bool {
 	if digest.Digest(b.Digest).Validate() != nil {
 		return false
 	}
@@ -125,8 +125,8 @@ func (v *verification) isVerified(r *Release) bool {
 func (v *verification) verdict(ctx context.Context, r *Release) (*Rejection, error) {
 	switch reason, err := v.judge(ctx, r); {
 	case isDamage(err):
-		bad := &BadTag{Version: r.Version, Digest: r.Digest, repository: r.repository, cause: err}
-		v.warnOf([]*BadTag{bad})
+		bad := &BadTagError{Version: r.Version, Digest: r.Digest, repository: r.repository, cause: err}
+		v.warnOf([]*BadTagError{bad})
 		return &Rejection{Release: r, Bad: bad}, nil
 	case err != nil:
 		return nil, &Error{r.Reference(), err}

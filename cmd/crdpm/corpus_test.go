@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -66,9 +67,9 @@ func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 				}
 
 				objects := extension(project, source, "version: "+version)
-				plan := decode[cluster.Plan](t, crdpm(t, exitYes, objects, "apply", "-f-", "-ojson", "--kubeconfig", server.Kubeconfig))
-				if len(plan.Steps) != len(original.CRDs) {
-					t.Errorf("%s has %d CRDs, and took %d steps", version, len(original.CRDs), len(plan.Steps))
+				p := decode[cluster.Plan](t, crdpm(t, exitYes, objects, "apply", "-f-", "-ojson", "--kubeconfig", server.Kubeconfig))
+				if len(p.Steps) != len(original.CRDs) {
+					t.Errorf("%s has %d CRDs, and took %d steps", version, len(original.CRDs), len(p.Steps))
 				}
 				crdpm(t, exitYes, objects, "plan", "-f-", "--exit-code", "--kubeconfig", server.Kubeconfig)
 				server.MustKubectl(t, "", "delete", "crd", "-l", cluster.ExportLabel+"="+project)
@@ -129,7 +130,7 @@ func TestSolverCases(t *testing.T) {
 				code = exitNo
 			}
 
-			answer := decode[cluster.Answer](t, crdpm(t, code, objects, args...))
+			answer := decode[plan.Answer](t, crdpm(t, code, objects, args...))
 			got := c.Expect
 			got.Selected, got.Unsatisfied, got.Held = "", []string{}, len(answer.Held) > 0
 			for _, s := range answer.Selected {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/crdpm/crdpm/internal/engine/rollout"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -38,7 +39,7 @@ CrdExtension first, or set its mode to Observe.`,
 				"or set its mode to Observe", export)}
 		}
 		disowned, err := c.Disown(cmd.Context(), export)
-		if errors.Is(err, cluster.ErrNeeded) {
+		if errors.Is(err, rollout.ErrNeeded) {
 			return refusal{err}
 		} else if err != nil {
 			return err
@@ -48,7 +49,7 @@ CrdExtension first, or set its mode to Observe.`,
 	return cmd
 }
 
-func tellDisowned(p *page, d *cluster.Disowned) {
+func tellDisowned(p *page, d *rollout.Disowned) {
 	if len(d.CRDs) == 0 {
 		p.line("No CRD is marked as %s. `crdpm status` lists the exports.", d.Export)
 	} else {

@@ -5,8 +5,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
 func (a *app) install() *cobra.Command {
@@ -82,7 +82,7 @@ func tellInstallation(p *page, done *controller.Installation) {
 	for _, crd := range kinds.InCluster() {
 		result := "unchanged"
 		for _, step := range done.Kinds.Steps {
-			if step.CRD == crd.Name && step.Action == cluster.Create {
+			if step.CRD == crd.Name && step.Action == plan.Create {
 				result = "created"
 			} else if step.CRD == crd.Name {
 				result = "configured"

@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/ballast" // It saves a fifth of the time of starting.
+	"github.com/crdpm/crdpm/internal/engine/rollout"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -85,7 +86,11 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.Is(err, errNo):
 		return exitNo
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
-		err = errors.New("interrupted")
+		interrupted := &rollout.Error{Cause: errors.New("interrupted")}
+		if gaveUp, ok := errors.AsType[*rollout.Error](err); ok {
+			interrupted.Aftermath = gaveUp.Aftermath
+		}
+		err = interrupted
 	}
 	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions with tabs.
 	fmt.Fprintln(a.stderr, "crdpm:", text.Lines(message))

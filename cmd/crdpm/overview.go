@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -62,8 +63,8 @@ func tellOverview(p *page, all clusters[fleet.Surveyed]) {
 	}
 }
 
-func exportCell(exports []cluster.ExportStatus, name string) string {
-	i := slices.IndexFunc(exports, func(x cluster.ExportStatus) bool { return x.Export == name })
+func exportCell(exports []plan.ExportStatus, name string) string {
+	i := slices.IndexFunc(exports, func(x plan.ExportStatus) bool { return x.Export == name })
 	if i < 0 {
 		return "-"
 	}
@@ -80,7 +81,7 @@ func exportCell(exports []cluster.ExportStatus, name string) string {
 	return cell
 }
 
-func satisfiedCell(requirements []cluster.RequirementStatus) string {
+func satisfiedCell(requirements []plan.RequirementStatus) string {
 	var satisfied, ignored int
 	for _, r := range requirements {
 		if r.Ignored {

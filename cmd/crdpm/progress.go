@@ -9,6 +9,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/crdpm/crdpm/internal/engine/progress"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -26,7 +27,7 @@ type meter struct {
 }
 
 type taskKey struct {
-	cluster.Task
+	progress.Task
 	crd string
 }
 
@@ -107,13 +108,13 @@ func describeProgress(p cluster.Progress, elapsed time.Duration) string {
 	switch p.Task {
 	case cluster.Wait:
 		return fmt.Sprintf("Waiting for another run, which is converting objects: %ds so far", p.Done)
-	case cluster.Rehearse:
+	case progress.Rehearse:
 		doing, did = "Rehearsing", "Rehearsed"
-	case cluster.Retreat:
+	case progress.Retreat:
 		doing, did = "Taking back", "Took back"
-	case cluster.Migrate:
+	case progress.Migrate:
 		doing, did = "Migrating", "Migrated"
-	case cluster.Convert:
+	case progress.Convert:
 		doing, did = "Converting", "Converted"
 	}
 	if p.Finished {

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/crdpm/crdpm/internal/engine/progress"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -15,7 +16,7 @@ func meterOutput(t *testing.T, terminal bool, last int) string {
 	synctest.Test(t, func(*testing.T) {
 		m := newMeter(&out, terminal)
 		for done := 0; done <= last; done += 1000 {
-			m.update(cluster.Progress{Task: cluster.Migrate, CRD: "a.b", Done: done, Total: 4000, Finished: done == 4000})
+			m.update(cluster.Progress{Task: progress.Migrate, CRD: "a.b", Done: done, Total: 4000, Finished: done == 4000})
 			if done < 4000 {
 				time.Sleep(4 * time.Second)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -60,7 +61,7 @@ func newAssumptionFlags(cmd *cobra.Command) *assumptionFlags {
 	return f
 }
 
-func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string) (*cluster.Answer, error) {
+func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string) (*plan.Answer, error) {
 	assume, err := f.parse()
 	if err != nil {
 		return nil, usageError(cmd, "%w", err)
@@ -91,7 +92,7 @@ func (f *assumptionFlags) parse() (assume cluster.Assumptions, err error) {
 	return assume, nil
 }
 
-func tellAnswer(p *page, a *cluster.Answer) {
+func tellAnswer(p *page, a *plan.Answer) {
 	if len(a.Selected) > 0 {
 		rows := [][]string{{"EXPORT", "VERSION", "CHANNEL", "DIGEST"}}
 		for _, s := range a.Selected {
@@ -102,7 +103,7 @@ func tellAnswer(p *page, a *cluster.Answer) {
 	tellConflicts(p, a)
 }
 
-func tellConflicts(p *page, a *cluster.Answer) {
+func tellConflicts(p *page, a *plan.Answer) {
 	for _, idle := range a.Idle {
 		p.paragraph(idle.Message)
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -124,7 +125,7 @@ func remarksOn(status *fleet.Status) (notes, troubles []string) {
 }
 
 // notesOn tells what is under way.
-func notesOn(x cluster.ExportStatus) (notes []string) {
+func notesOn(x plan.ExportStatus) (notes []string) {
 	for _, name := range x.Converting {
 		notes = append(notes, name+" is in the middle of a conversion, and refuses writes of its objects until that ends. If no run is under way, the next one carries on.")
 	}

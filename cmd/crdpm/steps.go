@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -14,37 +15,37 @@ import (
 
 // tellPlan ends with the closing, into which it puts the number of steps.
 func tellPlan(closing string) func(*page, *cluster.Plan) {
-	return func(p *page, plan *cluster.Plan) {
+	return func(p *page, planned *cluster.Plan) {
 		// Exports come in the order in which they are first written.
-		firstStep := func(s cluster.Selection) int {
-			return slices.IndexFunc(plan.Steps, func(step cluster.Step) bool { return step.Export == s.Export })
+		firstStep := func(s plan.Selection) int {
+			return slices.IndexFunc(planned.Steps, func(step plan.Step) bool { return step.Export == s.Export })
 		}
-		byFirstStep := func(a, b cluster.Selection) int { return firstStep(a) - firstStep(b) }
-		for _, selection := range slices.SortedStableFunc(slices.Values(plan.Selected), byFirstStep) {
-			tellSelection(p, plan, selection)
+		byFirstStep := func(a, b plan.Selection) int { return firstStep(a) - firstStep(b) }
+		for _, selection := range slices.SortedStableFunc(slices.Values(planned.Selected), byFirstStep) {
+			tellSelection(p, planned, selection)
 		}
-		for _, w := range plan.Waiting {
-			tellWaiting(p, plan, w)
+		for _, w := range planned.Waiting {
+			tellWaiting(p, planned, w)
 		}
-		for _, report := range plan.FeatureGates {
+		for _, report := range planned.FeatureGates {
 			tellGates(p, report.Export, &report.FeatureGatesStatus)
 		}
-		tellBlocks(p, plan)
-		tellConflicts(p, &plan.Answer)
+		tellBlocks(p, planned)
+		tellConflicts(p, &planned.Answer)
 		p.gap()
-		for _, crd := range plan.Fences {
+		for _, crd := range planned.Fences {
 			p.line("%s: lift its fence", crd)
 		}
-		for _, crd := range plan.Retreats {
+		for _, crd := range planned.Retreats {
 			p.line("%s: take its conversion back", crd)
 		}
-		for _, location := range plan.Backups {
+		for _, location := range planned.Backups {
 			p.line("Backup: %s", location)
 		}
 		switch {
-		case plan.Pending():
-			p.line(closing, text.Count(len(plan.Steps)+len(plan.Policies)+len(plan.Migrations)+len(plan.Fences)+len(plan.Retreats), "step"))
-		case plan.OK():
+		case planned.Pending():
+			p.line(closing, text.Count(len(planned.Steps)+len(planned.Policies)+len(planned.Migrations)+len(planned.Fences)+len(planned.Retreats), "step"))
+		case planned.OK():
 			p.line("Nothing to do.")
 		default:
 			p.line("Nothing is changed.")
@@ -53,9 +54,9 @@ func tellPlan(closing string) func(*page, *cluster.Plan) {
 }
 
 // tellHops tells the steps of one export, and reports whether it has any.
-func tellHops(p *page, plan *cluster.Plan, export string) (moves bool) {
-	from := plan.Status.Installed(export)
-	for _, hop := range plan.Hops() {
+func tellHops(p *page, planned *cluster.Plan, export string) (moves bool) {
+	from := planned.Status.Installed(export)
+	for _, hop := range planned.Hops() {
 		if hop[0].Export != export {
 			continue
 		}
@@ -64,20 +65,20 @@ func tellHops(p *page, plan *cluster.Plan, export string) (moves bool) {
 			p.line("%s: install %s", export, to)
 		case from != to:
 			p.line("%s: %s -> %s", export, from, to)
-		case slices.ContainsFunc(hop, func(s cluster.Step) bool { return s.AdoptedFrom != "" }):
+		case slices.ContainsFunc(hop, func(s plan.Step) bool { return s.AdoptedFrom != "" }):
 			p.line("%s: adopt %s", export, to)
 		default:
 			p.line("%s: repair %s", export, to)
 		}
 		for _, step := range hop {
-			tellStep(p, step, plan.Findings)
+			tellStep(p, step, planned.Findings)
 		}
 		from, moves = hop[0].ID, true
 	}
 	return moves
 }
 
-func tellPolicies(p *page, steps []cluster.PolicyStep, export string) {
+func tellPolicies(p *page, steps []plan.PolicyStep, export string) {
 	for _, s := range steps {
 		if s.Export == export {
 			p.line("  %-6s  %s %s", strings.ToLower(string(s.Action)), s.Kind, s.Name)
@@ -85,39 +86,39 @@ func tellPolicies(p *page, steps []cluster.PolicyStep, export string) {
 	}
 }
 
-func tellWaiting(p *page, plan *cluster.Plan, w cluster.Waiting) {
+func tellWaiting(p *page, planned *cluster.Plan, w plan.Waiting) {
 	p.paragraph("Once it is approved:")
-	tellHops(p, &cluster.Plan{Steps: w.Steps, Findings: w.Findings, Status: plan.Status}, w.Export)
+	tellHops(p, &cluster.Plan{Steps: w.Steps, Findings: w.Findings, Status: planned.Status}, w.Export)
 	tellPolicies(p, w.Policies, w.Export)
 	p.line("%s", w.Message)
 }
 
-func tellSelection(p *page, plan *cluster.Plan, selection cluster.Selection) {
-	if slices.ContainsFunc(plan.Passive, func(x cluster.Passive) bool { return x.Export == selection.Export }) {
+func tellSelection(p *page, planned *cluster.Plan, selection plan.Selection) {
+	if slices.ContainsFunc(planned.Passive, func(x plan.Passive) bool { return x.Export == selection.Export }) {
 		return // Its message says what is installed.
 	}
 	p.gap()
-	if !tellHops(p, plan, selection.Export) {
+	if !tellHops(p, planned, selection.Export) {
 		p.line("%s: %s", selection.Export, selection.AsInstalled())
 	}
-	tellPolicies(p, plan.Policies, selection.Export)
-	for _, m := range plan.Migrations {
+	tellPolicies(p, planned.Policies, selection.Export)
+	for _, m := range planned.Migrations {
 		if m.Export == selection.Export {
 			tellMigration(p, m)
 		}
 	}
-	for _, r := range plan.Retained {
+	for _, r := range planned.Retained {
 		if r.Export == selection.Export {
 			p.line("  retain  %s, from %s", r.CRD, r.ID)
 		}
 	}
 }
 
-func isAbout(f v1alpha1.Finding, step cluster.Step) bool {
+func isAbout(f v1alpha1.Finding, step plan.Step) bool {
 	return f.Export == step.Export && f.Version == step.Version.String() && f.Channel == string(step.Channel) && f.CRD == step.CRD
 }
 
-func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
+func tellStep(p *page, step plan.Step, findings []v1alpha1.Finding) {
 	kept := ""
 	if len(step.KeptVersions) > 0 {
 		kept = fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
@@ -145,7 +146,7 @@ func tellStep(p *page, step cluster.Step, findings []v1alpha1.Finding) {
 }
 
 // tellConversion shows one object before and after, side by side.
-func tellConversion(p *page, c *cluster.Conversion) {
+func tellConversion(p *page, c *plan.Conversion) {
 	const maxLines, maxWidth = 40, 48
 	if c == nil {
 		return
@@ -186,7 +187,7 @@ func tellFinding(p *page, indent string, f v1alpha1.Finding) {
 	p.line("  %s: %s", f.Type, f.Message)
 }
 
-func tellMigration(p *page, m cluster.Migration) {
+func tellMigration(p *page, m plan.Migration) {
 	what := fmt.Sprintf("objects from %s to %s", strings.Join(m.From, ", "), m.To)
 	if len(m.From) == 0 {
 		what = "managedFields that name retired versions or fields"
@@ -205,17 +206,17 @@ func tellMigration(p *page, m cluster.Migration) {
 }
 
 // tellBlocks says why candidates were struck out.
-func tellBlocks(p *page, plan *cluster.Plan) {
+func tellBlocks(p *page, planned *cluster.Plan) {
 	heading := ""
-	for _, f := range plan.Findings {
-		if slices.ContainsFunc(plan.Steps, func(step cluster.Step) bool { return isAbout(f, step) }) {
+	for _, f := range planned.Findings {
+		if slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { return isAbout(f, step) }) {
 			continue
 		}
 		candidate := f.Export
 		if f.Version != "" {
 			candidate += fmt.Sprintf(" %s (%s)", f.Version, f.Channel)
 		}
-		if slices.ContainsFunc(plan.Findings, func(other v1alpha1.Finding) bool {
+		if slices.ContainsFunc(planned.Findings, func(other v1alpha1.Finding) bool {
 			return other.Blocking && other.Export == f.Export && other.Version == f.Version && other.Channel == f.Channel
 		}) {
 			candidate += " is blocked"

@@ -8,6 +8,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -16,8 +17,8 @@ import (
 
 type explanation struct {
 	*solver.Account
-	Unsatisfied []cluster.Unsatisfied `json:"unsatisfied"`
-	Held        []cluster.Held        `json:"held"`
+	Unsatisfied []plan.Unsatisfied `json:"unsatisfied"`
+	Held        []plan.Held        `json:"held"`
 }
 
 func (a *app) why() *cobra.Command {
@@ -40,7 +41,7 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 	assumed, output, kube := newAssumptionFlags(cmd), outputFlag(cmd), newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var result *cluster.Answer
+		var result *plan.Answer
 		switch changed := cmd.Flags().Changed; {
 		case len(files) > 0 && !inCluster && !kube.given():
 			result, err = assumed.solve(cmd, a, files)
@@ -61,27 +62,27 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 	return cmd
 }
 
-func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []string, export string) (*cluster.Answer, error) {
+func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []string, export string) (*plan.Answer, error) {
 	c, err := a.connect(cmd.Context(), kube, files, cluster.Options{})
 	if err != nil {
 		return nil, err
 	}
 	objects := c.Objects()
 	objects.Focus = []string{export}
-	plan, err := c.Plan(cmd.Context(), objects)
+	p, err := c.Plan(cmd.Context(), objects)
 	if err != nil {
 		return nil, err
 	}
-	return &plan.Answer, nil
+	return &p.Answer, nil
 }
 
-func explanationOf(account *solver.Account, result *cluster.Answer) explanation {
+func explanationOf(account *solver.Account, result *plan.Answer) explanation {
 	return explanation{
 		Account: account,
-		Unsatisfied: slices.DeleteFunc(slices.Clone(result.Unsatisfied), func(u cluster.Unsatisfied) bool {
+		Unsatisfied: slices.DeleteFunc(slices.Clone(result.Unsatisfied), func(u plan.Unsatisfied) bool {
 			return !slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
 		}),
-		Held: slices.DeleteFunc(slices.Clone(result.Held), func(h cluster.Held) bool { return h.Export != account.Export }),
+		Held: slices.DeleteFunc(slices.Clone(result.Held), func(h plan.Held) bool { return h.Export != account.Export }),
 	}
 }
 

@@ -37,14 +37,31 @@ func History(candidates []release.Candidate, installed, upTo release.Version) (h
 }
 
 // Overridden returns a history in which the owner's conversions of a CRD stand in for the publisher's.
+// One that moves the same field within the same API version takes over its date, since nothing else may tell when it is due.
 func Overridden(history []Dated, own []release.Conversion) []Dated {
-	history = slices.DeleteFunc(slices.Clone(history), func(d Dated) bool {
-		return slices.ContainsFunc(own, func(c release.Conversion) bool { return c.CRD == d.CRD })
-	})
-	for _, c := range own {
-		history = append(history, Dated{Conversion: c})
+	var kept, replaced []Dated
+	for _, d := range history {
+		if slices.ContainsFunc(own, func(c release.Conversion) bool { return c.CRD == d.CRD }) {
+			replaced = append(replaced, d)
+		} else {
+			kept = append(kept, d)
+		}
 	}
-	return history
+	for _, c := range own {
+		dated := Dated{Conversion: c}
+		if i := slices.IndexFunc(replaced, func(d Dated) bool { return movesAlike(c, d.Conversion) }); i >= 0 {
+			dated.Since = replaced[i].Since
+			replaced = slices.Delete(replaced, i, i+1)
+		}
+		kept = append(kept, dated)
+	}
+	return kept
+}
+
+func movesAlike(a, b release.Conversion) bool {
+	return a.CRD == b.CRD && a.From == a.To && b.From == a.From && b.To == a.To && slices.ContainsFunc(a.Rules, func(r release.Rule) bool {
+		return slices.ContainsFunc(b.Rules, func(other release.Rule) bool { return slices.Equal(r.From, other.From) })
+	})
 }
 
 // Behind reports whether objects of a release are known to have been through the conversion.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -36,6 +37,24 @@ func Each[In any](ctx context.Context, limit int, items []In, f func(context.Con
 		return struct{}{}, f(ctx, item)
 	})
 	return err
+}
+
+// LargestFirst is Map that starts with the largest items, for which the others would otherwise end up waiting.
+func LargestFirst[In, Out any](
+	ctx context.Context, limit int, items []In, size func(In) int, f func(context.Context, In) (Out, error),
+) ([]Out, error) {
+	order, sizes, results := make([]int, len(items)), make([]int, len(items)), make([]Out, len(items))
+	for i, item := range items {
+		order[i], sizes[i] = i, size(item)
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return sizes[j] - sizes[i] })
+	if err := Each(ctx, limit, order, func(ctx context.Context, i int) (err error) {
+		results[i], err = f(ctx, items[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return results, nil
 }
 
 // Compute is Map for work that keeps a core busy. It goes through every item,

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -18,6 +19,7 @@ import (
 func TestBridge(t *testing.T) {
 	onOneServer(t, map[string]func(*world){
 		"checks the owner's rules":        checksOwnRules,
+		"dates the owner's rules":         datesOwnRules,
 		"carries every kind of value":     carriesEveryValue,
 		"carries a default never stored":  carriesUnstoredDefault,
 		"moves into the status":           func(w *world) { movesBetween(w, "spec", "status") },
@@ -41,6 +43,27 @@ func checksOwnRules(w *world) {
 	_, err := w.try(strings.Replace(upgrade, "widgets.", "widget.", 1))
 	want(w, "a wrong name is invalid", errors.Is(err, cluster.ErrInvalid), "true")
 	w.wantText(fmt.Sprint(err), "did you mean "+w.name("Widget"))
+}
+
+// Nothing in the schemas tells when a rescale within one API version is due.
+func datesOwnRules(w *world) {
+	widget := w.crd("Widget", withStatus("v1", "size: {type: integer}"))
+	rescale := func(version, factor string) string {
+		return strings.Replace(w.converting(version, "{from: .spec.size, to: .spec.size, value: self * "+factor+"}"), "v1alpha1", "v1", 1)
+	}
+	w.publish("v1.0.0", widget)
+	w.publish("v1.1.0", widget)
+	w.terms.Conversions = must(convert.Parse(w.objects(rescale("v2.0.0", "1000")).Extensions[0].Spec.Conversions))
+	w.publish("v2.0.0", widget)
+	w.publish("v2.1.0", widget)
+	w.apply("version: v1.0.0")
+	w.create("v1", "a", "spec: {size: 1}")
+
+	want(w, "with no release to go by", findingsOf(w.apply(rescale("v1.1.0", "1024"))), "[NotAllowed]")
+	for _, version := range []string{"v2.0.0", "v2.1.0"} {
+		want(w, "findings", findingsOf(w.apply(rescale(version, "1024"))), "[]")
+		want(w, "the object at "+version, w.contents("v1")["a"], `{"spec":{"size":1024}}`)
+	}
 }
 
 func carriesEveryValue(w *world) {

@@ -282,7 +282,7 @@ func (c *chaos) runWith(m mishap) error {
 	ctx = cluster.WithProgress(ctx, func(p cluster.Progress) {
 		if p.Task == cluster.Drain {
 			c.inFlight.Lock()
-			c.inFlight.Unlock() //nolint:gocritic,staticcheck // It only waits.
+			c.inFlight.Unlock() //nolint:staticcheck // It only waits.
 		}
 	})
 	engine, objects := must(cluster.New(config, cluster.Options{Drain: &c.drain, BackupDir: c.backups})), c.objects(c.upgrade)

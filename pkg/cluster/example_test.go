@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -32,6 +33,29 @@ func ExampleEngine_Sync() {
 	}
 	if _, err := engine.Migrate(ctx, objects); err != nil {
 		log.Fatal(err)
+	}
+}
+
+// This asks what applying some manifests would do to a cluster's objects, and changes nothing.
+func ExampleEngine_Examine() {
+	config, err := clientcmd.BuildConfigFromFlags("", clientcmd.RecommendedHomeFile)
+	if err != nil {
+		log.Fatal(err)
+	}
+	engine, err := cluster.New(config, cluster.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	manifests, err := bundle.Load(nil, "crds/widgets.yaml")
+	if err != nil {
+		log.Fatal(err)
+	}
+	findings, err := engine.Examine(context.Background(), manifests.CRDs[0].CustomResourceDefinition)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, finding := range findings {
+		fmt.Println(finding.Type, finding.Path, finding.Objects)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -106,35 +107,37 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 				upgrade += ", " + w.accepting(".spec.a")
 			}
 
-			// The writers start at one of the engine's requests, so that each seed finds another gap.
+			// The writers start at one of the engine's requests up to its fence, so that each seed finds another gap.
 			ctx, stop := context.WithCancel(w.Context())
 			var (
 				writers      sync.WaitGroup
 				mu           sync.Mutex
 				acknowledged []string
-				requests     int
+				requests     atomic.Int32
 			)
-			write := func(writer int) {
-				for i := 0; ctx.Err() == nil; i++ {
-					object := w.widget("v1", fmt.Sprintf("w%d-%d", writer, i), "spec: {a: x}")
-					created, err := w.widgets("v1").Create(w.Context(), object, metav1.CreateOptions{FieldValidation: "Strict"})
+			write := func(writer, i int) {
+				object := w.widget("v1", fmt.Sprintf("w%d-%d", writer, i), "spec: {a: x}")
+				if _, err := w.widgets("v1").Create(w.Context(), object, metav1.CreateOptions{FieldValidation: "Strict"}); err == nil {
 					mu.Lock()
-					if err == nil {
-						acknowledged = append(acknowledged, created.GetName())
-					}
-					mu.Unlock()
-					time.Sleep(20 * time.Millisecond)
+					defer mu.Unlock()
+					acknowledged = append(acknowledged, object.GetName())
 				}
 			}
-			startAt := 3 + random.IntN(7)
+			start := sync.OnceFunc(func() {
+				for writer := range 3 {
+					write(writer, 0)
+					writers.Go(func() {
+						for i := 1; ctx.Err() == nil; i++ {
+							write(writer, i)
+							time.Sleep(20 * time.Millisecond)
+						}
+					})
+				}
+			})
+			startAt := 3 + random.Int32N(7)
 			w.answer = func(*http.Request) *http.Response {
-				mu.Lock()
-				defer mu.Unlock()
-				requests++
-				if requests == startAt {
-					for writer := range 3 {
-						writers.Go(func() { write(writer) })
-					}
+				if requests.Add(1) == startAt || w.writes.Load() > 0 {
+					start()
 				}
 				return nil
 			}
@@ -142,7 +145,10 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 			stop()
 			writers.Wait()
 
-			w.Logf("%d writes acknowledged; upgraded: %v", len(acknowledged), plan.OK())
+			if len(acknowledged) == 0 {
+				w.Error("no write was acknowledged")
+			}
+			want(w, "upgraded", plan.OK(), fmt.Sprint(strings.Contains(upgrade, "accept")))
 			for _, name := range acknowledged {
 				object := must(w.widgets("v1").Get(w.Context(), name, metav1.GetOptions{}))
 				if _, kept, _ := unstructured.NestedString(object.Object, "spec", "a"); !kept && !strings.Contains(w.backedUp(), "name: "+name+"\n") {

@@ -1,10 +1,12 @@
 package cluster_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,15 +25,18 @@ import (
 
 func TestRetreat(t *testing.T) {
 	onOneServer(t, map[string]func(*world){
-		"from a webhook of the old release": retreatsFromOldWebhook,
-		"not from one of the new":           passesNewWebhook,
-		"from a real write that differs":    retreatsFromRealWrite,
-		"from a policy":                     retreatsFromPolicy,
-		"from an object that came late":     retreatsFromLateObject,
-		"from a namespace that is gone":     retreatsFromLostNamespace,
-		"of all CRDs together":              retreatsTogether,
-		"by a run with no backup":           retreatsAfterKill,
-		"a migration drops no field":        migratesPastWebhook,
+		"from a webhook of the old release":   retreatsFromOldWebhook,
+		"not from one of the new":             passesNewWebhook,
+		"from a real write that differs":      retreatsFromRealWrite,
+		"from a policy":                       retreatsFromPolicy,
+		"from an object that came late":       retreatsFromLateObject,
+		"from a namespace that is gone":       retreatsFromLostNamespace,
+		"of all CRDs together":                retreatsTogether,
+		"by a run with no backup":             retreatsAfterKill,
+		"from a bridge that was written over": retreatsFromBreach,
+		"of an object with no room to spare":  retreatsLargeObject,
+		"a resumed run backs up anew":         backsUpAnew,
+		"a migration drops no field":          migratesPastWebhook,
 	})
 }
 
@@ -214,6 +219,59 @@ func retreatsAfterKill(w *world) {
 	w.intercept, w.backups = nil, w.TempDir()
 	want(w, "retreats", w.apply("version: v1.0.0").Retreats, "["+w.name("Widget")+"]")
 	wantAsBefore()
+}
+
+// killAfterFirstWrite ends a conversion once it has written the Widget a, and no other.
+func (w *world) killAfterFirstWrite(upgrade string) {
+	var killed atomic.Bool
+	w.intercept = func(r *http.Request) error {
+		if isOfWidget(r) && !strings.HasSuffix(r.URL.Path, "/a") || killed.Load() {
+			return errors.New("killed")
+		}
+		killed.Store(isOfWidget(r))
+		return nil
+	}
+	_, err := w.try(upgrade)
+	w.wantText(fmt.Sprint(err), "are refused until the next run")
+	w.intercept = nil
+}
+
+// With the guard off, something like GitOps can put the old versions back, and leave the bridge's annotation.
+func retreatsFromBreach(w *world) {
+	old := w.crd("Widget", withStatus("v1", "host: {type: string}, size: {type: integer}"))
+	w.publish("v1.0.0", old)
+	w.publish("v2.0.0", w.crd("Widget", withStatus("v1", "hostname: {type: string}, size: {type: integer}")))
+	w.apply("version: v1.0.0")
+	w.create("v1", "a", "spec: {host: x, size: 1}")
+	w.create("v1", "b", "spec: {host: z, size: 2}")
+	upgrade := strings.Replace(w.converting("v2.0.0",
+		"{from: .spec.host, to: .spec.hostname}, {from: .spec.size, to: .spec.size, value: self * 1024}"), "v1alpha1", "v1", 1)
+	w.killAfterFirstWrite(upgrade)
+	w.kubectl("", "patch", "crd", old.Name, "--type=merge", "-p", `{"spec":{"versions":`+string(must(json.Marshal(old.Spec.Versions)))+`}}`)
+	w.server.Await(w, "patched", "patch", old.Name, "b", "--type=merge", `-p={"spec":{"size":3}}`)
+
+	w.apply(upgrade)
+	want(w, "the objects", w.contents("v1"), `map[a:{"spec":{"hostname":"x","size":1024}} b:{"spec":{"hostname":"z","size":3072}}]`)
+}
+
+// The new form has room for the old one, but the old form has none for itself.
+func retreatsLargeObject(w *world) {
+	upgrade := w.between("host: {type: string}, blob: {type: string}", "hostname: {type: string}", "{from: .spec.host, to: .spec.hostname}")
+	noise := make([]byte, 640<<10)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	w.create("v1alpha1", "a", "spec: {host: x, blob: "+base64.StdEncoding.EncodeToString(noise)+"}")
+	before := w.contents("v1alpha1")
+	w.killAfterFirstWrite(upgrade + ", " + w.accepting(".spec.blob"))
+	w.apply("version: v1.0.0")
+	want(w, "the object is as it was", maps.Equal(w.contents("v1alpha1"), before), "true")
+}
+
+func backsUpAnew(w *world) {
+	upgrade := w.rescaling("a")
+	w.killAfterFirstWrite(upgrade)
+	w.backups = w.TempDir()
+	want(w, "backups", len(w.apply(upgrade).Backups), "1")
+	w.wantText(w.backedUp(), "size: 1\n")
 }
 
 func migratesPastWebhook(w *world) {

@@ -11,16 +11,18 @@
 package bridge
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+	"gomodules.xyz/jsonpatch/v2"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdpm/crdpm/internal/convert"
-	"github.com/crdpm/crdpm/internal/jsonpatch"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -73,8 +75,6 @@ type State struct {
 	ClaimSeconds int `json:"claimSeconds"`
 	// Annotates puts the old form into an annotation, where admission drops the field for it.
 	Annotates bool `json:"annotates,omitempty"`
-	// Backup is where the objects were saved, once they are.
-	Backup string `json:"backup,omitempty"`
 	// Old is the packed parts of the CRD that the bridge has replaced.
 	Old string `json:"old"`
 }
@@ -91,6 +91,9 @@ type replaced struct {
 // A Bridge is one that stands, or is about to.
 type Bridge struct {
 	State
+	// Breached is set where something has written over its versions, so that it has no door and holds nobody off.
+	Breached bool
+
 	old *definition
 	// versions are all but the door.
 	versions []version
@@ -104,11 +107,17 @@ func New(old, target *definition, sources []fieldpath.Path, state State) (*Bridg
 	if state.Old, err = pack(replaced{old.Spec.Versions, old.Spec.Conversion, old.Status.StoredVersions, old.Annotations[Annotation]}); err != nil {
 		return nil, err
 	}
-	b := &Bridge{State: state, old: old, versions: slices.Clone(old.Spec.Versions)}
 	closed := convert.WritableUnion(convert.Schemas(old, state.Through), convert.Schemas(target, ""), sources)
 	if old.Spec.PreserveUnknownFields {
 		closed.XPreserveUnknownFields = new(true)
 	}
+	b := &Bridge{State: state, old: old}
+	b.close(closed, target.Spec.Versions)
+	return b, nil
+}
+
+// close gives the old versions a schema that refuses every write, and adds the further ones, not served.
+func (b *Bridge) close(closed *props, further []version) {
 	properties := map[string]props{Field: {Type: "string"}}
 	maps.Copy(properties, closed.Properties)
 	closed.Properties = properties
@@ -117,21 +126,21 @@ func New(old, target *definition, sources []fieldpath.Path, state State) (*Bridg
 		Rule:    "false",
 		Message: "crdpm is converting the objects of this kind, and refuses writes until that ends: retry shortly",
 	}}
+	b.versions = slices.Clone(b.old.Spec.Versions)
 	for i := range b.versions {
 		v := &b.versions[i]
 		v.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: closed}
 		// A field that changes its type has none here, and the server selects by no such field.
 		v.SelectableFields = slices.DeleteFunc(slices.Clone(v.SelectableFields), func(f apiextensionsv1.SelectableField) bool {
 			path, err := fieldpath.Parse(f.JSONPath)
-			return err == nil && crd.Schema(v, path) != nil && crd.Schema(v, path).Type == ""
+			return err == nil && cmp.Or(crd.Schema(v, path), &props{}).Type == ""
 		})
 	}
-	for _, v := range target.Spec.Versions {
-		if crd.Version(&old.Spec, v.Name) == nil {
+	for _, v := range further {
+		if crd.Version(&b.old.Spec, v.Name) == nil {
 			b.versions = append(b.versions, version{Name: v.Name, Schema: anything()})
 		}
 	}
-	return b, nil
 }
 
 // Read returns the bridge that a CRD is, or nil if it is none of this format.
@@ -153,6 +162,10 @@ func Read(def *definition) *Bridge {
 	}
 	b.old = &old
 	b.versions = slices.DeleteFunc(slices.Clone(def.Spec.Versions), func(v version) bool { return isDoor(v.Name) })
+	if b.Breached = crd.Version(&def.Spec, b.Door) == nil; b.Breached {
+		// The union is lost. A schema that keeps everything will do for the way back.
+		b.close(anything().OpenAPIV3Schema, b.versions)
+	}
 	return &b
 }
 
@@ -162,7 +175,7 @@ func isDoor(version string) bool { return strings.HasPrefix(version, DoorPrefix)
 func (b *Bridge) OldCRD() *definition { return b.old }
 
 // Raise returns the patch that makes this bridge of the old CRD, or of an earlier state.
-func (b *Bridge) Raise() []jsonpatch.Op {
+func (b *Bridge) Raise() []jsonpatch.Operation {
 	storage := crd.Storage(&b.old.Spec)
 	if b.Stage == Converting || b.Stage == Converted {
 		storage = b.Storage
@@ -171,10 +184,10 @@ func (b *Bridge) Raise() []jsonpatch.Op {
 	for i := range versions {
 		versions[i].Storage = versions[i].Name == storage
 	}
-	return []jsonpatch.Op{
-		jsonpatch.Set("/spec/versions", versions),
-		jsonpatch.Set("/spec/conversion", apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}),
-		jsonpatch.Set(annotationPath(Heartbeat), ""),
+	return []jsonpatch.Operation{
+		jsonpatch.NewOperation("add", "/spec/versions", versions),
+		jsonpatch.NewOperation("add", "/spec/conversion", apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}),
+		jsonpatch.NewOperation("add", annotationPath(Heartbeat), ""),
 		b.Record(),
 	}
 }
@@ -195,31 +208,31 @@ func anything() *apiextensionsv1.CustomResourceValidation {
 }
 
 // Record returns the patch that stores the state, and leaves the door as it is.
-func (b *Bridge) Record() jsonpatch.Op {
+func (b *Bridge) Record() jsonpatch.Operation {
 	state, _ := json.Marshal(b.State) // It has only strings and numbers.
-	return jsonpatch.Set(annotationPath(Annotation), string(state))
+	return jsonpatch.NewOperation("add", annotationPath(Annotation), string(state))
 }
 
 // Beat returns the patch that sets the heartbeat. It fails once the door has been replaced.
-func (b *Bridge) Beat(value string) []jsonpatch.Op {
-	return []jsonpatch.Op{
-		jsonpatch.Test(fmt.Sprintf("/spec/versions/%d/name", len(b.versions)), b.Door),
-		jsonpatch.Set(annotationPath(Heartbeat), value),
+func (b *Bridge) Beat(value string) []jsonpatch.Operation {
+	return []jsonpatch.Operation{
+		jsonpatch.NewOperation("test", fmt.Sprintf("/spec/versions/%d/name", len(b.versions)), b.Door),
+		jsonpatch.NewOperation("add", annotationPath(Heartbeat), value),
 	}
 }
 
 // Lower returns the patch that brings the old CRD back.
-func (b *Bridge) Lower() []jsonpatch.Op {
-	state := jsonpatch.Unset(annotationPath(Annotation))
+func (b *Bridge) Lower() []jsonpatch.Operation {
+	state := jsonpatch.NewOperation("remove", annotationPath(Annotation), nil)
 	if earlier := b.old.Annotations[Annotation]; earlier != "" {
-		state = jsonpatch.Set(annotationPath(Annotation), earlier)
+		state = jsonpatch.NewOperation("add", annotationPath(Annotation), earlier)
 	}
-	return []jsonpatch.Op{
-		jsonpatch.Set("/spec/versions", b.old.Spec.Versions),
-		jsonpatch.Set("/spec/conversion", b.old.Spec.Conversion),
-		jsonpatch.Unset(annotationPath(Heartbeat)),
+	return []jsonpatch.Operation{
+		jsonpatch.NewOperation("add", "/spec/versions", b.old.Spec.Versions),
+		jsonpatch.NewOperation("add", "/spec/conversion", b.old.Spec.Conversion),
+		jsonpatch.NewOperation("remove", annotationPath(Heartbeat), nil),
 		state,
 	}
 }
 
-func annotationPath(key string) string { return "/metadata/annotations" + jsonpatch.Key(key) }
+func annotationPath(key string) string { return "/metadata/annotations/" + jsonpointer.Escape(key) }

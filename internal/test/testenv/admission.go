@@ -72,7 +72,7 @@ func admit(request *admissionv1.AdmissionRequest, mutate func(Write) error) (adm
 	if err := mutate(write); errors.Is(err, ErrDown) {
 		return admission.Response{}, err
 	} else if err != nil {
-		return admission.Denied(err.Error()), nil //nolint:nilerr // A denial is an answer.
+		return admission.Denied(err.Error()), nil
 	}
 	mutated, err := write.MarshalJSON()
 	return admission.PatchResponseFromRaw(request.Object.Raw, mutated), err

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -72,26 +73,26 @@ func (c *Connection) Converge(ctx context.Context) (*cluster.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := c.Sync(ctx, objects, func(*cluster.Plan) {})
-	if err != nil || len(plan.Migrations) == 0 {
-		return plan, err
+	p, err := c.Sync(ctx, objects, func(*cluster.Plan) {})
+	if err != nil || len(p.Migrations) == 0 {
+		return p, err
 	}
-	tried, err := c.Migrate(ctx, objects.Only(plan.Exports()...))
-	plan.Migrations = append([]cluster.Migration{}, tried...)
+	tried, err := c.Migrate(ctx, objects.Only(p.Exports()...))
+	p.Migrations = append([]plan.Migration{}, tried...)
 	if err != nil {
-		return plan, fmt.Errorf("the CRDs are written, but their objects are not all migrated; the next run carries on: %w", err)
+		return p, fmt.Errorf("the CRDs are written, but their objects are not all migrated; the next run carries on: %w", err)
 	}
-	return plan, nil
+	return p, nil
 }
 
 // Converged reports whether a plan from [Connection.Converge] leaves nothing to wish for.
-func Converged(plan *cluster.Plan) bool {
-	return plan.OK() && !slices.ContainsFunc(plan.Migrations, func(m cluster.Migration) bool { return !m.Done })
+func Converged(p *cluster.Plan) bool {
+	return p.OK() && !slices.ContainsFunc(p.Migrations, func(m plan.Migration) bool { return !m.Done })
 }
 
 // Unguarded says why the guard is off, if the plan wrote CRDs that want it.
-func (c *Connection) Unguarded(ctx context.Context, plan *cluster.Plan) string {
-	if plan == nil || !slices.ContainsFunc(plan.Steps, func(s cluster.Step) bool {
+func (c *Connection) Unguarded(ctx context.Context, p *cluster.Plan) string {
+	if p == nil || !slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
 		extension := c.Given.Extension(s.Export)
 		return extension != nil && kinds.WantsGuard(&extension.Spec)
 	}) {
@@ -106,7 +107,7 @@ func (c *Connection) Unguarded(ctx context.Context, plan *cluster.Plan) string {
 
 // A Status is what a cluster has, and whether that is guarded.
 type Status struct {
-	*cluster.Status
+	*plan.Status
 	Guard cluster.GuardState `json:"guard"`
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/source/oci"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -106,7 +107,7 @@ func (p *published) History(ctx context.Context, from release.Version) ([]conver
 	if err != nil {
 		return nil, err
 	}
-	return convert.History(registry.Candidates(listing.Releases), from, to), listing.CheckHistory(from, to)
+	return convert.History(registry.Candidates(listing.Releases), from, to), oci.Listing(listing).CheckHistory(from, to)
 }
 
 func (p *published) Entries(ctx context.Context) (entries []*catalog.Entry, _ error) {

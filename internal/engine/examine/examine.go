@@ -1,0 +1,158 @@
+// Package examine answers whether some CRDs would harm a cluster. It needs no solver,
+// no source and no right to write. Each file named check_*.go is one check.
+package examine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/engine/kube"
+	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/scan"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+)
+
+// A Case is one step as a check meets it.
+type Case struct {
+	*Examiner
+	// Step is taken from the cluster as it is now. For a later hop it stands for the hops before it too.
+	Step plan.Step
+	// Own is the step by itself, and Before and After are the cluster around its hop.
+	Own           plan.Step
+	Before, After live.View
+	// Spec is that of the step's CrdExtension. It is nil where something else will write the CRD.
+	Spec *v1alpha1.CrdExtensionSpec
+
+	Verdict
+}
+
+// A Verdict is what the checks have made of a step.
+type Verdict struct {
+	Findings []plan.Finding
+	// Inspection is nil unless the step changes a CRD of the cluster. Tally is nil too where no object can be affected.
+	Inspection *plan.Inspection
+	Tally      *scan.Tally
+	// Futile is set where the server would store just what it has, as one does that drops a field too new for it.
+	Futile bool
+}
+
+func (c *Case) find(findings ...plan.Finding) { c.Findings = append(c.Findings, findings...) }
+
+func (c *Case) block(kind v1alpha1.FindingType, format string, args ...any) {
+	c.find(c.Step.Subject().Block(kind, format, args...))
+}
+
+// A check adds its findings to a case. An error means that it could not tell.
+type check func(context.Context, *Case) error
+
+// The checks, from cheap to costly. Each file adds its own.
+var (
+	// onPaper ask the cluster nothing. A finding of theirs spares the whole hop the others.
+	onPaper []check
+	// byReading look at what the cluster holds.
+	byReading []check
+	// byDryRun run only for a step that nothing else blocks.
+	byDryRun []check
+)
+
+// An Examiner checks steps against one sighting of a cluster, and asks about each step only once.
+type Examiner struct {
+	Cluster    kube.Reader
+	Live       live.View
+	Ratcheting scan.Ratcheting
+	Setbacks   []plan.Setback
+
+	verdicts sync.Map
+}
+
+// CRDs returns what writing some CRDs just as they are would do to a cluster.
+func CRDs(ctx context.Context, reader kube.Reader, defs ...*live.Definition) (findings []plan.Finding, _ error) {
+	server, err := reader.Version(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &Examiner{Cluster: reader, Ratcheting: scan.RatchetingOf(server)}
+	if e.Live, err = reader.CRDs(ctx, func(name, _ string) bool {
+		return slices.ContainsFunc(defs, func(def *live.Definition) bool { return def.Spec.Group == crd.Group(name) })
+	}); err != nil {
+		return nil, err
+	}
+	var hop []*Case
+	for _, def := range defs {
+		def = &live.Definition{TypeMeta: def.TypeMeta, Spec: *def.Spec.DeepCopy(),
+			ObjectMeta: metav1.ObjectMeta{Name: def.Name, Labels: def.Labels, Annotations: def.Annotations}}
+		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&def.Spec)
+		s := plan.Step{CRD: def.Name, Action: plan.Create, Before: e.Live[def.Name], Target: live.New(def, live.Marks{})}
+		if s.Before != nil {
+			s.Action = plan.Update
+		}
+		hop = append(hop, &Case{Step: s, Own: s})
+	}
+	return e.Hop(ctx, hop, e.Live)
+}
+
+// Hop checks the steps that are taken together, given the cluster before them. It leaves each case its verdict.
+func (e *Examiner) Hop(ctx context.Context, cases []*Case, before live.View) (findings []plan.Finding, err error) {
+	after := maps.Clone(before)
+	for _, c := range cases {
+		after[c.Own.CRD] = c.Own.Target
+	}
+	for _, c := range cases {
+		c.Examiner, c.Before, c.After = e, before, after
+		if err := c.run(ctx, onPaper); err != nil {
+			return nil, err
+		}
+		findings = append(findings, c.Findings...)
+	}
+	if len(plan.Blocking(findings)) > 0 {
+		return findings, nil
+	}
+	verdicts, err := parallel.LargestFirst(ctx, kube.CRDsAtOnce, cases, func(c *Case) int { return c.Own.Target.Spec.Size() }, e.ask)
+	for i, v := range verdicts {
+		cases[i].Verdict, findings = v, append(findings, v.Findings...)
+	}
+	return findings, err
+}
+
+// A key tells apart steps that would write different things.
+type key struct {
+	plan.Write
+	kept string
+}
+
+func (e *Examiner) ask(ctx context.Context, c *Case) (Verdict, error) {
+	k := key{c.Own.Write(), strings.Join(c.Own.KeptVersions, ",")}
+	if known, ok := e.verdicts.Load(k); ok {
+		return known.(Verdict), nil
+	}
+	if now := c.Live[c.Own.CRD]; now != nil && now.DeletionTimestamp != nil {
+		return Verdict{}, now.Trouble()
+	}
+	c.Findings = nil
+	err := c.run(ctx, byReading)
+	if err == nil && len(plan.Blocking(c.Findings)) == 0 {
+		err = c.run(ctx, byDryRun)
+	}
+	if err == nil {
+		e.verdicts.Store(k, c.Verdict)
+	}
+	return c.Verdict, err
+}
+
+func (c *Case) run(ctx context.Context, checks []check) error {
+	for _, check := range checks {
+		if err := check(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	serverdiscovery "k8s.io/apiserver/pkg/endpoints/discovery"
+
+	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/scan/fence"
+)
+
+const (
+	servedTimeout = time.Minute
+	// rereadAfter is how soon another writer is noticed, while a CRD is not served yet.
+	rereadAfter = 2 * time.Second
+	// liftedTimeout is how long a run waits to see that a fence or a bridge is gone.
+	liftedTimeout  = 5 * time.Second
+	restartTimeout = 2 * time.Minute
+)
+
+var errWaitedInVain = errors.New("waited in vain")
+
+// Retry calls try, quickly at first, while that asks to be called again and patience lasts. It returns try's last error.
+func Retry(ctx context.Context, patience time.Duration, try func() (again bool, err error)) (err error) {
+	patient, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	delay := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.125, Steps: 100, Cap: time.Second}.DelayFunc()
+	unfinished := delay.Until(patient, true, true, func(context.Context) (done bool, _ error) {
+		var again bool
+		again, err = try()
+		return !again, nil
+	})
+	if unfinished != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// until is Retry for a condition, which has a minute.
+func until(ctx context.Context, what string, holds func() (bool, error)) error {
+	return Retry(ctx, servedTimeout, func() (bool, error) {
+		if ok, err := holds(); ok || err != nil {
+			return false, err
+		}
+		return true, fmt.Errorf("%w for %s", errWaitedInVain, what)
+	})
+}
+
+// AwaitServed waits until clients can use the CRDs as they were written, and returns them as they then are.
+func (k *Client) AwaitServed(ctx context.Context, crds ...*live.CRD) ([]*live.CRD, error) {
+	served, err := parallel.Map(ctx, CRDsAtOnce, crds, func(ctx context.Context, written *live.CRD) (*live.CRD, error) {
+		now, lastRead := written, time.Now()
+		err := until(ctx, "the API server to serve CRD "+written.Name, func() (bool, error) {
+			// Reading a CRD slows the server down in the very work that is awaited, and discovery does not.
+			discovered, err := k.isDiscovered(ctx, written)
+			if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
+				return false, err
+			}
+			now, err = k.Reread(ctx, written)
+			lastRead = time.Now()
+			// Even refused names may pass: another CRD of this hop may be about to give them up.
+			return err == nil && discovered && now.Trouble() == nil, err
+		})
+		if errors.Is(err, errWaitedInVain) {
+			err = cmp.Or(now.Trouble(), err)
+		}
+		return now, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return served, until(ctx, "the API server to list the new kinds", func() (bool, error) { return k.areListed(ctx, crds) })
+}
+
+// isDiscovered reports whether discovery agrees with the CRD on each version.
+// Its hash of the storage version tells that writes have moved there too.
+func (k *Client) isDiscovered(ctx context.Context, c *live.CRD) (bool, error) {
+	var hash string // Discovery tells none of a version that is not served.
+	if storage := c.Storage(); storage.Served {
+		hash = serverdiscovery.StorageVersionHash(c.Spec.Group, storage.Name, c.Spec.Names.Kind)
+	}
+	for _, v := range c.Spec.Versions {
+		list, err := k.discovery.ServerResourcesForGroupVersionWithContext(ctx, c.Spec.Group+"/"+v.Name)
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {
+			return false, fmt.Errorf("reading the discovery of %s/%s: %w", c.Spec.Group, v.Name, err)
+		}
+		if found := resourceIn(list, c.Spec.Names.Plural); v.Served != (found != nil) || v.Served && found.StorageVersionHash != hash {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// areListed reports whether the aggregated discovery, which kubectl reads and which trails the other, has every served version.
+func (k *Client) areListed(ctx context.Context, crds []*live.CRD) (bool, error) {
+	_, lists, _, err := k.discovery.GroupsAndMaybeResourcesWithContext(ctx)
+	if err != nil {
+		return false, fmt.Errorf("reading discovery: %w", err)
+	}
+	// A server with no aggregated discovery gives no lists.
+	return lists == nil || !slices.ContainsFunc(crds, func(c *live.CRD) bool {
+		return slices.ContainsFunc(c.Spec.Versions, func(v live.APIVersion) bool {
+			return v.Served && resourceIn(lists[runtimeschema.GroupVersion{Group: c.Spec.Group, Version: v.Name}], c.Spec.Names.Plural) == nil
+		})
+	}), nil
+}
+
+func resourceIn(list *metav1.APIResourceList, name string) *metav1.APIResource {
+	resources := cmp.Or(list, &metav1.APIResourceList{}).APIResources
+	if i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Name == name }); i >= 0 {
+		return &resources[i]
+	}
+	return nil
+}
+
+// AwaitFence waits until the API server handles objects by a CRD's fenced schema.
+func (k *Client) AwaitFence(ctx context.Context, c *live.CRD) error {
+	return until(ctx, "the fence on CRD "+c.Name+" to take effect", func() (bool, error) {
+		shown, err := k.showsFence(ctx, c)
+		if !shown && err == nil {
+			_, err = k.Reread(ctx, c)
+		}
+		return shown, err
+	})
+}
+
+// showsFence goes by the printer column that a fence has.
+func (k *Client) showsFence(ctx context.Context, c *live.CRD) (bool, error) {
+	versions := c.Stored.Spec.Versions
+	v := &versions[max(slices.IndexFunc(versions, func(v live.APIVersion) bool { return v.Served }), 0)]
+	objects, table := ObjectsOf(c, v.Name), &metav1.Table{}
+	data, err := k.fetch(ctx, objects, k.list(objects, asTable, 1).Param("includeObject", "None"))
+	if err == nil {
+		err = json.Unmarshal(data, table)
+	}
+	shown := slices.ContainsFunc(table.ColumnDefinitions, func(c metav1.TableColumnDefinition) bool { return c.Description == fence.Seal(v) })
+	return shown, objects.Explain("listing", err)
+}
+
+// AwaitDoor waits until a bridge's door is served. All versions of a CRD change at once, so the rest is then in force too.
+func (k *Client) AwaitDoor(ctx context.Context, bridge *live.CRD) error {
+	door := Door(bridge)
+	_, err := k.fetch(ctx, door, k.list(door, asMetadata, 1))
+	return door.Explain("listing", err)
+}
+
+// AwaitLifted gives the API server a moment to stop enforcing a fence or a bridge that
+// has been written over, so that a write which follows the run is not refused.
+func (k *Client) AwaitLifted(ctx context.Context, was *live.CRD) {
+	if was == nil || was.Fenced == nil && was.Bridge == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, liftedTimeout)
+	defer cancel()
+	_ = Retry(ctx, liftedTimeout, func() (bool, error) { // It stops by itself, whether or not that is seen.
+		if was.Bridge == nil {
+			return k.showsFence(ctx, was)
+		}
+		err := k.list(Door(was), asMetadata, 1).Do(ctx).Error()
+		return err == nil || isBusy(err), nil
+	})
+}
+
+// AwaitRestart waits for an API server that has gone away to be ready again.
+func (k *Client) AwaitRestart(ctx context.Context) error {
+	return Retry(ctx, restartTimeout, func() (bool, error) {
+		err := k.discovery.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() // No client of client-go has this.
+		return err != nil, err
+	})
+}

@@ -1,0 +1,111 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/admission/guard"
+)
+
+// An Installer is whatever wrote a CRD that is not marked.
+type Installer struct {
+	Name string
+	// HandOver says how to get it to let go, given the names of the CRDs. It is nil where it does so by itself.
+	HandOver func(crds []string) string
+	// Provider is set for the cluster's provider, which goes on writing whatever anyone does.
+	Provider bool
+}
+
+// Installer goes by the traces that each tool leaves. Helm's label is none,
+// since publishers ship it in their files.
+func (c *CRD) Installer() Installer {
+	manager := c.manager()
+	switch label, annotations := c.Labels, c.Annotations; {
+	case label["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") ||
+		hasPrefix(label, "components.gke.io/"):
+		return Installer{Name: "the cluster's provider", Provider: true}
+	case label["helm.toolkit.fluxcd.io/name"] != "":
+		name := "Flux's HelmRelease " + label["helm.toolkit.fluxcd.io/namespace"] + "/" + label["helm.toolkit.fluxcd.io/name"]
+		if annotations["meta.helm.sh/release-name"] != "" {
+			return Installer{Name: name, HandOver: fromHelmTemplates}
+		}
+		return Installer{Name: name, HandOver: says("Set spec.install.crds and spec.upgrade.crds to Skip in that HelmRelease.")}
+	case label["kustomize.toolkit.fluxcd.io/name"] != "":
+		return Installer{Name: "Flux's Kustomization " + label["kustomize.toolkit.fluxcd.io/namespace"] + "/" + label["kustomize.toolkit.fluxcd.io/name"],
+			HandOver: unpruned("kustomize.toolkit.fluxcd.io/prune=disabled")}
+	case annotations["argocd.argoproj.io/tracking-id"] != "" || manager == "argocd-controller":
+		application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
+		return Installer{
+			Name:     strings.TrimSpace("Argo CD's application " + application),
+			HandOver: unpruned("argocd.argoproj.io/sync-options=Prune=false,Delete=false"),
+		}
+	case annotations["meta.helm.sh/release-name"] != "":
+		return Installer{
+			Name:     "the Helm release " + annotations["meta.helm.sh/release-namespace"] + "/" + annotations["meta.helm.sh/release-name"],
+			HandOver: fromHelmTemplates,
+		}
+	case manager == "helm":
+		return Installer{Name: "Helm, from a chart's crds/ folder",
+			HandOver: says("Helm never deletes those, but installing such a chart can downgrade them: pass --skip-crds to `helm install` from now on.")}
+	case strings.HasPrefix(manager, "kubectl"):
+		return Installer{Name: "kubectl"}
+	default:
+		return Installer{Name: cmp.Or(manager, "something else")}
+	}
+}
+
+func says(advice string) func([]string) string { return func([]string) string { return advice } }
+
+func fromHelmTemplates(crds []string) string {
+	return fmt.Sprintf("`helm uninstall` would delete these CRDs and their objects, even with Helm's keep annotation on them. To hand them over: "+
+		"(1) run `kubectl annotate --overwrite crd %s helm.sh/resource-policy=keep`; (2) `helm upgrade` the release to a chart without these CRDs. "+
+		"Only then is it safe to uninstall. Until then, only the guard (%s) stops Helm from deleting them.", strings.Join(crds, " "), guard.Name)
+}
+
+func unpruned(annotation string) func([]string) string {
+	return says("To hand them over: (1) add the annotation " + annotation + " to these CRDs in their source, and let that sync; (2) remove them from the source.")
+}
+
+func hasPrefix(keys map[string]string, prefix string) bool {
+	for key := range keys {
+		if strings.HasPrefix(key, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// manager returns the field manager that wrote the CRD's versions, or else created it.
+func (c *CRD) manager() string {
+	for _, field := range []string{"versions", "group"} {
+		if i := slices.IndexFunc(c.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
+			return e.Manager != guard.FieldManager && ownsOfSpec(&e, field)
+		}); i >= 0 {
+			return c.ManagedFields[i].Manager
+		}
+	}
+	return ""
+}
+
+// An Installation is the CRDs of one installer, by name.
+type Installation struct {
+	Installer
+	CRDs []string
+}
+
+// ByInstaller groups CRDs, in the order in which their installers first come.
+func ByInstaller(crds []*CRD) (all []Installation) {
+	for _, c := range crds {
+		by := c.Installer()
+		if i := slices.IndexFunc(all, func(in Installation) bool { return in.Name == by.Name }); i >= 0 {
+			all[i].CRDs = append(all[i].CRDs, c.Name)
+		} else {
+			all = append(all, Installation{by, []string{c.Name}})
+		}
+	}
+	return all
+}

@@ -1,0 +1,170 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/crdpm/crdpm/internal/admission/gate"
+	"github.com/crdpm/crdpm/internal/engine/declared"
+	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/kinds"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/internal/source"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// An export is a CrdExtension, with what is known of its releases and of the cluster.
+type export struct {
+	live.Export
+	*declared.Extension
+
+	source source.Source
+	// listing has the candidates as they were published. Those of the export serve what their conversions make them serve.
+	listing *source.Listing
+	bundles map[release.ID]*bundle.Bundle
+	// confirmed are the versions that were found unmoved.
+	confirmed []release.Version
+	// requires names the exports that any of its releases requires, sorted.
+	requires []string
+
+	// installed, struck, denied, frozen and fixed are as in [solver.Export].
+	installed *solver.Installed
+	struck    map[release.ID]solver.Obstacle
+	denied    map[release.ID][]solver.Denial
+	frozen    *solver.Obstacle
+	fixed     bool
+	// elsewhere is set where somebody else moves the export, and answers for its requirements.
+	elsewhere bool
+	// fault is why it is set aside, or nil.
+	fault error
+	// gatesInForce is nil where the cluster has no policy for its feature gates.
+	gatesInForce *gate.Record
+}
+
+func newExport(extension *v1alpha1.CrdExtension, parsed *declared.Extension) *export {
+	spec := parsed.Spec
+	reported, _ := release.ParseID(extension.Status.Version + "/" + extension.Status.Channel) // It is zero without a status.
+	return &export{
+		Export: live.Export{
+			Name: extension.Name, Groups: spec.Groups, Adopts: spec.Adopt, Observes: spec.Mode == v1alpha1.ModeObserve,
+			Assumed: parsed.AssumeInstalled, Reported: reported,
+		},
+		Extension: parsed, listing: &source.Listing{}, fixed: kinds.IsPassive(spec),
+		bundles: map[release.ID]*bundle.Bundle{}, struck: map[release.ID]solver.Obstacle{},
+	}
+}
+
+// openExport parses a CrdExtension, and reads the summaries of its releases.
+func openExport(ctx context.Context, sources source.Opener, extension *v1alpha1.CrdExtension) (*export, error) {
+	parsed, err := declared.ParseExtension(extension)
+	if err != nil {
+		return nil, declared.Invalid(extension.Name, err)
+	}
+	from, err := sources.Open(ctx, extension)
+	if err != nil {
+		return nil, err
+	}
+	x := newExport(extension, parsed)
+	return x, x.list(ctx, from)
+}
+
+// Requires names the exports that any release of a CrdExtension's source requires.
+func (p *Planner) Requires(ctx context.Context, extension *v1alpha1.CrdExtension) ([]string, error) {
+	x, err := openExport(ctx, p.Sources, extension)
+	if err != nil {
+		return nil, err
+	}
+	return x.requires, nil
+}
+
+func (x *export) list(ctx context.Context, from source.Source) (err error) {
+	x.source = from
+	if x.listing, err = from.List(ctx); err != nil {
+		return err
+	}
+	if name := x.listing.Export; name != "" && name != x.Name {
+		return declared.Invalid(x.Name, fmt.Errorf("%s holds the export %s, so it must have that name", x.Spec.Source, name))
+	}
+	for _, c := range x.listing.Candidates {
+		for _, need := range c.Requires {
+			x.requires = append(x.requires, need.Export)
+		}
+	}
+	slices.Sort(x.requires)
+	x.requires, x.Candidates = slices.Compact(x.requires), x.listing.Candidates
+	x.Candidates = x.withOldVersions()
+	return x.checkConversions()
+}
+
+func (x *export) pull(ctx context.Context, id release.ID) (_ *bundle.Bundle, err error) {
+	if x.bundles[id] == nil {
+		x.bundles[id], err = x.source.Pull(ctx, id)
+	}
+	return x.bundles[id], err
+}
+
+// leave hands the export to somebody else.
+func (x *export) leave() { x.fixed, x.elsewhere = true, true }
+
+// tended reports whether this run lifts the export's fences and migrates its objects.
+func (x *export) tended() bool { return !kinds.IsPassive(x.Spec) && !x.elsewhere }
+
+// shipped names the CRDs that any candidate has, and may have.
+func (x *export) shipped() (names []string) {
+	for i := range x.Candidates {
+		for _, published := range x.Candidates[i].CRDs {
+			if !slices.Contains(names, published.Name) && x.MayShip(crd.Group(published.Name)) {
+				names = append(names, published.Name)
+			}
+		}
+	}
+	return names
+}
+
+// forSolver returns the export in the solver's terms.
+func (x *export) forSolver() solver.Export {
+	return solver.Export{
+		Name: x.Name, Candidates: x.Candidates, Version: x.Version, Channel: release.Channel(x.Spec.Channel), Policy: solver.Policy(x.Spec.UpgradePolicy),
+		Installed: x.installed, Struck: x.struck, Denied: x.denied, Frozen: x.frozen, Fixed: x.fixed,
+	}
+}
+
+// keepToInstalled strikes out every other candidate.
+func (x *export) keepToInstalled(why solver.Obstacle) {
+	strike := func(id release.ID) {
+		if x.installed == nil || id != x.installed.ID {
+			x.struck[id] = why
+		}
+	}
+	for _, c := range x.Candidates {
+		strike(c.ID)
+	}
+	for _, u := range x.listing.Unreadable {
+		for _, channel := range release.Channels() {
+			strike(release.ID{Version: u.Version, Channel: channel})
+		}
+	}
+}
+
+// checkDigest refuses a source in which the installed version has become something else.
+func (x *export) checkDigest() error {
+	in := x.installed
+	if in == nil || in.Digest == "" {
+		return nil
+	}
+	now := in.Digest
+	if r := x.rejection(in.Version); r != nil {
+		now = r.Digest
+	} else if i := slices.IndexFunc(x.Candidates, func(c release.Candidate) bool { return c.Version == in.Version }); i >= 0 {
+		now = x.Candidates[i].Digest
+	}
+	if now == in.Digest {
+		return nil
+	}
+	return fmt.Errorf("%s:%s has moved: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
+		"`kubectl annotate crd -l %s=%s %s-`", x.Spec.Source, in.Version, in.Digest, now, live.ExportLabel, x.Name, live.DigestAnnotation)
+}

@@ -1,0 +1,77 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/crdpm/crdpm/internal/convert"
+	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/source"
+	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/solver"
+)
+
+// A release that cannot be read is no candidate. Nor is it struck out, since
+// what is installed in its place could never be taken back. So there is no
+// answer where it might be selected or bears on an upgrade, and elsewhere it does not matter.
+
+// checkUnreadable fails if the answer to the problem depends on one.
+func (q *question) checkUnreadable(problem solver.Problem) error {
+	unread := map[string][]release.Version{}
+	for _, x := range q.exports {
+		for _, u := range x.listing.Unreadable {
+			if err := x.checkUnreadable(u); err != nil {
+				return plan.FaultOf(x.Name, err)
+			}
+			if !u.Stray {
+				unread[x.Name] = append(unread[x.Name], u.Version)
+			}
+		}
+	}
+	if len(unread) == 0 {
+		return nil
+	}
+	hinge, err := solver.Hinge(problem, unread)
+	if hinge == nil {
+		return err
+	}
+	all := q.export(hinge.Export).listing.Unreadable
+	u := all[slices.IndexFunc(all, func(u source.Unreadable) bool { return u.Version == hinge.Version })]
+	return plan.FaultOf(hinge.Export, u.Needed("it might be selected. To do without it, rule it out in spec.version"))
+}
+
+// checkUnreadable fails for what the solver would take for a release that is merely missing.
+func (x *export) checkUnreadable(u source.Unreadable) error {
+	if in := x.installed; in != nil && in.Version == u.Version &&
+		(u.Moved || in.Digest != "" && u.Digest != "" && in.Digest != u.Digest) {
+		return u.Needed("that version is installed, and its tag has moved")
+	}
+	if u.Stray && !x.fixed && x.Version.Pins(u.Version) &&
+		!slices.ContainsFunc(x.Candidates, func(c release.Candidate) bool { return x.Version.Allows(c.Version) }) {
+		return u.Needed("spec.version pins it")
+	}
+	return nil
+}
+
+// checkHistory fails where a release that cannot be read bears on how the CRDs in a view get to a candidate.
+func (x *export) checkHistory(c *release.Candidate, v live.View) error {
+	unread := x.listing.Hidden()
+	if len(unread) == 0 {
+		return nil
+	}
+	for _, published := range c.CRDs {
+		now := v[published.Name]
+		if now == nil || slices.ContainsFunc(x.Conversions, func(own release.Conversion) bool { return own.CRD == published.Name }) {
+			continue // There are no objects, or the owner's conversions stand in for the publisher's.
+		}
+		from, _ := x.Release(now)
+		if err := x.listing.CheckHistory(from.Version, c.Version); err != nil {
+			return err
+		}
+		if now.Annotations[convert.ServedAnnotation] != "" && unread[0].Version.Compare(c.Version) < 0 &&
+			!slices.ContainsFunc(x.history(now.Name, c.Version), func(c convert.Dated) bool { return c.ServeOld }) {
+			return unread[0].Needed("it may be why " + now.Name + " still serves an old version")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package rollout
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/crdpm/crdpm/internal/engine/kube"
+	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/schema/crd"
+)
+
+// write applies the CRDs of one hop, which takes their fences and bridges down, and waits until they
+// are served. It is never undone: after a kill, the next run finishes the hop before anything else.
+type write struct{ always }
+
+func init() { register(write{}) }
+
+func (write) do(ctx context.Context, r *run, op plan.Operation) (err error) {
+	defer func() { err = plan.FaultOf(op.Steps[0].Export, err) }()
+	unlock := r.lockGroups(op.Steps)
+	var written []*live.CRD
+	if err = r.checkNames(ctx, op.Steps); err == nil {
+		written, err = parallel.LargestFirst(ctx, kube.CRDsAtOnce, op.Steps, func(s plan.Step) int { return s.Target.Spec.Size() }, r.write)
+	}
+	unlock()
+	if err != nil {
+		return err
+	}
+	served, err := r.Cluster.AwaitServed(ctx, written...)
+	r.saw(served...)
+	r.Cluster.Remember(served)
+	return err
+}
+
+func (r *run) write(ctx context.Context, s plan.Step) (*live.CRD, error) {
+	before, target := r.crd(s.CRD), s.Target
+	switch {
+	case s.MarksOnly:
+		return r.Cluster.Mark(ctx, before, target)
+	case s.NeedsBridge():
+		r.claims.rest(s.CRD)
+	case s.TriesWebhook():
+		target = storingAsBefore(s)
+	}
+	written, err := r.Cluster.Apply(ctx, before, target)
+	if err == nil {
+		r.Cluster.AwaitLifted(ctx, before)
+	}
+	return written, err
+}
+
+func creates(s plan.Step) bool { return s.Action == plan.Create }
+
+// groupsOf returns the API groups in which steps create CRDs, sorted.
+func groupsOf(steps []plan.Step) (groups []string) {
+	for _, s := range plan.Only(steps, creates) {
+		groups = append(groups, s.Target.Spec.Group)
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+// lockGroups keeps this process's other runs from taking names in them. Two exports that claim
+// one CRD then never both get half of theirs. It locks in order, so that no two runs wait for each other.
+func (o *Rollout) lockGroups(steps []plan.Step) (unlock func()) {
+	var locks []*sync.Mutex
+	for _, group := range groupsOf(steps) {
+		lock, _ := o.groups.LoadOrStore(group, &sync.Mutex{})
+		lock.(*sync.Mutex).Lock()
+		locks = append(locks, lock.(*sync.Mutex))
+	}
+	return func() {
+		for _, lock := range locks {
+			lock.Unlock()
+		}
+	}
+}
+
+// checkNames looks once more that the names which a hop newly takes are free.
+func (o *Rollout) checkNames(ctx context.Context, hop []plan.Step) error {
+	groups := groupsOf(hop)
+	if groups == nil {
+		return nil
+	}
+	now, err := o.Cluster.CRDs(ctx, func(name, _ string) bool { return slices.Contains(groups, crd.Group(name)) })
+	if err != nil {
+		return err
+	}
+	after := maps.Clone(now)
+	for _, s := range hop {
+		after[s.CRD] = s.Target
+	}
+	for _, s := range plan.Only(hop, creates) {
+		if _, holder := live.NameConflict(s.Target, now, after); now[s.CRD] != nil || holder != "" {
+			return live.Stale(s.CRD)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package rollout
+
+import (
+	"context"
+	"time"
+
+	"github.com/crdpm/crdpm/internal/engine/plan"
+)
+
+// writePolicies writes and removes admission policies, in order. After a kill, the next plan has those that are left.
+type writePolicies struct{ always }
+
+func init() { register(writePolicies{}) }
+
+// policyLag is how long a written policy can take to have effect. Until then, a dry run would not meet it.
+const policyLag = 1500 * time.Millisecond
+
+func (writePolicies) do(ctx context.Context, r *run, op plan.Operation) error {
+	for _, s := range op.Policies {
+		write := r.Cluster.ApplyPolicy
+		if s.Action == plan.Remove {
+			write = r.Cluster.RemovePolicy
+		}
+		if err := write(ctx, s.Object); err != nil {
+			return err
+		}
+	}
+	return sleep(ctx, policyLag)
+}
