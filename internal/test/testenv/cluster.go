@@ -113,6 +113,11 @@ func (c *Cluster) EtcdEndpoint() string { return c.etcdEndpoint }
 // its stdout and stderr together. Each run discovers the cluster's APIs anew.
 func (c *Cluster) Kubectl(tb testing.TB, stdin string, args ...string) (string, error) {
 	tb.Helper()
+	if len(args) > 0 && args[0] == "apply" {
+		// Or else each change of a custom object has the server merge the schemas of all CRDs,
+		// and kubectl download them, only to send a plain merge patch after all.
+		args = append([]string{"apply", "--openapi-patch=false"}, args[1:]...)
+	}
 	for start := time.Now(); ; {
 		cmd := exec.Command(Tether(tb, asset(tb, "kubectl")), args...)
 		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
