@@ -17,9 +17,9 @@ const (
 // TestGatewayAPI tells the main story, with the real releases on real servers.
 func TestGatewayAPI(t *testing.T) {
 	t.Parallel()
-	testenv.Shared(t)
+	published := corpusSource(t, gatewayAPI)
 	source := "oci://" + testenv.Distribution(t) + "/apis/" + gatewayAPI
-	publishProject(t, gatewayAPI, source)
+	crdpm(t, exitYes, "", "mirror", published, source)
 	listed := decode[history](t, crdpm(t, exitYes, "", "versions", source, "-ojson")).Versions
 	for _, l := range listed {
 		if len(listed) != 22 || l.channels() != "standard, experimental" {
