@@ -16,9 +16,12 @@ KO ?= $$(bash .ci/tool ko $(KO_VERSION))/ko
 
 KUBERNETES_VERSION ?= 1.34.3
 GOLANGCI_LINT_VERSION ?= 2.12.2
-PACKAGES ?= ./...
+# The slowest come first, so that none is left to run alone at the end.
+PACKAGES ?= ./cmd/crdpm ./pkg/cluster ./controller ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
+# The slowest tests draw their sample of cases from this.
+CRDPM_TEST_SAMPLE ?= $(shell git rev-parse HEAD 2>/dev/null)
 
 # The servers that crdpm supports, oldest first, and the packages that test against one.
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
@@ -35,12 +38,13 @@ help: ## List the targets
 demo: build ## Publish, install and upgrade an example API in a sandbox; needs only Go
 	go run ./examples/demo
 
-# Tests mostly wait for servers, hence -parallel. GOGC reaches those too, and trades their memory for time.
+# Tests mostly wait for servers, hence -p and -parallel. GOGC reaches those too, and trades their memory for time.
 # -count=1, because Go's test cache does not see the servers and binaries that tests run.
 # -vet=off, because `make lint` runs vet.
 test: ## Run all tests, on real servers; narrow with PACKAGES=./solver TESTFLAGS='-run X'
 	@assets=$$(bash .ci/tool kubernetes $(KUBERNETES_VERSION)) && set -x && \
-		GOGC=300 KUBEBUILDER_ASSETS="$$assets" go test -vet=off -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) $(PACKAGES)
+		CRDPM_TEST_SAMPLE='$(CRDPM_TEST_SAMPLE)' GOGC=300 KUBEBUILDER_ASSETS="$$assets" \
+		go test -vet=off -count=1 -p=4 -parallel=6 -timeout=30m $(TESTFLAGS) $(PACKAGES)
 
 test-all: ## Run the tests on every release and case of the corpus, of which `make test` takes a sample
 	@CRDPM_TEST_ALL=1 $(MAKE) --no-print-directory test TESTFLAGS='-timeout=90m $(TESTFLAGS)'

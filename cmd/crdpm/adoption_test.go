@@ -33,7 +33,7 @@ func TestAdoption(t *testing.T) {
 	byHelm := func(folder string) func(*testing.T) {
 		return func(t *testing.T) { server.MustHelm(t, "install", "mesh", newChart(t, folder, "v1.3.0")) }
 	}
-	for _, c := range testenv.Sample(1, []struct {
+	for _, c := range testenv.Sample(t, 1, []struct {
 		name, installer string
 		install         func(*testing.T)
 		// leave gets rid of the installer, given what adopting printed.

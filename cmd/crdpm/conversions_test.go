@@ -114,7 +114,8 @@ func TestBackendTLSPolicyArrivesAfterAnyKill(t *testing.T) {
 		crdpm(t, exitYes, "", "publish", source, "--version", version, "--standard", file, "--allow-breaking")
 	}
 	server, backups := testenv.KubeAPIServer(t), t.TempDir()
-	run := func(spec string, writes int32) error {
+	// run returns how many writes it made.
+	run := func(spec string, writes int32) (int32, error) {
 		config, left := rest.CopyConfig(server.Config), new(atomic.Int32)
 		left.Store(writes)
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return mortal{next, left} })
@@ -124,19 +125,32 @@ func TestBackendTLSPolicyArrivesAfterAnyKill(t *testing.T) {
 		if err == nil {
 			_, err = engine.Migrate(t.Context(), objects)
 		}
-		return err
+		return writes - left.Load(), err
 	}
 	const unlimited, upgrade = 1000, "version: v1.1.0, " + policyRules
-	for writes, killed := int32(1), true; killed && !t.Failed(); writes++ {
-		must(0, run("version: v1.0.0", unlimited))
+	killAfter := func(writes int32) (made int32, err error) {
+		must(run("version: v1.0.0", unlimited))
 		server.MustKubectl(t, oldPolicies, "create", "-f-")
 		_, uids := policies(t, server)
-		killed = run(upgrade, writes) != nil
-		must(0, run(upgrade, unlimited))
+		made, err = run(upgrade, writes)
+		must(run(upgrade, unlimited))
 		after, uidsAfter := policies(t, server)
 		equal(t, fmt.Sprint("killed after ", writes, " writes"), after+uidsAfter, newPolicies+uids)
 		crdpm(t, exitYes, extension("policies", source, upgrade), "plan", "-f-", "--exit-code", "--kubeconfig", server.Kubeconfig)
 		server.MustKubectl(t, "", "delete", "crd", policyCRD)
+		return made, err
+	}
+	var moments []int32
+	for writes := range must(killAfter(unlimited)) - 1 {
+		moments = append(moments, writes+1)
+	}
+	killed := false
+	for _, writes := range testenv.Sample(t, 3, moments) {
+		_, err := killAfter(writes)
+		killed = killed || err != nil
+	}
+	if !killed {
+		t.Errorf("no run was killed, of those that end after %v writes", moments)
 	}
 }
 

@@ -53,13 +53,13 @@ func corpusSource(t *testing.T, project string) string {
 
 func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 	t.Parallel()
-	projects := testenv.Sample(2, folders(t, "corpus"))
+	projects := testenv.Sample(t, 2, folders(t, "corpus"))
 	server := testenv.KubeAPIServer(t)
 	for _, project := range projects {
 		t.Run(project, func(t *testing.T) {
 			t.Parallel()
 			source := corpusSource(t, project)
-			for _, version := range testenv.Sample(1, folders(t, "corpus", project)) {
+			for _, version := range testenv.Sample(t, 1, folders(t, "corpus", project)) {
 				original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
 				pulled := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version)), "-"))
 				if !reflect.DeepEqual(must(original.Files()), must(pulled.Files())) {

@@ -41,7 +41,7 @@ func wantImport(t *testing.T, code int, args []string, want ...string) imported 
 
 func TestImportGivesTheDigestsOfPublish(t *testing.T) {
 	t.Parallel()
-	for _, name := range testenv.Sample(1, folders(t, "corpus")) {
+	for _, name := range testenv.Sample(t, 1, folders(t, "corpus")) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			project := testgit.New(t)

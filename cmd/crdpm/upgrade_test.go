@@ -114,7 +114,7 @@ func TestUpgradeCases(t *testing.T) {
 	if err := yaml.Unmarshal(must(os.ReadFile(testenv.Shared(t, "cases", "upgrades.yaml"))), &cases); err != nil {
 		t.Fatal(err)
 	}
-	for share := range slices.Chunk(testenv.Sample(10, cases), 11) {
+	for share := range slices.Chunk(testenv.Sample(t, 3, cases), 11) {
 		t.Run("server", func(t *testing.T) {
 			t.Parallel()
 			server := testenv.KubeAPIServer(t)
@@ -184,18 +184,30 @@ func (u upgrader) store(version string) {
 
 func TestGatewayAPIReleaseByRelease(t *testing.T) {
 	t.Parallel()
-	listed := decode[history](t, crdpm(t, exitYes, "", "versions", corpusSource(t, gatewayAPI), "-ojson")).Versions
-	for _, channel := range testenv.Sample(1, release.Channels()) {
+	// Between them, these legs make every step of the whole way. Each starts at a release with examples.
+	legs := [][]string{
+		{"v1.0.0", "v1.1.0", "v1.1.1", "v1.2.0", "v1.2.1", "v1.3.0"},
+		{"v1.3.0", "v1.4.0", "v1.4.1", "v1.5.0"},
+		{"v1.3.0", "v1.5.0", "v1.5.1", "v1.6.0", "v1.6.1"},
+	}
+	if testenv.Exhaustive() {
+		whole := slices.Concat(legs...)
+		slices.Sort(whole)
+		legs = append(legs, slices.Compact(whole))
+	}
+	for _, channel := range testenv.Sample(t, 1, release.Channels()) {
 		t.Run(string(channel), func(t *testing.T) {
 			t.Parallel()
-			u := upgrader{t, testenv.KubeAPIServer(t), gatewayAPI, t.TempDir()}
-			for _, l := range listed {
-				if l.Version.Major() == 1 && !l.Version.IsPrerelease() {
-					u.step(fmt.Sprint(l.Version, "/", channel))
-				}
-				if version := l.Version.String(); version == "v1.0.0" || version == "v1.3.0" {
-					u.store(version)
-				}
+			for _, leg := range testenv.Sample(t, 1, legs) {
+				t.Run(leg[0]+" to "+leg[len(leg)-1], func(t *testing.T) {
+					u := upgrader{t, testenv.KubeAPIServer(t), gatewayAPI, t.TempDir()}
+					for _, version := range leg {
+						u.step(fmt.Sprint(version, "/", channel))
+						if version == "v1.0.0" || version == "v1.3.0" {
+							u.store(version)
+						}
+					}
+				})
 			}
 		})
 	}

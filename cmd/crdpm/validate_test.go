@@ -32,7 +32,7 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 	t.Parallel()
 	releases := must(filepath.Glob(testenv.Shared(t, "corpus", gatewayAPI, "*", "examples")))
 	server, namespaces := testenv.KubeAPIServer(t), map[string]bool{"": true, "default": true}
-	for _, examples := range testenv.Sample(1, releases) {
+	for _, examples := range testenv.Sample(t, 1, releases) {
 		// Each object gets a file of its own, by whose name kubectl tells its errors.
 		dir, release := t.TempDir(), filepath.Dir(examples)
 		origins := map[string]manifest.Origin{}
@@ -80,7 +80,7 @@ func TestThereAndBackThroughKCP(t *testing.T) {
 	t.Parallel()
 	const project = "cert-manager"
 	source := corpusSource(t, project)
-	for _, version := range testenv.Sample(2, folders(t, "corpus", project)) {
+	for _, version := range testenv.Sample(t, 2, folders(t, "corpus", project)) {
 		original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
 		back := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version, "--format=kcp")), "-"))
 		if changes := diff.Compare(original.CRDs, back.CRDs); len(changes) > 0 {

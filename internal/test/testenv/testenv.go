@@ -30,19 +30,6 @@ func Shared(tb testing.TB, elem ...string) string {
 	return filepath.Join(root, filepath.Join(elem...))
 }
 
-// Sample returns n cases, evenly spread and ending with the last, for a test
-// whose cases take seconds each. Where CRDPM_TEST_ALL is set, it returns all.
-func Sample[T any](n int, cases []T) []T {
-	if n >= len(cases) || os.Getenv("CRDPM_TEST_ALL") != "" {
-		return cases
-	}
-	sample := make([]T, n)
-	for i := range sample {
-		sample[i] = cases[(i+1)*len(cases)/n-1]
-	}
-	return sample
-}
-
 // asset returns the path of kube-apiserver, etcd or kubectl.
 func asset(tb testing.TB, name string) string {
 	tb.Helper()
