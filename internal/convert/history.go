@@ -37,7 +37,8 @@ func History(candidates []release.Candidate, installed, upTo release.Version) (h
 }
 
 // Overridden returns a history in which the owner's conversions of a CRD stand in for the publisher's.
-// One that moves the same field within the same API version takes over its date, since nothing else may tell when it is due.
+// One that moves the same field within the same API version takes over its date, since nothing else may
+// tell when it is due. The owner's last for a field stands in for all that are left, and has the latest date.
 func Overridden(history []Dated, own []release.Conversion) []Dated {
 	var kept, replaced []Dated
 	for _, d := range history {
@@ -47,11 +48,13 @@ func Overridden(history []Dated, own []release.Conversion) []Dated {
 			kept = append(kept, d)
 		}
 	}
-	for _, c := range own {
+	for n, c := range own {
 		dated := Dated{Conversion: c}
-		if i := slices.IndexFunc(replaced, func(d Dated) bool { return movesAlike(c, d.Conversion) }); i >= 0 {
-			dated.Since = replaced[i].Since
-			replaced = slices.Delete(replaced, i, i+1)
+		isLast := !slices.ContainsFunc(own[n+1:], func(later release.Conversion) bool { return movesAlike(c, later) })
+		for i := range replaced {
+			if movesAlike(c, replaced[i].Conversion) && (isLast || dated.Since.IsZero()) {
+				dated.Since, replaced[i] = replaced[i].Since, Dated{}
+			}
 		}
 		kept = append(kept, dated)
 	}

@@ -56,6 +56,8 @@ func datesOwnRules(w *world) {
 	w.terms.Conversions = must(convert.Parse(w.objects(rescale("v2.0.0", "1000")).Extensions[0].Spec.Conversions))
 	w.publish("v2.0.0", widget)
 	w.publish("v2.1.0", widget)
+	w.terms.Conversions[0].Rules[0].Value = "self * 10"
+	w.publish("v3.0.0", widget)
 	w.apply("version: v1.0.0")
 	w.create("v1", "a", "spec: {size: 1}")
 
@@ -64,6 +66,8 @@ func datesOwnRules(w *world) {
 		want(w, "findings", findingsOf(w.apply(rescale(version, "1024"))), "[]")
 		want(w, "the object at "+version, w.contents("v1")["a"], `{"spec":{"size":1024}}`)
 	}
+	w.apply(rescale("v3.0.0", "2"))
+	want(w, "the object after the publisher's second move", w.contents("v1")["a"], `{"spec":{"size":2048}}`)
 }
 
 func carriesEveryValue(w *world) {

@@ -246,12 +246,26 @@ func retreatsFromBreach(w *world) {
 	w.create("v1", "b", "spec: {host: z, size: 2}")
 	upgrade := strings.Replace(w.converting("v2.0.0",
 		"{from: .spec.host, to: .spec.hostname}, {from: .spec.size, to: .spec.size, value: self * 1024}"), "v1alpha1", "v1", 1)
-	w.killAfterFirstWrite(upgrade)
-	w.kubectl("", "patch", "crd", old.Name, "--type=merge", "-p", `{"spec":{"versions":`+string(must(json.Marshal(old.Spec.Versions)))+`}}`)
-	w.server.Await(w, "patched", "patch", old.Name, "b", "--type=merge", `-p={"spec":{"size":3}}`)
+	breach := func() {
+		w.killAfterFirstWrite(upgrade)
+		w.kubectl("", "patch", "crd", old.Name, "--type=merge", "-p", `{"spec":{"versions":`+string(must(json.Marshal(old.Spec.Versions)))+`}}`)
+		w.server.Await(w, "labeled", "label", "--dry-run=server", old.Name, "a", "a=b")
+	}
+	before := w.contents("v1")
+	breach()
+	w.apply("version: v1.0.0")
+	want(w, "with no write in between", w.contents("v1"), fmt.Sprint(before))
 
+	breach()
+	must(0, w.label("v1", "a", metav1.PatchOptions{}))
+	_, err := w.try(upgrade)
+	w.wantText(fmt.Sprint(err), "apart from 1 object: default/a (it was written while")
+	w.wantRefused(w.apply(upgrade), "[Unconvertible .spec.host]")
+	w.wantText(w.backedUp(), "host: x")
+
+	must(0, w.patch("v1", "a", `{"metadata":{"annotations":null},"spec":{"host":"x","size":1}}`))
 	w.apply(upgrade)
-	want(w, "the objects", w.contents("v1"), `map[a:{"spec":{"hostname":"x","size":1024}} b:{"spec":{"hostname":"z","size":3072}}]`)
+	want(w, "the objects", w.contents("v1"), `map[a:{"spec":{"hostname":"x","size":1024}} b:{"spec":{"hostname":"z","size":2048}}]`)
 }
 
 // The new form has room for the old one, but the old form has none for itself.

@@ -75,6 +75,10 @@ type State struct {
 	ClaimSeconds int `json:"claimSeconds"`
 	// Annotates puts the old form into an annotation, where admission drops the field for it.
 	Annotates bool `json:"annotates,omitempty"`
+	// Since is a resourceVersion from before the first object was written.
+	Since string `json:"since,omitempty"`
+	// Breached is set once something has written over its versions, and so has let other writers in.
+	Breached bool `json:"breached,omitempty"`
 	// Old is the packed parts of the CRD that the bridge has replaced.
 	Old string `json:"old"`
 }
@@ -91,9 +95,6 @@ type replaced struct {
 // A Bridge is one that stands, or is about to.
 type Bridge struct {
 	State
-	// Breached is set where something has written over its versions, so that it has no door and holds nobody off.
-	Breached bool
-
 	old *definition
 	// versions are all but the door.
 	versions []version
@@ -162,7 +163,8 @@ func Read(def *definition) *Bridge {
 	}
 	b.old = &old
 	b.versions = slices.DeleteFunc(slices.Clone(def.Spec.Versions), func(v version) bool { return isDoor(v.Name) })
-	if b.Breached = crd.Version(&def.Spec, b.Door) == nil; b.Breached {
+	if crd.Version(&def.Spec, b.Door) == nil {
+		b.Breached = true
 		// The union is lost. A schema that keeps everything will do for the way back.
 		b.close(anything().OpenAPIV3Schema, b.versions)
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/schema"
@@ -22,6 +23,8 @@ const (
 	Field = "crdpmUndo"
 	// UndoAnnotation holds it instead, where the bridge annotates.
 	UndoAnnotation = "crdpm.dev/undo"
+	// DoubtAnnotation is on an object that is in doubt, until its owner has checked it.
+	DoubtAnnotation = "crdpm.dev/in-doubt"
 )
 
 // An undo is all that a conversion changes of an object, as it was.
@@ -80,6 +83,13 @@ func (f *Forms) Original(stored *unstructured.Unstructured) (_ *unstructured.Uns
 	maps.Copy(original.Object, u.Content)
 	original.SetManagedFields(u.ManagedFields)
 	return original, true, nil
+}
+
+// InDoubt reports whether an object that carries no old form may have been converted
+// all the same: a client's write during a breach drops that form, and whatever has moved.
+func (f *Forms) InDoubt(obj *unstructured.Unstructured) bool {
+	order, _ := resourceversion.CompareResourceVersion(obj.GetResourceVersion(), f.Since) // What cannot be compared is in doubt.
+	return f.Breached && order >= 0
 }
 
 // Carrying returns a copy of obj that carries the original.

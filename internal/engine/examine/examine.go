@@ -24,10 +24,12 @@ import (
 // A Case is one step as a check meets it.
 type Case struct {
 	*Examiner
-	// Step is taken from the cluster as it is now. For a later hop it stands for the hops before it too.
+	// Step starts from the CRD that the cluster has now, and is the one that most checks want.
+	// For a later hop, it stands for the hops before it too.
 	Step plan.Step
-	// Own is the step by itself, and Before and After are the cluster around its hop.
-	Own           plan.Step
+	// Own is the step by itself. For a later hop it starts from a CRD that is only planned.
+	Own plan.Step
+	// Before and After are the cluster around the hop.
 	Before, After live.View
 	// Spec is that of the step's CrdExtension. It is nil where something else will write the CRD.
 	Spec *v1alpha1.CrdExtensionSpec

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -51,8 +52,15 @@ func (m *Move) RulesFor(obj schema.Object) convert.Rules {
 	return m.Compiled
 }
 
+// ErrInDoubt is about an object that a retreat could not vouch for.
+var ErrInDoubt = errors.New("it was written while something had replaced the CRD's bridge, and may hold converted values: " +
+	"compare it with the backup, and then remove its annotation " + bridge.DoubtAnnotation)
+
 // convert returns a converted copy of an object, or nil if there is nothing to do.
 func (m *Move) convert(obj schema.Object) (schema.Object, error) {
+	if _, doubtful, _ := unstructured.NestedFieldNoCopy(obj, "metadata", "annotations", bridge.DoubtAnnotation); doubtful {
+		return nil, &convert.Error{Rule: m.Rules[0], Err: ErrInDoubt}
+	}
 	converted := runtime.DeepCopyJSON(obj)
 	if moved, err := m.RulesFor(obj).Apply(converted); err != nil || !moved || reflect.DeepEqual(converted, obj) {
 		return nil, err

@@ -9,13 +9,13 @@ import (
 // order returns the operations that carry a plan out. Each name is that of a type in the package rollout.
 func order(p *plan.Plan) []plan.Operation {
 	var ops operations
-	ops.add("retreat", upkeep(p.Retreats), always)
+	ops.add("retreat", upkeep(p.Retreats), every)
 	if len(p.Retreats) > 0 && len(p.Steps) > 0 {
-		ops.add("planAgain", upkeep(p.Retreats), always) // The API server could judge no step under a bridge.
+		ops.add("planAgain", upkeep(p.Retreats), every) // The API server could judge no step under a bridge.
 		return ops
 	}
 	ops.add("checkBackups", p.Steps, func(s plan.Step) bool { return s.BacksUp })
-	ops.add("liftFence", upkeep(p.Fences), always)
+	ops.add("liftFence", upkeep(p.Fences), every)
 
 	policies, all := p.Policies, waves(p.Hops())
 	for n, wave := range all {
@@ -44,7 +44,7 @@ func order(p *plan.Plan) []plan.Operation {
 		policies = slices.DeleteFunc(slices.Clone(policies), closes)
 
 		for _, hop := range wave {
-			ops.add("write", hop, always)
+			ops.add("write", hop, every)
 			ops.add("moveStorage", hop, plan.Step.TriesWebhook)
 		}
 	}
@@ -59,7 +59,7 @@ func orderMigrations(steps []plan.Step) []plan.Operation {
 		m, _ := plan.MigrationOf(s.Before)
 		return len(m.From) > 0
 	})
-	ops.add("migrate", steps, always)
+	ops.add("migrate", steps, every)
 	return ops
 }
 
@@ -78,7 +78,7 @@ func (ops *operations) addPolicies(steps []plan.PolicyStep) {
 	}
 }
 
-func always(plan.Step) bool { return true }
+func every(plan.Step) bool { return true }
 
 func upkeep(names []string) (steps []plan.Step) {
 	for _, name := range names {

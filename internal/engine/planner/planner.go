@@ -136,7 +136,7 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 	d := &draft{question: q, planner: p, examiner: &examine.Examiner{
 		Cluster: p.Cluster, Live: now, Ratcheting: scan.RatchetingOf(q.server), Setbacks: slices.Concat(q.objects.Setbacks, lessons.Setbacks),
 	}}
-	if err := q.settle(ctx, d.try); err != nil {
+	if err := q.search(ctx, d.try); err != nil {
 		return nil, err
 	}
 	d.Status = statusOf(q.objects, q.exports, now, steering)

@@ -19,8 +19,8 @@ import (
 // errSolveAgain ends the try of a selection, once a candidate is struck out or an export is held.
 var errSolveAgain = errors.New("the selection does not pass")
 
-// settle is the planner's one loop. Each try that fails strikes a candidate out or holds an export, so it ends.
-func (q *question) settle(ctx context.Context, try func(context.Context, *solver.Result, plan.Answer) error) error {
+// search is the planner's one loop. Each try that fails strikes a candidate out or holds an export, so it ends.
+func (q *question) search(ctx context.Context, try func(context.Context, *solver.Result, plan.Answer) error) error {
 	for {
 		problem, err := q.problem()
 		if err != nil {
@@ -73,7 +73,7 @@ func Solve(ctx context.Context, sources source.Opener, objects declared.Objects,
 			x.installed = &solver.Installed{ID: id}
 		}
 	}
-	err = q.settle(ctx, func(_ context.Context, _ *solver.Result, a plan.Answer) error {
+	err = q.search(ctx, func(_ context.Context, _ *solver.Result, a plan.Answer) error {
 		answer = &a
 		return nil
 	})

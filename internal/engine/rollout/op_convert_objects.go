@@ -24,7 +24,7 @@ func (convertObjects) do(ctx context.Context, r *run, op plan.Operation) error {
 	return r.each(ctx, op, func(s plan.Step, c *live.CRD) (_ *live.CRD, err error) {
 		next, movesStorage := *c.Bridge, c.Bridge.Storage != crd.Storage(&c.Stored.Spec)
 		if next.Stage != bridge.Converting {
-			next.Stage = bridge.Converting
+			next.Stage, next.Since = bridge.Converting, c.ResourceVersion
 			if c, err = r.claims.raise(ctx, c, next); err != nil {
 				return nil, err
 			}

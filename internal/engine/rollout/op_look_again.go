@@ -31,9 +31,7 @@ func (lookAgain) do(ctx context.Context, r *run, op plan.Operation) error {
 		}
 		location, err := r.secure(ctx, s, c, in)
 		if location != "" {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.backups = append(r.backups, location)
+			r.noteBackup(seriesOf(c), location)
 		}
 		return c, err
 	})
@@ -68,9 +66,24 @@ func (o *Rollout) secure(ctx context.Context, s plan.Step, c *live.CRD, in *plan
 	if !s.MayBackUp() {
 		return "", look(nil)
 	}
-	header := backup.Header{Export: s.Export, CRD: c.Name, From: cmp.Or(c.Marks.ID, s.ID), To: s.ID, Paths: in.Accepted}
-	if c.Bridge != nil {
-		header.Series = fmt.Sprint(c.UID, " ", c.Marks.Revision) // Until a try succeeds, each starts from the same revision.
-	}
+	header := backup.Header{Export: s.Export, CRD: c.Name, From: cmp.Or(c.Marks.ID, s.ID), To: s.ID, Paths: in.Accepted, Series: seriesOf(c)}
 	return o.Backups.Save(ctx, header, look)
+}
+
+// seriesOf is the same for each try at a conversion, since each starts from the same revision. Other backups have none.
+func seriesOf(c *live.CRD) string {
+	if c.Bridge == nil {
+		return ""
+	}
+	return fmt.Sprint(c.UID, " ", c.Marks.Revision)
+}
+
+// noteBackup forgets the one that a new backup of its series has replaced.
+func (r *run) noteBackup(series, location string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.backups = append(slices.DeleteFunc(r.backups, func(old string) bool { return old == r.series[series] }), location)
+	if series != "" {
+		r.series[series] = location
+	}
 }

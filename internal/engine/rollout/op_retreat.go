@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/crdpm/crdpm/internal/convert/bridge"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
@@ -50,10 +52,7 @@ func (r *run) retreat(ctx context.Context, bridges []*live.CRD) error {
 	}
 	var failures []error
 	for _, c := range begun {
-		if err = r.restoreAll(ctx, c); err == nil {
-			err = r.lower(ctx, c)
-		}
-		failures = append(failures, err)
+		failures = append(failures, r.restoreAll(ctx, c))
 	}
 	return errors.Join(failures...)
 }
@@ -72,26 +71,41 @@ func (r *run) lower(ctx context.Context, c *live.CRD) error {
 	return err
 }
 
+// restoreAll gives every object its old form, and then lowers the bridge.
 func (r *run) restoreAll(ctx context.Context, c *live.CRD) error {
 	d, err := r.door(c, retreatPatience)
 	if err != nil {
 		return err
 	}
-	left, err := d.each(ctx, progress.Retreat, true, d.restore)
+	var doubtful stuck
+	left, err := d.each(ctx, progress.Retreat, true, func(ctx context.Context, obj *kube.Object) error {
+		original, written, err := d.forms.Original(obj)
+		switch {
+		case err != nil:
+			return err
+		case !written && d.forms.InDoubt(obj):
+			original.SetAnnotations(labels.Merge(original.GetAnnotations(), labels.Set{bridge.DoubtAnnotation: "true"}))
+			doubtful.add(obj, plan.ErrInDoubt)
+		// A deletion under the bridge may have stored an object in the new version.
+		case !written && obj.GetDeletionTimestamp() == nil && !bridge.NamesDoor(obj):
+			return nil
+		}
+		return d.restore(ctx, obj, original, written)
+	})
 	if left != nil {
 		return fmt.Errorf("%s of %s %w: %s. Mend that, or delete them, and run again", left.objects(), c.Name, errNoRetreat, left)
+	} else if err != nil {
+		return err
+	}
+	if err = r.lower(ctx, c); err == nil && doubtful.count > 0 {
+		return fmt.Errorf("the conversion of %s is taken back, apart from %s: %s", c.Name, doubtful.objects(), &doubtful)
 	}
 	return err
 }
 
 // restore gives an object its old form. It lets go of the copy that the object carries
 // only once it has seen the server store that form, unless there is no room for both.
-func (d door) restore(ctx context.Context, obj *kube.Object) error {
-	original, written, err := d.forms.Original(obj)
-	// A deletion under the bridge may have stored an object in the new version.
-	if err != nil || !written && obj.GetDeletionTimestamp() == nil && !bridge.NamesDoor(obj) {
-		return err
-	}
+func (d door) restore(ctx context.Context, obj, original *kube.Object, written bool) error {
 	want, err := d.forms.Carrying(original, original)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -64,17 +65,22 @@ type run struct {
 	// backups and migrations are what the run has to tell.
 	backups    []string
 	migrations []plan.Migration
+	// series holds the latest backup of each.
+	series map[string]string
 }
 
 func (o *Rollout) newRun() *run {
-	return &run{Rollout: o, claims: newClaims(o.Cluster, o.Drain), plan: &plan.Plan{}, crds: live.View{}, backups: []string{}}
+	return &run{Rollout: o, claims: newClaims(o.Cluster, o.Drain), plan: &plan.Plan{}, crds: live.View{}, backups: []string{}, series: map[string]string{}}
 }
 
 // apply leaves a fence or a bridge up if it fails, for the next plan to use or to take down.
 func (r *run) apply(ctx context.Context, p *plan.Plan) error {
 	r.plan, r.crds = p, maps.Clone(p.Status.Live)
 	for _, planned := range p.Operations {
-		op := operations[planned.Name]
+		op, known := operations[planned.Name]
+		if !known {
+			return fmt.Errorf("there is no operation %s", planned.Name)
+		}
 		planned.Steps = plan.Only(planned.Steps, func(s plan.Step) bool { return op.needed(r.crd(s.CRD)) })
 		if len(planned.Steps)+len(planned.Policies) == 0 {
 			continue

@@ -3,21 +3,21 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-    crdpm.dev/bridge: '{"format":2,"id":"QOJWAPULOX","to":{"version":"v3.0.0","channel":"experimental"},"conversion":"2a46a44412320ff7","through":"v1","storage":"v1","stage":"Converting","door":"zz-crdpm-dcxnd2tsll-2","claimSeconds":3,"backup":"/tmp/TestStore2150896011/052/teapots.tea.example.com_addf3dab0d96_20261230-075808-4116ssz6.yaml","old":"KLUv/WTOEQUiAHpDYAso8JCGDeId7U2paOdjt82+7xKGLkI70fvfQQH+YJaB1sDAS2hYHBanKqQAqwCsAOveq7D5rYs1sga1EIbusN0nyxCm9ViEkd0n7hRr0cBVZBguU62957t2h6wimI6PNPJXMU/YYEIF1TQzluSrdm/MtTwXid44LSyZ7tTDcJcnG/3Cg+WSb5TOkw1K0jvUNzIMuT2Ebxgjt1+CzZq+AiVyyWWqm3KInygIVGgwQWLfWGYsqc0j6BB1rDnPn+sl0yfunCchJrnkG93MsLAkL1PsPsmMiN4oTqU1ab9JqyQO/Ebps06sNzqB22AtGumtqT38A5vt6sRaNFgjN/9huENu1TweY+/VQr2KtbRvmGPcmVVI0YaxgiIBBcgqVGSFaZWDtEqSp5KQVa6Zj9xjfBcgNQ1epnodVFPH3Wv0VhHk1AGi2LE+eXKwY/0eyvUy5KC02tc0DDmYanCEpNEK4nAs3LojuDBmFd4xCGvR4H3Y6BfukKLNWqRVPH9LJ7g0CVm2mIQ8ub9bkCclSBeCn2EYQow75LPUKIENRr+QYZhWSfQV+oYw0Iz8iX6xRZGWoVO0vzlP5SKb9UGebHZKQVpYsnn7PNkeWoV8BkHJUs1eshQEyVJNnsrDgAGsKasNYrBIe+2hPJWHAquaPA8PEEs2r1EZtMnzELFkr6fMU54cQKBX5ZKtjWNMnnSHvFe5t2Lg716re2veCif4KV5H+sa4eyBrbI1gIFOUA5WLhJhkhXTH+ssi5JIUyFtdc56LVnTXnvKclzIaaUshJq3R5jeq4g413poOkWjvVFLfy/iCvqJ5i024CUuXqVYpaZ5KpYHeuJFLRlonsCK12ilkLPmliPNUHo/zVO60WVPICltbK8m/gzxhgQj8hD0U3bvVA3nd6/0dJJnf5MkCEXgAEXh4eBYIN2xAAQLwAADUd4NZ5/VcUksnDvz+uj+exCFDnkrlIpc+3BnkCYCEIAACIDAImVkHvtJb7Fy22o6uaxa6dX9MRXp7HYhFjAoUCbuk4UfaKQVBxpUA9HSyu4d7wekWvhkorAYK42GNEeCbcE4h9EKIhBzQQ7Sy7xAIFHAh2yBCpCZuxR4O/H9B4YQDPFA0YXH0utSKMrogr02KLzYeIa/eTGOVMoBFA4aYIYLDOIwg+MLjM1AyFG96dGaylawiNpjm1WtaFOQ/jKMbcH/tAgPMAFlEbCf03xjLgIhReD7fuh/+Q2EED5ErgpaLQzUZCU4i2Ljnm76iBrCAGeCRSdAN4/UliHlOaDAFOLk4CSl0gh0qMAodzvDCD6Q84zDEM2ZjhgeJA5mBadfbK+ENLMc9MxjAPYE2YViOMrxcMFP9UH/UDQQ0rkgQx3FSYM614ygDuGCAMdJ63sF5wwsHaA1IVLyKhw2UbC0OixAjVlbdLGnl9dhMwmuNGIP8839kqCtFK7RhGhQLUoA9GYqLAg=="}'
+    crdpm.dev/bridge: '{"format":2,"id":"AYWFHNE5NA","to":{"version":"v3.0.0","channel":"experimental"},"conversion":"2a46a44412320ff7","through":"v1","storage":"v1","stage":"Converting","door":"zz-crdpm-jmbzexdc3a-2","claimSeconds":3,"since":"245","old":"KLUv/WTOEQUiAHpDYAso8JCGDeId7U2paOdjt82+7xKGLkI70fvfQQH+YJaB1sDAS2hYHBanKqQAqwCsAOveq7D5rYs1sga1EIbusN0nyxCm9ViEkd0n7hRr0cBVZBguU62957t2h6wimI6PNPJXMU/YYEIF1TQzluSrdm/MtTwXid44LSyZ7tTDcJcnG/3Cg+WSb5TOkw1K0jvUNzIMuT2Ebxgjt1+CzZq+AiVyyWWqm3KInygIVGgwQWLfWGYsqc0j6BB1rDnPn+sl0yfunCchJrnkG93MsLAkL1PsPsmMiN4oTqU1ab9JqyQO/Ebps06sNzqB22AtGumtqT38A5vt6sRaNFgjN/9huENu1TweY+/VQr2KtbRvmGPcmVVI0YaxgiIBBcgqVGSFaZWDtEqSp5KQVa6Zj9xjfBcgNQ1epnodVFPH3Wv0VhHk1AGi2LE+eXKwY/0eyvUy5KC02tc0DDmYanCEpNEK4nAs3LojuDBmFd4xCGvR4H3Y6BfukKLNWqRVPH9LJ7g0CVm2mIQ8ub9bkCclSBeCn2EYQow75LPUKIENRr+QYZhWSfQV+oYw0Iz8iX6xRZGWoVO0vzlP5SKb9UGebHZKQVpYsnn7PNkeWoV8BkHJUs1eshQEyVJNnsrDgAGsKasNYrBIe+2hPJWHAquaPA8PEEs2r1EZtMnzELFkr6fMU54cQKBX5ZKtjWNMnnSHvFe5t2Lg716re2veCif4KV5H+sa4eyBrbI1gIFOUA5WLhJhkhXTH+ssi5JIUyFtdc56LVnTXnvKclzIaaUshJq3R5jeq4g413poOkWjvVFLfy/iCvqJ5i024CUuXqVYpaZ5KpYHeuJFLRlonsCK12ilkLPmliPNUHo/zVO60WVPICltbK8m/gzxhgQj8hD0U3bvVA3nd6/0dJJnf5MkCEXgAEXh4eBYIN2xAAQLwAADUd4NZ5/VcUksnDvz+uj+exCFDnkrlIpc+3BnkCYCEIAACIDAImVkHvtJb7Fy22o6uaxa6dX9MRXp7HYhFjAoUCbuk4UfaKQVBxpUA9HSyu4d7wekWvhkorAYK42GNEeCbcE4h9EKIhBzQQ7Sy7xAIFHAh2yBCpCZuxR4O/H9B4YQDPFA0YXH0utSKMrogr02KLzYeIa/eTGOVMoBFA4aYIYLDOIwg+MLjM1AyFG96dGaylawiNpjm1WtaFOQ/jKMbcH/tAgPMAFlEbCf03xjLgIhReD7fuh/+Q2EED5ErgpaLQzUZCU4i2Ljnm76iBrCAGeCRSdAN4/UliHlOaDAFOLk4CSl0gh0qMAodzvDCD6Q84zDEM2ZjhgeJA5mBadfbK+ENLMc9MxjAPYE2YViOMrxcMFP9UH/UDQQ0rkgQx3FSYM614ygDuGCAMdJ63sF5wwsHaA1IVLyKhw2UbC0OixAjVlbdLGnl9dhMwmuNGIP8839kqCtFK7RhGhQLUoA9GYqLAg=="}'
     crdpm.dev/channel: experimental
     crdpm.dev/digest: sha256:0cbcbe67fa3fc321dd94cc99ee176eaeccc7525396cba52c55f5d164bfac9fbc
     crdpm.dev/format: "1"
     crdpm.dev/heartbeat: ""
     crdpm.dev/revision: "3"
     crdpm.dev/version: v1.1.0
-  creationTimestamp: "2026-12-30T07:57:59Z"
+  creationTimestamp: "2026-12-30T08:54:45Z"
   generation: 7
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
-  resourceVersion: "248"
-  uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+  resourceVersion: "247"
+  uid: b1f9ea4a-3d7c-4cad-a65e-80f0f261ec84
 spec:
   conversion:
     strategy: None
@@ -150,7 +150,7 @@ spec:
         specReplicasPath: .spec.cups
         statusReplicasPath: .status.cups
       status: {}
-  - name: zz-crdpm-dcxnd2tsll-2
+  - name: zz-crdpm-jmbzexdc3a-2
     schema:
       openAPIV3Schema:
         properties:
@@ -171,12 +171,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"

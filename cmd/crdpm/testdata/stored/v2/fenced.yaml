@@ -8,14 +8,14 @@ metadata:
     crdpm.dev/format: "1"
     crdpm.dev/revision: "1"
     crdpm.dev/version: v1.0.0
-  creationTimestamp: "2026-12-30T07:57:59Z"
+  creationTimestamp: "2026-12-30T08:54:45Z"
   generation: 2
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
   resourceVersion: "206"
-  uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+  uid: b1f9ea4a-3d7c-4cad-a65e-80f0f261ec84
 spec:
   conversion:
     strategy: None
@@ -42,7 +42,7 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - description: crdpm.dev/fence/v1 92a2c7acb1aa5755
+    - description: crdpm.dev/fence/v1 0388134df29bb90c
       jsonPath: .metadata.fenced
       name: Fenced
       priority: 1
@@ -141,7 +141,7 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - description: crdpm.dev/fence/v1 412a0ed0d17801bf
+    - description: crdpm.dev/fence/v1 9447939bcfaf60ac
       jsonPath: .metadata.fenced
       name: Fenced
       priority: 1
@@ -237,12 +237,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"

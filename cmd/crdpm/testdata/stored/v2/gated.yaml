@@ -10,14 +10,14 @@ items:
       crdpm.dev/format: "1"
       crdpm.dev/revision: "3"
       crdpm.dev/version: v1.1.0
-    creationTimestamp: "2026-12-30T07:57:59Z"
+    creationTimestamp: "2026-12-30T08:54:45Z"
     generation: 5
     labels:
       crdpm.dev/export: teapots
       crdpm.dev/guard: "true"
     name: teapots.tea.example.com
     resourceVersion: "210"
-    uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+    uid: b1f9ea4a-3d7c-4cad-a65e-80f0f261ec84
   spec:
     conversion:
       strategy: None
@@ -233,12 +233,12 @@ items:
       - pot
       singular: teapot
     conditions:
-    - lastTransitionTime: "2026-12-30T07:57:59Z"
+    - lastTransitionTime: "2026-12-30T08:54:46Z"
       message: no conflicts found
       reason: NoConflicts
       status: "True"
       type: NamesAccepted
-    - lastTransitionTime: "2026-12-30T07:57:59Z"
+    - lastTransitionTime: "2026-12-30T08:54:46Z"
       message: the initial names have been accepted
       reason: InitialNamesAccepted
       status: "True"
@@ -249,15 +249,15 @@ items:
   kind: ValidatingAdmissionPolicy
   metadata:
     annotations:
-      crdpm.dev/feature-gates: '{"format":1,"source":"oci://127.0.0.1:39527/apis/teapots","gates":["Experimental"],"settings":{"Experimental":false},"sites":[{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1","path":".spec.milk"},{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1alpha1","path":".spec.milk"}]}'
+      crdpm.dev/feature-gates: '{"format":1,"source":"oci://127.0.0.1:34979/apis/teapots","gates":["Experimental"],"settings":{"Experimental":false},"sites":[{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1","path":".spec.milk"},{"gate":"Experimental","crd":"teapots.tea.example.com","version":"v1alpha1","path":".spec.milk"}]}'
       crdpm.dev/format: "1"
-    creationTimestamp: "2026-12-30T07:58:05Z"
+    creationTimestamp: "2026-12-30T08:54:54Z"
     generation: 1
     labels:
       crdpm.dev/export: teapots
     name: crdpm-gates-teapots
     resourceVersion: "235"
-    uid: a5df9d9c-e022-4392-8ad9-c3ff4c51a68a
+    uid: 6c041108-fe11-4cec-a933-021431277dcf
   spec:
     failurePolicy: Fail
     matchConstraints:
@@ -290,13 +290,13 @@ items:
   metadata:
     annotations:
       crdpm.dev/format: "1"
-    creationTimestamp: "2026-12-30T07:58:05Z"
+    creationTimestamp: "2026-12-30T08:54:54Z"
     generation: 1
     labels:
       crdpm.dev/export: teapots
     name: crdpm-gates-teapots
     resourceVersion: "236"
-    uid: 2687eea7-d9e9-4018-8cd5-ddf028355450
+    uid: dbdaec55-f592-4667-b813-7a742d251581
   spec:
     policyName: crdpm-gates-teapots
     validationActions:

@@ -3,30 +3,30 @@ items:
 - apiVersion: crdpm.dev/v1alpha1
   kind: CrdExtension
   metadata:
-    creationTimestamp: "2026-12-30T07:58:05Z"
+    creationTimestamp: "2026-12-30T08:54:53Z"
     generation: 1
     name: teapots
-    resourceVersion: "237"
-    uid: 29dcffcf-befd-4887-a907-4a89ab958ac3
+    resourceVersion: "238"
+    uid: 2aab7cdd-514b-4b00-9e75-df948706cad8
   spec:
     featureGates:
       Experimental: false
     guard: true
     interval: 10m
     mode: Manage
-    source: oci://127.0.0.1:39527/apis/teapots
+    source: oci://127.0.0.1:34979/apis/teapots
     upgradePolicy: Minimum
     version: v1.1.0
   status:
     channel: experimental
     conditions:
-    - lastTransitionTime: "2026-12-30T07:58:07Z"
+    - lastTransitionTime: "2026-12-30T08:54:56Z"
       message: v1.1.0 (experimental) is installed
       observedGeneration: 1
       reason: Installed
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-30T07:58:07Z"
+    - lastTransitionTime: "2026-12-30T08:54:56Z"
       message: no object depends on an older API version
       observedGeneration: 1
       reason: Migrated
@@ -57,12 +57,12 @@ items:
 - apiVersion: crdpm.dev/v1alpha1
   kind: APIRequirement
   metadata:
-    creationTimestamp: "2026-12-30T07:58:05Z"
+    creationTimestamp: "2026-12-30T08:54:55Z"
     generation: 1
     name: waiter
     namespace: cafe
-    resourceVersion: "239"
-    uid: 530e70b5-45b1-4f9b-8d6d-99108c2cfa71
+    resourceVersion: "240"
+    uid: d4dbe914-7943-4865-91c8-fdd835fc788d
   spec:
     export: teapots
     resources:
@@ -71,7 +71,7 @@ items:
       - v1alpha1
   status:
     conditions:
-    - lastTransitionTime: "2026-12-30T07:58:07Z"
+    - lastTransitionTime: "2026-12-30T08:54:56Z"
       message: teapots v1.1.0 (experimental) is installed
       observedGeneration: 1
       reason: Satisfied

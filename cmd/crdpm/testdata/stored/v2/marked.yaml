@@ -8,14 +8,14 @@ metadata:
     crdpm.dev/format: "1"
     crdpm.dev/revision: "1"
     crdpm.dev/version: v1.0.0
-  creationTimestamp: "2026-12-30T07:57:59Z"
+  creationTimestamp: "2026-12-30T08:54:45Z"
   generation: 1
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
   resourceVersion: "203"
-  uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+  uid: b1f9ea4a-3d7c-4cad-a65e-80f0f261ec84
 spec:
   conversion:
     strategy: None
@@ -219,12 +219,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"

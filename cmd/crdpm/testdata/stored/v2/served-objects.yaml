@@ -5,12 +5,12 @@ items:
   metadata:
     annotations:
       crdpm.dev/kept: '{"format":1,"versions":{"v1":{"fields":{"spec":{"fields":{"milk":{"set":["Last"]}}}}}}}'
-    creationTimestamp: "2026-12-30T07:58:01Z"
+    creationTimestamp: "2026-12-30T08:54:48Z"
     generation: 3
     name: breakfast
     namespace: cafe
     resourceVersion: "279"
-    uid: b1ac618e-5d7d-4e77-b7f5-6ce1886e6f2f
+    uid: ea9cfcf5-2bfd-4b0b-b61e-ac030646fa76
   spec:
     celsius: 95
     cups: 2

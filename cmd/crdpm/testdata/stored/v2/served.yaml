@@ -10,21 +10,21 @@ metadata:
     crdpm.dev/format: "1"
     crdpm.dev/revision: "5"
     crdpm.dev/version: v4.0.0
-  creationTimestamp: "2026-12-30T07:57:59Z"
+  creationTimestamp: "2026-12-30T08:54:45Z"
   generation: 11
   labels:
     crdpm.dev/export: teapots
     crdpm.dev/guard: "true"
   name: teapots.tea.example.com
   resourceVersion: "280"
-  uid: ded551fe-edf5-4fd7-83c4-9fe6a5422e1e
+  uid: b1f9ea4a-3d7c-4cad-a65e-80f0f261ec84
 spec:
   conversion:
     strategy: Webhook
     webhook:
       clientConfig:
-        caBundle: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJnVENDQVNhZ0F3SUJBZ0lVVXdHcTc2eTFaRkpTcmQwejltZm45RWdpZU9Zd0NnWUlLb1pJemowRUF3SXcKSXpFaE1COEdBMVVFQXhNWVkzSmtjRzBnWTI5dWRtVnljMmx2YmlCM1pXSm9iMjlyTUI0WERUSTJNVEl6TURBMgpOVGd3TTFvWERUSTNNVEl6TURBM05UZ3dNMW93SXpFaE1COEdBMVVFQXhNWVkzSmtjRzBnWTI5dWRtVnljMmx2CmJpQjNaV0pvYjI5ck1Ga3dFd1lIS29aSXpqMENBUVlJS29aSXpqMERBUWNEUWdBRWI2Y2MwTi9haWlncnpkSlQKdW9qRUJxbjBjdTRsT3RSSVhKeTJmRVp5NjhmTzNpYXFBd3ZqU2lpRWxHRXBneXNJUmhqZG9vYjlTV2MxQWVjVgpVdER1SUtNNE1EWXdEZ1lEVlIwUEFRSC9CQVFEQWdlQU1CTUdBMVVkSlFRTU1Bb0dDQ3NHQVFVRkJ3TUJNQThHCkExVWRFUVFJTUFhSEJIOEFBQUV3Q2dZSUtvWkl6ajBFQXdJRFNRQXdSZ0loQUpWTXQ4ZUpiYjQxZmxNczZNaDAKN1FhTUtXV3hWSXlsOStXdEtYQ0ZzTEEvQWlFQXhZZld6TkJoVlFoL0J6YTZqTytnV3pDcTNWWWNlQ2x3QzdNTgo2SllJQ0o4PQotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg==
-        url: https://127.0.0.1:44901/convert/teapots.tea.example.com/v2/aa565532e69bb77036d5
+        caBundle: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJnRENDQVNhZ0F3SUJBZ0lVVG5OeFd1QjhsUWkwTjhoL1VEb3l4eHJaelpVd0NnWUlLb1pJemowRUF3SXcKSXpFaE1COEdBMVVFQXhNWVkzSmtjRzBnWTI5dWRtVnljMmx2YmlCM1pXSm9iMjlyTUI0WERUSTJNVEl6TURBMwpOVFExTTFvWERUSTNNVEl6TURBNE5UUTFNMW93SXpFaE1COEdBMVVFQXhNWVkzSmtjRzBnWTI5dWRtVnljMmx2CmJpQjNaV0pvYjI5ck1Ga3dFd1lIS29aSXpqMENBUVlJS29aSXpqMERBUWNEUWdBRW1LU1J1VkFmMytJYk44R00KY3Nrd3VCQzRUbEN1eGZBZ3ljT0EwR1VBQkpNQVQrejNSdUY1eEMrQ2tSaW5Ld3BYOTRVTmJhS3dhc21TWkd5SwpXV0Y2QjZNNE1EWXdEZ1lEVlIwUEFRSC9CQVFEQWdlQU1CTUdBMVVkSlFRTU1Bb0dDQ3NHQVFVRkJ3TUJNQThHCkExVWRFUVFJTUFhSEJIOEFBQUV3Q2dZSUtvWkl6ajBFQXdJRFNBQXdSUUlnUlQxVzU4T3B0ekpFUWk2SEJpa0UKWVAwajhYMHlSeFB2bGg2d3oySEQzR1FDSVFDWlNqcWVDUDNaNUZ4aC9TSks4eTZlMUdpTnB6K01QalVJOXFaOQpPS0IxMHc9PQotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg==
+        url: https://127.0.0.1:38759/convert/teapots.tea.example.com/v2/aa565532e69bb77036d5
       conversionReviewVersions:
       - v1
   group: tea.example.com
@@ -329,12 +329,12 @@ status:
     - pot
     singular: teapot
   conditions:
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: no conflicts found
     reason: NoConflicts
     status: "True"
     type: NamesAccepted
-  - lastTransitionTime: "2026-12-30T07:57:59Z"
+  - lastTransitionTime: "2026-12-30T08:54:46Z"
     message: the initial names have been accepted
     reason: InitialNamesAccepted
     status: "True"
