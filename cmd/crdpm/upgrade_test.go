@@ -122,6 +122,9 @@ func TestUpgradeCases(t *testing.T) {
 				t.Run(c.Name, func(t *testing.T) {
 					u := upgrader{t, server, c.Project, t.TempDir()}
 					defer server.MustKubectl(t, "", "delete", "crds", "--all")
+					if !takes(t, server, c.Project, c.From) || !takes(t, server, c.Project, c.To) {
+						t.Skip("this Kubernetes is too old for the case's releases")
+					}
 					u.apply(c.From)
 					for _, object := range c.Objects {
 						server.MustKubectl(t, string(must(object.MarshalJSON())), "create", "-f-")
@@ -136,6 +139,9 @@ func TestUpgradeCases(t *testing.T) {
 					for _, f := range plan.Findings {
 						if f.Type == v1alpha1.FindingDefaultChanged {
 							continue // The cases list the other four types.
+						}
+						if strings.Contains(f.Message, "this stops writes of the status") && !server.Reaches(t, "1.33.0") {
+							f.Type = v1alpha1.FindingInvalid // The cases are those of a server that ratchets status writes.
 						}
 						got = append(got, finding{string(f.Type), f.CRD, f.Path})
 						if !slices.Contains(c.Expect, got[len(got)-1]) {
@@ -202,7 +208,11 @@ func TestGatewayAPIReleaseByRelease(t *testing.T) {
 				t.Run(leg[0]+" to "+leg[len(leg)-1], func(t *testing.T) {
 					u := upgrader{t, testenv.KubeAPIServer(t), gatewayAPI, t.TempDir()}
 					for _, version := range leg {
-						u.step(fmt.Sprint(version, "/", channel))
+						id := fmt.Sprint(version, "/", channel)
+						if !takes(t, u.server, gatewayAPI, id) {
+							t.Skip("this Kubernetes is too old for", id)
+						}
+						u.step(id)
 						if version == "v1.0.0" || version == "v1.3.0" {
 							u.store(version)
 						}

@@ -57,6 +57,9 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 			}))
 		}
 		for _, channel := range []string{"standard", "experimental"} {
+			if !takes(t, server, gatewayAPI, filepath.Base(release)+"/"+channel) {
+				continue
+			}
 			installCRDs(t, server, filepath.Join(release, channel))
 			theirs, _ := server.Kubectl(t, "", "create", "--dry-run=server", "-f", dir)
 			ours := decode[validate.Report](t, crdpm(t, exitNo, "", "validate", "--against", filepath.Join(release, channel), "-f", dir, "-ojson"))
