@@ -22,6 +22,20 @@ var (
 	link      = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
 )
 
+// prelude notes each exit code but 0, even where bash would pass over it. The reader has installed the export before.
+const prelude = `crdpm() { command crdpm "$@" || echo "crdpm $* exits with $?" >>"$HOME/failures"; }
+set -euxo pipefail
+touch failures
+crdpm apply -f apis/
+`
+
+// beforeExample readies the cluster for a command's example, where the examples before it leave it unfit.
+var beforeExample = map[string]string{
+	"apply":   "kubectl delete crdextensions --all",
+	"explain": "crdpm apply -f adopt.yaml",
+	"why":     "kubectl apply -f apis/",
+}
+
 func pages() []string {
 	return slices.Concat(must(filepath.Glob("../../*.md")), must(filepath.Glob("../../docs/*.md")))
 }
@@ -29,7 +43,7 @@ func pages() []string {
 // The pages speak of Gateway API and of widgets. Here both have the example's CRD.
 func TestCommandsInDocsAndHelp(t *testing.T) {
 	t.Parallel()
-	host, server := testenv.Registry(t), testenv.KubeAPIServer(t)
+	host, server := testenv.Registry(t), pool.KubeAPIServer(t)
 	for _, export := range []string{"gateway-api", "widgets"} {
 		for _, version := range []string{"v1.1.0", "v1.2.0", "v2.0.0"} {
 			release := filepath.Join(examples, "teapots/releases", version)
@@ -56,14 +70,13 @@ func TestCommandsInDocsAndHelp(t *testing.T) {
 					}
 				}
 			}
-			// A no is an answer too. The reader has installed the export before.
-			const prelude = `crdpm() { command crdpm "$@" || [ $? = 1 ]; }; set -euxo pipefail; crdpm apply -f apis/` + "\n"
 			cmd := exec.CommandContext(t.Context(), "bash", "-c", prelude+strings.Join(lines, "\n"))
 			cmd.Dir = dir
 			cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "R=oci://" + host + "/imported", "TOKEN=token",
 				"PATH=" + os.Getenv("KUBEBUILDER_ASSETS") + string(os.PathListSeparator) + os.Getenv("PATH")}
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Errorf("%v\n%s", err, out)
+			out, err := cmd.CombinedOutput()
+			if failures := must(os.ReadFile(filepath.Join(dir, "failures"))); err != nil || len(failures) > 0 {
+				t.Errorf("%sthe script ends with %v:\n%s", failures, err, out)
 			}
 			_, _ = server.Kubectl(t, "", "delete", "crdextensions", "--all") // The last page removes the kind.
 		})
@@ -74,7 +87,7 @@ func TestCommandsInDocsAndHelp(t *testing.T) {
 		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
-		help.WriteString(cmd.Example + "\n")
+		help.WriteString(beforeExample[cmd.Name()] + "\n" + cmd.Example + "\n")
 	}
 	run("help", help.String())
 	all := pages()
@@ -104,6 +117,7 @@ func readersFolder(t *testing.T, source string) string {
 	const chart = "{apiVersion: v2, name: chart, version: 1.0.0}"
 	for name, content := range map[string]string{
 		"apis/gateway-api.yaml": extension("gateway-api", source, "version: v1.2.0"), "extension.yaml": extension("gateway-api", source, "version: v1.2.0"),
+		"adopt.yaml":            extension("gateway-api", source, "version: v1.2.0, adopt: true"),
 		"apiexport.yaml":        "{apiVersion: crdpm.dev/v1alpha1, kind: APIExport, metadata: {name: widgets}, spec: {version: v1.3.0, channels: {standard: {paths: [new]}}}}",
 		"manifests/teapot.yaml": teapot, "apps/teapot.yaml": teapot, "old.yaml": teapot, "new.yaml": teapot, "crdpm/.keep": "",
 		"chart/Chart.yaml": chart, "chart/templates/teapot.yaml": teapot, "mesh/Chart.yaml": chart, "mesh/templates/teapot.yaml": teapot,
