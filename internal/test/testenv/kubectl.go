@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,10 +38,12 @@ const Patience = 3 * time.Minute
 // Await runs kubectl until its output holds want, and returns that output.
 func (c *Cluster) Await(tb testing.TB, want string, args ...string) string {
 	tb.Helper()
+	// Where a format is asked for, an error is no answer: it may quote the format, the name, or the whole object.
+	formatted := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-o") })
 	// Each run of kubectl takes CPU from whatever is awaited, so the pauses grow.
 	for start := time.Now(); ; time.Sleep(min(150*time.Millisecond+time.Since(start)/4, 2*time.Second)) {
-		out, _ := c.Kubectl(tb, "", args...)
-		if strings.Contains(out, want) {
+		out, err := c.Kubectl(tb, "", args...)
+		if strings.Contains(out, want) && (err == nil || !formatted) {
 			return out
 		}
 		if time.Since(start) > Patience {
