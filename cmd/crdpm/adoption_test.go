@@ -27,7 +27,7 @@ func TestAdoption(t *testing.T) {
 	t.Parallel()
 	source := corpusSource(t, gatewayAPI)
 	testenv.Program(t, "helm")
-	server := testenv.KubeAPIServer(t)
+	server := pool.KubeAPIServer(t)
 	server.Apply(t, guard.Policy(), guard.Binding())
 
 	byHelm := func(folder string) func(*testing.T) {

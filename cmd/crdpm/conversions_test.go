@@ -61,7 +61,7 @@ var (
 func TestBackendTLSPolicyArrives(t *testing.T) {
 	t.Parallel()
 	source := corpusSource(t, gatewayAPI)
-	server := testenv.KubeAPIServer(t)
+	server := pool.KubeAPIServer(t)
 	backups := t.TempDir()
 	apply := func(code int, spec string) string {
 		return crdpm(t, code, extension(gatewayAPI, source, "channel: experimental, "+spec), "apply", "-f-", "--drain=0s", "--backup-dir", backups, "--kubeconfig", server.Kubeconfig)
@@ -113,7 +113,7 @@ func TestBackendTLSPolicyArrivesAfterAnyKill(t *testing.T) {
 		file := testenv.Shared(t, "corpus", gatewayAPI, version, "experimental", "gateway.networking.k8s.io_backendtlspolicies.yaml")
 		crdpm(t, exitYes, "", "publish", source, "--version", version, "--standard", file, "--allow-breaking")
 	}
-	server, backups := testenv.KubeAPIServer(t), t.TempDir()
+	server, backups := pool.KubeAPIServer(t), t.TempDir()
 	// run returns how many writes it made.
 	run := func(spec string, writes int32) (int32, error) {
 		config, left := rest.CopyConfig(server.Config), new(atomic.Int32)
@@ -156,7 +156,7 @@ func TestBackendTLSPolicyArrivesAfterAnyKill(t *testing.T) {
 
 func TestExampleCapsule(t *testing.T) {
 	t.Parallel()
-	source, server := "oci://"+testenv.Registry(t)+"/apis/capsule", testenv.KubeAPIServer(t)
+	source, server := "oci://"+testenv.Registry(t)+"/apis/capsule", pool.KubeAPIServer(t)
 	for _, version := range []string{"v0.0.5", "v0.1.0"} {
 		crdpm(t, exitYes, "", "publish", source, "--version", version, "--standard", testenv.Shared(t, "corpus/capsule", version, "standard"))
 	}

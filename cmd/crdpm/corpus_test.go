@@ -54,10 +54,9 @@ func corpusSource(t *testing.T, project string) string {
 func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 	t.Parallel()
 	projects := testenv.Sample(t, 2, folders(t, "corpus"))
-	server := testenv.KubeAPIServer(t)
+	server := pool.KubeAPIServer(t)
 	for _, project := range projects {
 		t.Run(project, func(t *testing.T) {
-			t.Parallel()
 			source := corpusSource(t, project)
 			for _, version := range testenv.Sample(t, 1, folders(t, "corpus", project)) {
 				original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))

@@ -39,7 +39,7 @@ func (s teapotSource) example(file string) string {
 
 func TestExampleProvider(t *testing.T) {
 	t.Parallel()
-	source, server := newTeapotSource(t, "v1.0.0", "v1.1.0"), testenv.KubeAPIServer(t)
+	source, server := newTeapotSource(t, "v1.0.0", "v1.1.0"), pool.KubeAPIServer(t)
 	startController(t, server)
 	server.MustKubectl(t, source.example("provider/extension.yaml"), "apply", "-f-")
 	server.Await(t, "v1.1.0 True", "get", "crdextension/teapots", readyAt)
@@ -61,7 +61,7 @@ func TestExampleProvider(t *testing.T) {
 func TestExampleChart(t *testing.T) {
 	t.Parallel()
 	source := newTeapotSource(t, "v1.0.0", "v1.1.0", "v1.2.0")
-	server := testenv.KubeAPIServer(t)
+	server := pool.KubeAPIServer(t)
 	install := []string{"upgrade", "--install", "brewer", filepath.Join(examples, "chart"), "--wait"}
 	contains(t, server.MustHelm(t, install...), "This cluster has no crdpm")
 
@@ -84,8 +84,8 @@ func TestExampleChart(t *testing.T) {
 func TestExampleTwoClusters(t *testing.T) {
 	t.Parallel()
 	source := newTeapotSource(t, "v1.0.0")
-	staging := testenv.KubeAPIServer(t)
-	production := testenv.KubeAPIServer(t)
+	staging := pool.KubeAPIServer(t)
+	production := pool.KubeAPIServer(t)
 	file := source.example("two-clusters/extension.yaml")
 	for _, server := range []*testenv.Cluster{staging, production} {
 		startController(t, server)

@@ -22,11 +22,15 @@ var update = flag.Bool("update", false, "rewrite the expected output in scripts"
 // scratch outlives any one test.
 var scratch string
 
+// pool has the servers. Most tests here install the same real CRDs, or a controller, and so cannot share one at a time.
+var pool testenv.Pool
+
 type suite struct{ *testing.M }
 
 func (s suite) Run() int {
 	scratch = must(os.MkdirTemp("", "crdpm-test"))
 	defer os.RemoveAll(scratch)
+	defer pool.Close()
 	must(0, os.Setenv("CRDPM_CACHE_DIR", filepath.Join(scratch, "cache")))
 	return s.M.Run()
 }
@@ -49,9 +53,9 @@ func TestScripts(t *testing.T) {
 			t.Parallel()
 			var server *testenv.Cluster
 			if strings.Contains(string(must(os.ReadFile(script))), "\ncluster\n") {
-				server = testenv.KubeAPIServer(t)
+				server = pool.KubeAPIServer(t)
 			}
-			testscript.Run(t, testscript.Params{
+			testscript.RunT(atOnce{t}, testscript.Params{
 				Files:         []string{script},
 				UpdateScripts: *update,
 				Setup: func(env *testscript.Env) error {
@@ -77,6 +81,13 @@ func TestScripts(t *testing.T) {
 		})
 	}
 }
+
+// atOnce runs a script in its parent's turn, so that no server is held while it waits for another.
+type atOnce struct{ *testing.T }
+
+func (atOnce) Parallel()                            {}
+func (atOnce) Verbose() bool                        { return testing.Verbose() }
+func (t atOnce) Run(_ string, f func(testscript.T)) { f(t) }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if got := fmt.Sprint(ts.Exec("crdpm", args[1:]...)); got != "exit status "+args[0] {

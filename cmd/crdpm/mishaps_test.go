@@ -81,7 +81,7 @@ func (r rescaling) atFirstWrite(do func()) {
 
 func TestMishaps(t *testing.T) {
 	t.Parallel()
-	server := testenv.KubeAPIServer(t)
+	server := pool.KubeAPIServer(t)
 	for name, signal := range map[string]os.Signal{"sigint": syscall.SIGINT, "sigterm": syscall.SIGTERM} {
 		t.Run(name, func(t *testing.T) { endsOnSignal(newRescaling(t, server, name), signal) })
 	}

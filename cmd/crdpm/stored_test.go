@@ -122,7 +122,7 @@ func TestStore(t *testing.T) {
 	if *store == "" {
 		t.Skip("it only runs with -store")
 	}
-	s := snapshot{t, filepath.Join("testdata/stored", *store), testenv.KubeAPIServer(t)}
+	s := snapshot{t, filepath.Join("testdata/stored", *store), pool.KubeAPIServer(t)}
 	must(0, os.Mkdir(s.dir, 0o755))
 	source := newTeapotSource(t, "v1.0.0", "v1.1.0")
 	publishMoves(t, source)
@@ -166,7 +166,7 @@ func TestWhatWasStoredOpens(t *testing.T) {
 	t.Parallel()
 	for _, dir := range must(filepath.Glob("testdata/stored/*")) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			s := snapshot{t, dir, testenv.KubeAPIServer(t)}
+			s := snapshot{t, dir, pool.KubeAPIServer(t)}
 			source := s.openFiles()
 			s.kubectl("", "create", "namespace", "cafe")
 			s.openMarks(source)

@@ -39,7 +39,7 @@ func TestGatewayAPI(t *testing.T) {
 	)
 
 	t.Run("by the controller", func(t *testing.T) {
-		server := testenv.KubeAPIServer(t)
+		server := pool.KubeAPIServer(t)
 		openAPI := testenv.FreeAddress(t)
 		startController(t, server, "--openapi-address="+openAPI)
 		server.MustKubectl(t, added+first, "apply", "-f-")
@@ -71,7 +71,7 @@ func TestGatewayAPI(t *testing.T) {
 	})
 
 	t.Run("by apply, and then the controller", func(t *testing.T) {
-		server := testenv.KubeAPIServer(t)
+		server := pool.KubeAPIServer(t)
 		apply := []string{"apply", "-f-", "--drain=0s", "--kubeconfig", server.Kubeconfig}
 		if out := crdpm(t, exitYes, added+first, apply...); !strings.Contains(out, "install v1.0.0 (standard)") {
 			t.Errorf("apply says:\n%s", out)

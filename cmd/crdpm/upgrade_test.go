@@ -117,7 +117,7 @@ func TestUpgradeCases(t *testing.T) {
 	for share := range slices.Chunk(testenv.Sample(t, 3, cases), 11) {
 		t.Run("server", func(t *testing.T) {
 			t.Parallel()
-			server := testenv.KubeAPIServer(t)
+			server := pool.KubeAPIServer(t)
 			for _, c := range share {
 				t.Run(c.Name, func(t *testing.T) {
 					u := upgrader{t, server, c.Project, t.TempDir()}
@@ -206,7 +206,7 @@ func TestGatewayAPIReleaseByRelease(t *testing.T) {
 			t.Parallel()
 			for _, leg := range testenv.Sample(t, 1, legs) {
 				t.Run(leg[0]+" to "+leg[len(leg)-1], func(t *testing.T) {
-					u := upgrader{t, testenv.KubeAPIServer(t), gatewayAPI, t.TempDir()}
+					u := upgrader{t, pool.KubeAPIServer(t), gatewayAPI, t.TempDir()}
 					for _, version := range leg {
 						id := fmt.Sprint(version, "/", channel)
 						if !takes(t, u.server, gatewayAPI, id) {

@@ -31,7 +31,7 @@ func installCRDs(tb testing.TB, server *testenv.Cluster, folder string) {
 func TestValidateAgreesWithTheServer(t *testing.T) {
 	t.Parallel()
 	releases := must(filepath.Glob(testenv.Shared(t, "corpus", gatewayAPI, "*", "examples")))
-	server, namespaces := testenv.KubeAPIServer(t), map[string]bool{"": true, "default": true}
+	server, namespaces := pool.KubeAPIServer(t), map[string]bool{"": true, "default": true}
 	for _, examples := range testenv.Sample(t, 1, releases) {
 		// Each object gets a file of its own, by whose name kubectl tells its errors.
 		dir, release := t.TempDir(), filepath.Dir(examples)

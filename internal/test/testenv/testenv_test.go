@@ -22,10 +22,34 @@ spec:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {text: {type: string}}}}}
 `
 
+var pool testenv.Pool
+
+func TestMain(m *testing.M) {
+	defer pool.Close()
+	m.Run()
+}
+
+func TestAPoolLendsItsServerAgainEmpty(t *testing.T) {
+	var first *testenv.Cluster
+	t.Run("first", func(t *testing.T) {
+		first = pool.KubeAPIServer(t)
+		first.MustKubectl(t, crd, "create", "-f-")
+		first.MustKubectl(t, "", "create", "namespace", "cafe")
+		first.Require(t, "example.com", "false")
+	})
+	second := pool.KubeAPIServer(t)
+	if second != first {
+		t.Error("it starts another server")
+	}
+	if left := second.MustKubectl(t, "", "get", "crds,namespaces,validatingadmissionpolicies", "-oname"); strings.Contains(left, "cafe") || strings.Contains(left, "example.com") {
+		t.Errorf("the server still has:\n%s", left)
+	}
+}
+
 func TestClustersStoreObjectsAlike(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(testing.TB) *testenv.Cluster{
-		"KubeAPIServer": func(tb testing.TB) *testenv.Cluster { return testenv.KubeAPIServer(tb) },
+		"KubeAPIServer": pool.KubeAPIServer,
 		"Embedded":      testenv.Embedded,
 	} {
 		t.Run(name, func(t *testing.T) {
