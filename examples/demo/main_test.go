@@ -12,7 +12,7 @@ import (
 func TestDemo(t *testing.T) {
 	t.Chdir("../..")
 	dir := t.TempDir()
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", dir, "./cmd/...").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/...").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
 	bin := programs{crdpm: filepath.Join(dir, "crdpm"), sandbox: testenv.Tether(t, filepath.Join(dir, "crdpm-sandbox"))}

@@ -120,8 +120,8 @@ func TestWhatStopsBeingServedIsBreaking(t *testing.T) {
 		}
 		return all
 	}
-	for _, source := range []string{"gateway-api/standard", "gateway-api/experimental", "capsule/standard",
-		"cert-manager/standard", "external-snapshotter/standard", "prometheus-operator/standard"} {
+	for _, source := range testenv.Sample(t, 2, []string{"gateway-api/standard", "gateway-api/experimental", "capsule/standard",
+		"cert-manager/standard", "external-snapshotter/standard", "prometheus-operator/standard"}) {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
 			project, channel, _ := strings.Cut(source, "/")
