@@ -131,7 +131,7 @@ func adoptsAndConverts(w *world) {
 	w.publish("v2.0.0", crds("v1", "b")...)
 	w.byHand(crds("v1alpha1", "a")...)
 	w.create("v1alpha1", "a", "spec: {a: x}")
-	w.kubectl("{apiVersion: "+w.group+"/v1alpha1, kind: Gadget, metadata: {name: g}, spec: {a: z}}", "create", "-f-")
+	w.kubectl("---\n{apiVersion: "+w.group+"/v1alpha1, kind: Gadget, metadata: {name: g}, spec: {a: z}}", "create", "-f-")
 	const conversion = "{crd: %s, from: v1alpha1, to: v1, rules: [{from: .spec.a, to: .spec.b}]}"
 	plan := w.apply(fmt.Sprintf("version: v2.0.0, adopt: true, conversions: ["+conversion+", "+conversion+"]", w.name("Widget"), w.name("Gadget")))
 	want(w, "the plan", fmt.Sprint(plan.OK(), len(plan.Backups)), "true 2")

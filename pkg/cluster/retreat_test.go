@@ -175,7 +175,7 @@ func retreatsTogether(w *world) {
 	w.publish("v2.0.0", crds("v1", "b")...)
 	w.apply("version: v1.0.0")
 	w.create("v1alpha1", "a", "spec: {a: x}")
-	w.kubectl("{apiVersion: "+w.group+"/v1alpha1, kind: Gadget, metadata: {name: g}, spec: {a: z}}", "create", "-f-")
+	w.kubectl("---\n{apiVersion: "+w.group+"/v1alpha1, kind: Gadget, metadata: {name: g}, spec: {a: z}}", "create", "-f-")
 	wantAsBefore := w.asItIs()
 	w.server.Mutate(w, w.group, func(write testenv.Write) error {
 		if write.GetKind() == "Gadget" && !write.DryRun {
