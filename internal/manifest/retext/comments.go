@@ -25,12 +25,12 @@ func (e *entry) comment() string {
 
 // leaveComments hands those of a field that is going away to its first child.
 func (e *entry) leaveComments() {
-	heir := e.children[0]
-	head := shift(e.head, heir.column-e.column)
+	first := e.children[0]
+	head := shift(e.head, first.column-e.column)
 	if comment := strings.TrimSpace(e.comment()); comment != "" {
-		head = append(head, strings.Repeat(" ", heir.column)+comment)
+		head = append(head, strings.Repeat(" ", first.column)+comment)
 	}
-	heir.head = append(head, heir.head...)
+	first.head = append(head, first.head...)
 }
 
 // quotedOrComment matches, in flow style, a scalar in quotes or else a comment.
