@@ -130,12 +130,12 @@ const conditions = `{range .status.conditions[?(@.type!="Migrated")]}{.type}={.s
 
 func (w *world) awaitExtension(want string) {
 	w.Helper()
-	w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath={.status.version} "+conditions)
+	w.awaitStatus(want, "{.status.version} "+conditions)
 }
 
 func (w *world) awaitRequirement(namespace, want string) string {
 	w.Helper()
-	return w.server.Await(w, want, "get", "apirequirement", "-n", namespace, w.export, "-o=jsonpath="+conditions)
+	return w.server.AwaitObject(w, want, "/apis/crdpm.dev/v1alpha1/namespaces/"+namespace+"/apirequirements/"+w.export, conditions)
 }
 
 // awaitMetric waits for a line of the metrics, given with %q for the export.

@@ -11,7 +11,7 @@ import (
 
 func (w *world) awaitStatus(want, path string) string {
 	w.Helper()
-	return w.server.Await(w, want, "get", "crdextension", w.export, "-o=jsonpath="+path)
+	return w.server.AwaitObject(w, want, "/apis/crdpm.dev/v1alpha1/crdextensions/"+w.export, path)
 }
 
 const migrated = `{.status.conditions[?(@.type=="Migrated")].status} {.status.conditions[?(@.type=="Migrated")].reason}`
