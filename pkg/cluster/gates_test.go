@@ -177,6 +177,8 @@ func countsOnce(w *world) {
 
 func gatesGatewayAPI(w *world) {
 	corpus := testenv.Shared(w, "corpus", "gateway-api", "v1.3.0")
+	w.server.DropAtEnd(w, "gateway.networking.k8s.io")
+	w.server.DropAtEnd(w, "gateway.networking.x-k8s.io")
 	channels := map[release.Channel]*bundle.Bundle{}
 	for _, channel := range release.Channels() {
 		channels[channel] = must(bundle.Load(nil, filepath.Join(corpus, string(channel))))

@@ -73,6 +73,7 @@ func onOneServer(t *testing.T, tests map[string]func(*world)) {
 
 func newWorld(t testing.TB, server *testenv.Cluster) *world {
 	export := fmt.Sprint("api", worlds.Add(1))
+	server.DropAtEnd(t, export+".example.com")
 	return &world{
 		TB:      t,
 		server:  server,

@@ -1,8 +1,10 @@
 package testenv
 
 import (
+	"context"
 	"encoding/json"
 	"path"
+	"strings"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -38,6 +40,28 @@ func (c *Cluster) Store(tb testing.TB, key string, value []byte) {
 	if _, err := client.Put(tb.Context(), key, string(value)); err != nil {
 		tb.Fatal(err)
 	}
+}
+
+// DropAtEnd removes the CRDs of a group when the test ends. On a shared server,
+// each CRD that stays makes every later change or list of CRDs dearer.
+func (c *Cluster) DropAtEnd(tb testing.TB, group string) {
+	tb.Cleanup(func() {
+		client := c.etcd(tb)
+		defer client.Close()
+		ctx, cancel := context.WithTimeout(context.Background(), Patience)
+		defer cancel()
+		crds, err := client.Get(ctx, "/registry/apiextensions.k8s.io/customresourcedefinitions/", clientv3.WithPrefix(), clientv3.WithKeysOnly())
+		if err != nil {
+			tb.Fatal(err)
+		}
+		for _, entry := range crds.Kvs {
+			if key := string(entry.Key); strings.HasSuffix(key, "."+group) {
+				if _, err := client.Delete(ctx, key); err != nil {
+					tb.Fatal(err)
+				}
+			}
+		}
+	})
 }
 
 func (c *Cluster) etcd(tb testing.TB) *clientv3.Client {
