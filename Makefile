@@ -26,14 +26,19 @@ CRDPM_TEST_SAMPLE ?= $(shell git rev-parse HEAD 2>/dev/null)
 # The servers that crdpm supports, oldest first, and the packages that test against one.
 MATRIX ?= 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3
 END_TO_END := ./cmd/crdpm ./controller ./pkg/cluster ./internal/store/backup ./internal/store/restore
-# What depends most on the server: admission policies, ratcheting, migration, discovery.
-OLDEST_TESTS := ^Test(GatewayAPI|Scripts|Controller|Guard|Policies|OtherInstallers|Findings|StatusWrites|Migration)$$$$
+# What depends most on the server: admission policies, ratcheting, migration, discovery, and crdpm's own manifests.
+OLDEST_TESTS := ^Test(Guard|Policies|OtherInstallers|Findings|StatusWrites|Migration)$$$$
+OLDEST_TESTS := $(OLDEST_TESTS)|^TestScripts$$$$/^(install|apply|gates|restore)$$$$|^TestExampleCapsule$$$$
+OLDEST_TESTS := $(OLDEST_TESTS)|^TestController$$$$/^(follows|repairs_a|protects|serves|refuses|asks|confines|isolates_what)
+# What runs most goroutines: whole packages, and the tests of conversions, claims, migration and the reconciler.
+CONCURRENT_PACKAGES := ./internal/parallel ./internal/store/cache ./internal/convert/webhook ./registry
+CONCURRENT_TESTS := ^Test(ConversionsAmidOthers|Migration)$$$$|^TestController$$$$/^(follows|solves|protects|serves|gives)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-all test-oldest test-matrix test-race bench build dist image lint generate
+.PHONY: help demo test test-all test-oldest test-matrix test-concurrent test-race bench build dist image lint generate
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Publish, install and upgrade an example API in a sandbox; needs only Go
 	go run ./examples/demo
@@ -60,6 +65,10 @@ test-matrix: ## Run all end-to-end tests on each supported Kubernetes; narrow wi
 		KUBEBUILDER_ASSETS= $(MAKE) --no-print-directory test KUBERNETES_VERSION=$$version PACKAGES='$(END_TO_END)' || failed="$$failed $$version"; \
 	done; \
 	if [ -n "$$failed" ]; then echo "Failed on Kubernetes$$failed." >&2; exit 1; fi
+
+test-concurrent: ## Run the most concurrent tests under the race detector; needs a C compiler, and a cold build
+	@CGO_ENABLED=1 $(MAKE) --no-print-directory test PACKAGES='$(CONCURRENT_PACKAGES)' TESTFLAGS='-race -skip=TestRealCosign'
+	@CGO_ENABLED=1 $(MAKE) --no-print-directory test PACKAGES='./controller ./pkg/cluster' TESTFLAGS='-race -run "$(CONCURRENT_TESTS)"'
 
 test-race: ## Run all tests under the race detector; needs a C compiler, and a cold build
 	@CGO_ENABLED=1 $(MAKE) --no-print-directory test TESTFLAGS='-race -timeout=120m $(TESTFLAGS)'
