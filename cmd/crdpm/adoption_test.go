@@ -110,6 +110,7 @@ func TestAdoption(t *testing.T) {
 
 			crdpm(t, exitYes, "", "disown", gatewayAPI, "--kubeconfig", server.Kubeconfig)
 			server.MustKubectl(t, "", "delete", "crds", "--all")
+			server.MustKubectl(t, "", "delete", "secrets", "-l=owner=helm") // An uninstall that fails keeps the release's name taken.
 		})
 		if !passed {
 			return // The next would not start on an empty cluster.
