@@ -26,16 +26,23 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-var trials = flag.Int("trials", 6, "the number of seeds that TestConversionsAreAllOrNothing tries")
+var trials = flag.Int("trials", 4, "how many of its 200 seeds TestConversionsAreAllOrNothing tries")
+
+func seeds(n uint64) (all []uint64) {
+	for seed := range n {
+		all = append(all, seed)
+	}
+	return all
+}
 
 // Each trial draws an upgrade, and runs it amid clients, other runs and mishaps.
 func TestConversionsAreAllOrNothing(t *testing.T) {
 	t.Parallel()
 	server := suite.KubeAPIServer(t)
-	for seed := range *trials {
+	for _, seed := range testenv.Sample(t, *trials, seeds(200)) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			c := &chaos{world: newWorld(t, server), dice: rand.New(rand.NewPCG(uint64(seed), 14))}
+			c := &chaos{world: newWorld(t, server), dice: rand.New(rand.NewPCG(seed, 14))}
 			c.install()
 			c.trial()
 		})

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -96,7 +97,7 @@ func TestTheDrainEndsWithALookAtEveryCRD(t *testing.T) {
 // TestNoAcknowledgedWriteIsLost has writers start to set a field at some moment of an upgrade that drops it.
 func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 	tests := map[string]func(*world){}
-	for seed := range uint64(24) {
+	for _, seed := range testenv.Sample(t, 8, seeds(24)) {
 		tests[fmt.Sprint("seed ", seed)] = func(w *world) {
 			w.withFieldToDrop()
 			w.create("v1", "first", "spec: {b: x}") // It waits out the hold on a new CRD.

@@ -100,6 +100,9 @@ func TestStatusWrites(t *testing.T) {
 			plan := must(w.run(ctx, w.objects("version: v2.0.0, "+w.accepting(".")), func(*cluster.Plan) {}))
 			want(w, "findings", findingsOf(plan), findings)
 			want(w, "fenced", fenced, fmt.Sprint(c.lost != ""))
+			if strings.Contains(findings, "Unwritable") { // The server takes a moment to go by a new schema.
+				w.server.Await(w, "is invalid", "patch", "--dry-run=server", "--subresource=status", w.name("Widget"), "a", "--type=merge", `-p={"status":{"beat":1}}`)
+			}
 			want(w, "frozen afterwards", frozen(), fmt.Sprint(strings.Contains(findings, "Unwritable")))
 		}
 	}

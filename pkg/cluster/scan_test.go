@@ -138,6 +138,10 @@ func TestFindings(t *testing.T) {
 			want(w, "refused by the fence", refused, fmt.Sprint(c.fenced))
 			want(w, "backed up", w.backedUp() != "", fmt.Sprint(blocks))
 
+			if strings.Contains(c.want, "Unwritable") {
+				// Where only a schema changes, nothing but a write shows when the server has taken it up.
+				w.server.Await(w, "is invalid", "label", "--dry-run=server", w.name("Widget"), "a", "a=b")
+			}
 			err = w.label(c.now[len(c.now)-1].Name, "a", metav1.PatchOptions{})
 			if !strings.Contains(c.want, "Mistyped") {
 				want(w, fmt.Sprintf("unwritable in fact (%v)", err), err != nil, fmt.Sprint(strings.Contains(c.want, "Unwritable")))
