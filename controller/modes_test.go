@@ -112,7 +112,7 @@ func passesStuckExports(w *world) {
 	endless := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
 		waiting.Add(1)
 		for ; w.Context().Err() == nil; time.Sleep(500 * time.Millisecond) {
-			fmt.Fprint(reply, " ")
+			fmt.Fprintf(reply, "%4096s", "") // That is enough to count as progress.
 			reply.(http.Flusher).Flush()
 		}
 	}))

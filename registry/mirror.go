@@ -92,6 +92,8 @@ type mirror struct {
 	from, to    Reference
 	source      *signatureFinder
 	destination store
+	// uploads holds, for each digest, the one call that pushes it.
+	uploads sync.Map
 }
 
 func (m *mirror) open(ctx context.Context) (err error) {

@@ -173,3 +173,21 @@ func TestOthersCanReadAFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestMirrorUploadsASharedBlobOnce(t *testing.T) {
+	t.Parallel()
+	from := newFolder(t)
+	publishSigned(t, from)
+	var uploaded sync.Map
+	to := proxy(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodHead && strings.Contains(r.URL.Path, "/blobs/") {
+			w.WriteHeader(http.StatusNotFound) // So it is while the first upload is under way.
+			return
+		}
+		if _, again := uploaded.LoadOrStore(r.URL.Query().Get("digest"), true); again && r.URL.Query().Has("digest") {
+			t.Error("a second upload:", r.URL)
+		}
+		next.ServeHTTP(w, r)
+	})
+	must(mirror(t, from, to, "*"))
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2"
@@ -52,5 +53,7 @@ func (t transfer) Push(ctx context.Context, desc ocispec.Descriptor, body io.Rea
 	case desc.Digest == t.root.Digest:
 		return t.put(blob{desc, data})
 	}
-	return blob{desc, data}.push(ctx, t.destination)
+	// Releases share blobs. While Distribution takes one a second time, it refuses a manifest that refers to it.
+	once, _ := t.uploads.LoadOrStore(desc.Digest, sync.OnceValue(func() error { return blob{desc, data}.push(ctx, t.destination) }))
+	return once.(func() error)()
 }

@@ -129,7 +129,8 @@ func TestUpgradeCases(t *testing.T) {
 					for _, object := range c.Objects {
 						server.MustKubectl(t, string(must(object.MarshalJSON())), "create", "-f-")
 						if object.Object["status"] != nil {
-							server.MustKubectl(t, string(must(object.MarshalJSON())), "apply", "--server-side", "--subresource=status", "-f-")
+							server.MustKubectl(t, string(must(object.MarshalJSON())), "patch", "-f-", "--subresource=status", "--type=merge",
+								`-p={"status":`+string(must(json.Marshal(object.Object["status"])))+"}")
 						}
 					}
 					crds, contents := u.crds(), u.contents()
