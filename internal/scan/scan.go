@@ -55,6 +55,9 @@ type Hit struct {
 	Detail string
 }
 
+// Skims reports whether Check decodes only the objects that hold certain keys.
+func (v *View) Skims() bool { return v.removedKeys != nil }
+
 // Check returns the hits on an object, given as JSON. The object is decoded,
 // and returned, only if it may be affected.
 func (v *View) Check(ctx context.Context, data []byte) (obj schema.Object, hits []Hit, err error) {

@@ -17,11 +17,12 @@ import (
 // A scan decodes only those whose bytes show that they may be affected.
 
 const (
-	// Pages start small, since one object may have a megabyte, and then aim at pageBytes.
+	// Pages start small, since one object may have a megabyte, and then aim at a size in bytes.
 	firstPageItems = 50
 	maxPageItems   = 2000
-	pageBytes      = 1 << 20
-	maxRestarts    = 5
+	// Objects that are all decoded take many times their size, and far longer than their page takes to come.
+	skimmedPageBytes, decodedPageBytes = 1 << 20, 1 << 18
+	maxRestarts                        = 5
 
 	asObjects  = "application/json"
 	asMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -44,12 +45,12 @@ func (p *Page) Total() int {
 // EachPage visits every object that exists throughout, or fails. It reads from
 // etcd's present, never from a cache that may trail, and one page ahead.
 func (k *Client) EachPage(ctx context.Context, c Collection, visit func(*Page) error) error {
-	return k.eachPage(ctx, c, asObjects, visit)
+	return k.eachPage(ctx, c, asObjects, decodedPageBytes, visit)
 }
 
 // EachMetadata is EachPage for objects with nothing but their metadata. It may visit one twice.
 func (k *Client) EachMetadata(ctx context.Context, c Collection, visit func(*Object) error) error {
-	return k.eachPage(ctx, c, asMetadata, func(p *Page) error {
+	return k.eachPage(ctx, c, asMetadata, decodedPageBytes, func(p *Page) error {
 		for _, item := range p.Items {
 			var obj Object
 			if err := json.Unmarshal(item, &obj.Object); err != nil {
@@ -62,12 +63,12 @@ func (k *Client) EachMetadata(ctx context.Context, c Collection, visit func(*Obj
 	})
 }
 
-func (k *Client) eachPage(ctx context.Context, c Collection, accept string, visit func(*Page) error) error {
+func (k *Client) eachPage(ctx context.Context, c Collection, accept string, pageBytes int, visit func(*Page) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	pages := make(chan *Page)
 	group.Go(func() error {
 		defer close(pages)
-		return k.readPages(ctx, c, accept, pages)
+		return k.readPages(ctx, c, accept, pageBytes, pages)
 	})
 	group.Go(func() error {
 		for p := range pages {
@@ -80,7 +81,7 @@ func (k *Client) eachPage(ctx context.Context, c Collection, accept string, visi
 	return group.Wait()
 }
 
-func (k *Client) readPages(ctx context.Context, c Collection, accept string, pages chan<- *Page) error {
+func (k *Client) readPages(ctx context.Context, c Collection, accept string, pageBytes int, pages chan<- *Page) error {
 	token, limit, before, restarts := "", firstPageItems, 0, 0
 	for {
 		request := k.list(c, accept, limit)

@@ -19,7 +19,7 @@ func (k *Client) Scan(ctx context.Context, c Collection, s *scan.Scan, visit fun
 	for _, view := range s.Views {
 		var tally scan.Tally
 		c.Version = view.Version
-		err := k.eachOldPage(ctx, c, func(p *Page) error {
+		err := k.eachOldPage(ctx, c, view, func(p *Page) error {
 			if p.Before == 0 {
 				tally = scan.Tally{}
 			}
@@ -45,8 +45,10 @@ func (k *Client) Scan(ctx context.Context, c Collection, s *scan.Scan, visit fun
 
 // eachOldPage is EachPage, but under a bridge it gives the objects as the old CRD served them. Only the
 // door is sure to show them: through any other version, a run that has slept could meet the next CRD.
-func (k *Client) eachOldPage(ctx context.Context, c Collection, visit func(*Page) error) error {
-	if c.CRD.Bridge == nil {
+func (k *Client) eachOldPage(ctx context.Context, c Collection, view *scan.View, visit func(*Page) error) error {
+	if c.CRD.Bridge == nil && view.Skims() {
+		return k.eachPage(ctx, c, asObjects, skimmedPageBytes, visit)
+	} else if c.CRD.Bridge == nil {
 		return k.EachPage(ctx, c, visit)
 	}
 	forms, err := c.CRD.Bridge.Forms()
