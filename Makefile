@@ -95,9 +95,11 @@ image: ## Build the controller's image into the OCI folder dist/image, or push i
 		$(if $(IMAGE),,--push=false --oci-layout-path bin/image)
 	$(if $(IMAGE),,mkdir -p '$(DIST)' && rm -rf '$(DIST)/image' && mv bin/image '$(DIST)/image')
 
+# Each checkout has a cache of its own. The linter's entries hold absolute paths, and under -trimpath its keys do
+# not, so a shared cache reports issues in the files of another checkout, where no exclusion applies.
 lint: ## Run golangci-lint on all code, tests included
-	@dir=$$(bash .ci/tool golangci-lint $(GOLANGCI_LINT_VERSION)) && set -x && \
-		"$$dir/golangci-lint" run $(PACKAGES)
+	@dir=$$(bash .ci/tool golangci-lint $(GOLANGCI_LINT_VERSION)) && checkout=$$(pwd -P | git hash-object --stdin) && set -x && \
+		GOLANGCI_LINT_CACHE="$${XDG_CACHE_HOME:-$$HOME/.cache}/crdpm-tools/lint-cache/$$checkout" "$$dir/golangci-lint" run $(PACKAGES)
 
 generate: ## Regenerate CRDs, deep copies, the example's releases and the reference
 	go generate ./...
