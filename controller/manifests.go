@@ -93,8 +93,6 @@ func (d Deployment) namespace() string { return cmp.Or(d.Namespace, DefaultNames
 func (d Deployment) image() string     { return cmp.Or(d.Image, DefaultImage) }
 func (d Deployment) replicas() int32   { return cmp.Or(d.Replicas, DefaultReplicas) }
 
-func labels() map[string]string { return map[string]string{"app.kubernetes.io/name": name} }
-
 func (d Deployment) meta() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: name, Namespace: d.namespace(), Labels: labels()}
+	return metav1.ObjectMeta{Name: name, Namespace: d.namespace(), Labels: guard.Labels()}
 }

@@ -64,7 +64,7 @@ func find[T any](export string, items []T, exportOf func(T) string) *T {
 
 // about returns the items that are about one export.
 func about[T any](export string, items []T, exportOf func(T) string) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return exportOf(item) != export })
+	return plan.Only(items, func(item T) bool { return exportOf(item) == export })
 }
 
 func findingsOf(export string, p *cluster.Plan) []v1alpha1.Finding {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/internal/convert/webhook"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -43,7 +44,7 @@ func (d Deployment) ownRights() []runtime.Object {
 		rule(webhook.Probes.Group, []string{webhook.Probes.Resource}, "create"),
 		rbacv1.PolicyRule{
 			APIGroups:     []string{admissionv1.GroupName},
-			Resources:     []string{"validatingadmissionpolicybindings"},
+			Resources:     []string{policy.Binding.Resource().Resource},
 			ResourceNames: []string{webhook.PolicyName},
 			Verbs:         []string{"get", "create", "patch"},
 		},
@@ -72,7 +73,7 @@ func (d Deployment) policyRights() []runtime.Object {
 }
 
 func policyResources() []string {
-	return []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings"}
+	return []string{policy.Policy.Resource().Resource, policy.Binding.Resource().Resource}
 }
 
 // askFor says what is missing in one line, and then prints the role and binding
@@ -112,7 +113,7 @@ func (d Deployment) subjects() []rbacv1.Subject {
 }
 
 func (d Deployment) clusterRole(role string, rules ...rbacv1.PolicyRule) []runtime.Object {
-	meta := metav1.ObjectMeta{Name: role, Labels: labels()}
+	meta := metav1.ObjectMeta{Name: role, Labels: guard.Labels()}
 	ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
 	return []runtime.Object{
 		&rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: meta, Rules: rules},

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/internal/convert/webhook"
 )
 
@@ -23,7 +24,7 @@ const (
 	cachePath    = "/cache"
 )
 
-func selector() *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels: labels()} }
+func selector() *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels: guard.Labels()} }
 
 func (d Deployment) workload() *appsv1.Deployment {
 	// An old replica goes before a new one comes, so that a lone one frees its volume.
@@ -35,7 +36,7 @@ func (d Deployment) workload() *appsv1.Deployment {
 			Replicas: new(d.replicas()),
 			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: rollout},
 			Selector: selector(),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels()}, Spec: d.pod()},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: guard.Labels()}, Spec: d.pod()},
 		},
 	}
 }
@@ -46,7 +47,7 @@ func (d Deployment) service() *corev1.Service {
 	return &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: d.meta(),
-		Spec:       corev1.ServiceSpec{Selector: labels(), Ports: []corev1.ServicePort{port}},
+		Spec:       corev1.ServiceSpec{Selector: guard.Labels(), Ports: []corev1.ServicePort{port}},
 	}
 }
 

@@ -79,10 +79,10 @@ func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []strin
 func explanationOf(account *solver.Account, result *plan.Answer) explanation {
 	return explanation{
 		Account: account,
-		Unsatisfied: slices.DeleteFunc(slices.Clone(result.Unsatisfied), func(u plan.Unsatisfied) bool {
-			return !slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
+		Unsatisfied: plan.Only(result.Unsatisfied, func(u plan.Unsatisfied) bool {
+			return slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
 		}),
-		Held: slices.DeleteFunc(slices.Clone(result.Held), func(h plan.Held) bool { return h.Export != account.Export }),
+		Held: plan.Only(result.Held, func(h plan.Held) bool { return h.Export == account.Export }),
 	}
 }
 
@@ -115,7 +115,7 @@ func tellExplanation(p *page, e explanation) {
 	}
 
 	for _, channel := range release.Channels() {
-		candidates := slices.DeleteFunc(slices.Clone(e.Candidates), func(id release.ID) bool { return id.Channel != channel })
+		candidates := plan.Only(e.Candidates, func(id release.ID) bool { return id.Channel == channel })
 		for some := range slices.Chunk(candidates, (pageWidth-labelWidth)/cellWidth) {
 			tellGrid(p, e.Account, some)
 		}

@@ -16,26 +16,36 @@ type props = apiextensionsv1.JSONSchemaProps
 // Union returns a schema that keeps whatever any of the old and new ones keeps,
 // and checks little but types. It has the old defaults, so that objects read as
 // before, except those that would put a value back where a rule took it from.
-func Union(old, now []*props, sources []fieldpath.Path) *props {
-	return unionBuilder{sources: sources}.all(old, now)
+// Objects are read through one version. The target may be nil.
+func Union(old, target *apiextensionsv1.CustomResourceDefinition, through string, sources []fieldpath.Path) *props {
+	return unionBuilder{sources: sources}.all(old, target, through)
 }
 
 // WritableUnion is Union for an API server that is to write by it. It has no type
 // for a list that loses its keys, or the server would forget who manages each item.
-func WritableUnion(old, now []*props, sources []fieldpath.Path) *props {
-	return unionBuilder{sources: sources, writable: true}.all(old, now)
+func WritableUnion(old, target *apiextensionsv1.CustomResourceDefinition, through string, sources []fieldpath.Path) *props {
+	return unionBuilder{sources: sources, writable: true}.all(old, target, through)
 }
 
-func (u unionBuilder) all(old, now []*props) *props {
+func (u unionBuilder) all(old, target *apiextensionsv1.CustomResourceDefinition, through string) *props {
 	var nodes []node
-	for i, p := range slices.Concat(old, now) {
-		nodes = append(nodes, node{p, i < len(old)})
+	for _, p := range schemas(old, through) {
+		nodes = append(nodes, node{p, true})
 	}
-	return new(u.unite(nodes, nil))
+	if target != nil {
+		for _, p := range schemas(target, "") {
+			nodes = append(nodes, node{p, false})
+		}
+	}
+	union := u.unite(nodes, nil)
+	if old.Spec.PreserveUnknownFields {
+		union.XPreserveUnknownFields = new(true)
+	}
+	return &union
 }
 
-// Schemas returns those of the versions in which a CRD's objects can be written or stored, the named one first.
-func Schemas(def *apiextensionsv1.CustomResourceDefinition, first string) (all []*props) {
+// schemas returns those of the versions in which a CRD's objects can be written or stored, the named one first.
+func schemas(def *apiextensionsv1.CustomResourceDefinition, first string) (all []*props) {
 	for _, v := range def.Spec.Versions {
 		switch root := crd.Schema(&v, nil); {
 		case root == nil:

@@ -93,5 +93,8 @@ func Binding() *admissionv1.ValidatingAdmissionPolicyBinding {
 }
 
 func meta() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: Name, Labels: map[string]string{"app.kubernetes.io/name": "crdpm"}}
+	return metav1.ObjectMeta{Name: Name, Labels: Labels()}
 }
+
+// Labels returns those of every object that is a part of crdpm itself.
+func Labels() map[string]string { return map[string]string{"app.kubernetes.io/name": "crdpm"} }

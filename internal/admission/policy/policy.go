@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,9 @@ const (
 
 // ReservedPrefix starts the names of crdpm's own policies.
 const ReservedPrefix = "crdpm"
+
+// Lag is how long a written policy or binding can take to have effect. Until then, a dry run would not meet it.
+const Lag = 1500 * time.Millisecond
 
 // Kinds returns the kinds in the order in which they are created.
 func Kinds() []Kind { return []Kind{Policy, Binding} }

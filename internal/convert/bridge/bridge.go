@@ -108,10 +108,7 @@ func New(old, target *definition, sources []fieldpath.Path, state State) (*Bridg
 	if state.Old, err = pack(replaced{old.Spec.Versions, old.Spec.Conversion, old.Status.StoredVersions, old.Annotations[Annotation]}); err != nil {
 		return nil, err
 	}
-	closed := convert.WritableUnion(convert.Schemas(old, state.Through), convert.Schemas(target, ""), sources)
-	if old.Spec.PreserveUnknownFields {
-		closed.XPreserveUnknownFields = new(true)
-	}
+	closed := convert.WritableUnion(old, target, state.Through, sources)
 	b := &Bridge{State: state, old: old}
 	b.close(closed, target.Spec.Versions)
 	return b, nil

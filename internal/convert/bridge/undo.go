@@ -42,10 +42,7 @@ type Forms struct {
 
 // Forms returns those of the bridge as it is now.
 func (b *Bridge) Forms() (*Forms, error) {
-	all := convert.Union(convert.Schemas(b.old, b.Through), nil, nil)
-	if b.old.Spec.PreserveUnknownFields {
-		all.XPreserveUnknownFields = new(true)
-	}
+	all := convert.Union(b.old, nil, b.Through, nil)
 	def := *b.old
 	def.Spec.Versions = []version{{Name: b.Through, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: all}}}
 	old, err := schema.Compile(&def, b.Through)

@@ -17,10 +17,8 @@ import (
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 
 	"github.com/crdpm/crdpm/internal/admission/guard"
+	"github.com/crdpm/crdpm/internal/admission/policy"
 )
-
-// bindingLag is how long a written binding can take to have effect.
-const bindingLag = 1500 * time.Millisecond
 
 // A Binder puts [Policy] into force for the objects of some CRDs. It leaves all
 // others alone, since operators copy annotations to what they create.
@@ -61,7 +59,7 @@ func (b *Binder) Bind(ctx context.Context, crds ...string) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(bindingLag):
+	case <-time.After(policy.Lag):
 		return nil
 	}
 }
@@ -82,7 +80,7 @@ func binding(crds []string) *admissionv1.ValidatingAdmissionPolicyBinding {
 	}
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicyBinding"},
-		ObjectMeta: metav1.ObjectMeta{Name: PolicyName, Labels: labels()},
+		ObjectMeta: metav1.ObjectMeta{Name: PolicyName, Labels: guard.Labels()},
 		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 			PolicyName:        PolicyName,
 			MatchResources:    match,

@@ -91,7 +91,7 @@ func probeDefinition(config *apiextensionsv1.WebhookClientConfig) *definition {
 	}}
 	return &definition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
-		ObjectMeta: metav1.ObjectMeta{Name: Probes.GroupResource().String(), Labels: labels()},
+		ObjectMeta: metav1.ObjectMeta{Name: Probes.GroupResource().String(), Labels: guard.Labels()},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: Probes.Group,
 			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: probeKind, Plural: Probes.Resource},
@@ -107,8 +107,6 @@ func probeDefinition(config *apiextensionsv1.WebhookClientConfig) *definition {
 		},
 	}
 }
-
-func labels() map[string]string { return map[string]string{"app.kubernetes.io/name": "crdpm"} }
 
 // echo converts probes.
 func echo(r *http.Request, asked *request) error {

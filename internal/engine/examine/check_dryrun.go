@@ -69,7 +69,7 @@ func (c *Case) judge(ctx context.Context, what string, stored *live.Definition, 
 	switch {
 	case apierrors.IsAlreadyExists(answer) || apierrors.IsConflict(answer) || apierrors.IsNotFound(answer):
 		return live.Stale(c.Step.CRD)
-	case apierrors.IsRequestEntityTooLargeError(answer):
+	case kube.IsTooLarge(answer):
 		c.block(v1alpha1.FindingTooLarge, "%s is too large for the API server: %v", what, answer)
 		return nil
 	case kube.IsRefusal(answer):

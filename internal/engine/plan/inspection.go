@@ -51,10 +51,7 @@ func (s Step) Inspect(from *live.CRD, ratcheting scan.Ratcheting) (_ *Inspection
 		}
 	}
 	if m := s.Move; m != nil {
-		union := convert.Union(convert.Schemas(from.Definition, m.Through), convert.Schemas(s.Target.Definition, ""), convert.Sources(m.Rules))
-		if from.Spec.PreserveUnknownFields {
-			union.XPreserveUnknownFields = new(true)
-		}
+		union := convert.Union(from.Definition, s.Target.Definition, m.Through, convert.Sources(m.Rules))
 		conversion := scan.Conversion{Through: m.Through, Union: union, Convert: m.convert, Lossless: m.Served}
 		converted, err := scan.NewConverted(conversion, s.Target.Definition, ratcheting)
 		if err != nil {

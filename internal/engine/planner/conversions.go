@@ -40,8 +40,12 @@ func (h history) conversions() (all []release.Conversion) {
 
 // checkConversions refuses one of the owner's that can never be due, since its CRD's name is wrong.
 func (x *export) checkConversions() error {
+	if len(x.Conversions) == 0 || len(x.Candidates) == 0 || x.listing.Stale {
+		return nil
+	}
+	names := x.published()
 	for i, c := range x.Conversions {
-		if names := x.shipped(); !x.listing.Stale && len(names) > 0 && !slices.Contains(names, c.CRD) {
+		if !slices.Contains(names, c.CRD) {
 			return declared.Invalid(x.Name, fmt.Errorf("spec.conversions[%d].crd: no release ships %s%s", i, c.CRD, suggest.Hint(c.CRD, names)))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/declared"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
@@ -113,16 +112,15 @@ func (x *export) leave() { x.fixed, x.elsewhere = true, true }
 // tended reports whether this run lifts the export's fences and migrates its objects.
 func (x *export) tended() bool { return !kinds.IsPassive(x.Spec) && !x.elsewhere }
 
-// shipped names the CRDs that any candidate has, and may have.
-func (x *export) shipped() (names []string) {
-	for i := range x.Candidates {
-		for _, published := range x.Candidates[i].CRDs {
-			if !slices.Contains(names, published.Name) && x.MayShip(crd.Group(published.Name)) {
-				names = append(names, published.Name)
-			}
+// published names the CRDs that any candidate has, sorted.
+func (x *export) published() (names []string) {
+	for _, c := range x.Candidates {
+		for _, published := range c.CRDs {
+			names = append(names, published.Name)
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // forSolver returns the export in the solver's terms.

@@ -13,7 +13,7 @@ import (
 func (d *draft) addUpkeep() {
 	d.Scope = plan.Scope{}
 	for _, x := range plan.Only(d.exports, (*export).tended) {
-		d.Scope[x.Name] = x.shipped()
+		d.Scope[x.Name] = plan.Only(x.published(), x.Ships)
 	}
 	inScope := func(c *live.CRD) bool { return d.Scope.Has(c.Name, c.Marks.Export) }
 	d.Migrations = migrations(d.after.Where(inScope))

@@ -29,6 +29,8 @@ type converter struct {
 	step plan.Step
 	// storage is the target's storage version.
 	storage *schema.Version
+	// lossless is the target's version that managedFields are to name.
+	lossless string
 	// all is set where objects may be stored in another, so that each has to be written.
 	all bool
 
@@ -43,6 +45,7 @@ func (r *run) pass(
 	if v.door, err = r.door(c, admissionPatience); err != nil {
 		return nil, err
 	}
+	v.lossless = cmp.Or(s.Target.LosslessVersion(), s.Target.Storage().Name)
 	v.Export, v.moved = s.Export, convert.Destinations(s.Move.Rules)
 	if v.storage, err = schema.Compile(s.Target.Definition, c.Bridge.Storage); err != nil {
 		return nil, err
@@ -81,8 +84,7 @@ func (c *converter) newForm(obj *kube.Object) (*kube.Object, error) {
 	}
 	_ = c.storage.Prune(converted.Object) // What this loses is accepted, and backed up.
 
-	target := c.step.Target
-	entries, _, err := target.RepairManagers(original.GetManagedFields(), cmp.Or(target.LosslessVersion(), target.Storage().Name))
+	entries, _, err := c.step.Target.RepairManagers(original.GetManagedFields(), c.lossless)
 	if err == nil {
 		entries, err = live.MoveManagers(entries, func(sets []*managed.Set) []*managed.Set {
 			return rules.FollowManagers(sets, original.Object, c.forms.Old.Structure, c.storage.Structure)

@@ -106,16 +106,19 @@ func (r *run) restoreAll(ctx context.Context, c *live.CRD) error {
 // restore gives an object its old form. It lets go of the copy that the object carries
 // only once it has seen the server store that form, unless there is no room for both.
 func (d door) restore(ctx context.Context, obj, original *kube.Object, written bool) error {
-	want, err := d.forms.Carrying(original, original)
-	if err != nil {
-		return err
-	} else if !written || sizeOf(want) > kube.MaxStoredSize {
-		want = original
+	want := original
+	if written {
+		if carrying, err := d.forms.Carrying(original, original); err != nil {
+			return err
+		} else if sizeOf(carrying) <= kube.MaxStoredSize {
+			want = carrying
+		}
 	}
 	if err := d.try(ctx, obj, want); err != nil {
 		return err
 	}
-	if obj, err = d.put(ctx, obj, want); err != nil {
+	obj, err := d.put(ctx, obj, want)
+	if err != nil {
 		return err
 	}
 	want = obj.DeepCopy()

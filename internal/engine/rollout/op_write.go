@@ -41,7 +41,7 @@ func (r *run) write(ctx context.Context, s plan.Step) (*live.CRD, error) {
 	switch {
 	case s.MarksOnly:
 		return r.Cluster.Mark(ctx, before, target)
-	case s.NeedsBridge():
+	case s.NeedsBridge(): // Its target has no webhook.
 		r.claims.rest(s.CRD)
 	case s.TriesWebhook():
 		target = storingAsBefore(s)

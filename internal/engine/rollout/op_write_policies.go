@@ -2,8 +2,8 @@ package rollout
 
 import (
 	"context"
-	"time"
 
+	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 )
 
@@ -11,9 +11,6 @@ import (
 type writePolicies struct{ always }
 
 func init() { register(writePolicies{}) }
-
-// policyLag is how long a written policy can take to have effect. Until then, a dry run would not meet it.
-const policyLag = 1500 * time.Millisecond
 
 func (writePolicies) do(ctx context.Context, r *run, op plan.Operation) error {
 	for _, s := range op.Policies {
@@ -25,5 +22,5 @@ func (writePolicies) do(ctx context.Context, r *run, op plan.Operation) error {
 			return err
 		}
 	}
-	return sleep(ctx, policyLag)
+	return sleep(ctx, policy.Lag)
 }
