@@ -32,6 +32,7 @@ type Header struct {
 	// Paths are the accepted losses.
 	Paths []fieldpath.Path
 	// Series, if set, is the same for each try at one change. Only the latest backup of a series is kept.
+	// A backup From another release is of another change, whatever its Series, and may be all that is left of a loss.
 	Series string
 }
 
@@ -85,7 +86,7 @@ func newOpening(h Header) opening {
 		Time:   time.Now().UTC(),
 	}
 	if h.Series != "" {
-		o.series = digest.FromString(h.Series).Encoded()[:12]
+		o.series = digest.FromString(h.Series + " " + h.From.String()).Encoded()[:12]
 	}
 	return o
 }
