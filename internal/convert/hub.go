@@ -177,11 +177,5 @@ func (w *way) plainly(content schema.Object) schema.Object {
 // stands for a path of the one that it leads to.
 func (w *way) hides(path fieldpath.Path) bool {
 	source, _ := Follow(w.back.declared, path)
-	node := w.from.Structure
-	for _, step := range source {
-		if node = schema.Child(node, step); node == nil {
-			return true
-		}
-	}
-	return false
+	return w.from.NodeAt(source) == nil
 }

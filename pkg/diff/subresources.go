@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
 )
 
 func (c *changes) compareStatus(had, has bool, root *place) {
@@ -38,10 +39,7 @@ func (c *changes) compareScale(old, now *apiextensionsv1.CustomResourceSubresour
 }
 
 func selectorPath(scale *apiextensionsv1.CustomResourceSubresourceScale) string {
-	if scale.LabelSelectorPath == nil {
-		return ""
-	}
-	return *scale.LabelSelectorPath
+	return ptr.Deref(scale.LabelSelectorPath, "")
 }
 
 // checkReplicas minds that with a scale subresource, every write must hold a count there.

@@ -27,8 +27,8 @@ type resource struct {
 
 type version struct {
 	*schema.Version
-	served, statusApart bool
-	client              dynamic.NamespaceableResourceInterface
+	served bool
+	client dynamic.NamespaceableResourceInterface
 }
 
 func newResource(def *apiextensionsv1.CustomResourceDefinition, objects dynamic.Interface) (*resource, error) {
@@ -47,7 +47,7 @@ func newResource(def *apiextensionsv1.CustomResourceDefinition, objects dynamic.
 			Version:  v.Name,
 			Resource: def.Spec.Names.Plural,
 		})
-		r.versions = append(r.versions, &version{compiled, v.Served, v.Subresources != nil && v.Subresources.Status != nil, client})
+		r.versions = append(r.versions, &version{compiled, v.Served, client})
 		if v.Storage {
 			r.storage = r.versions[len(r.versions)-1]
 		}
@@ -112,7 +112,7 @@ func (r *resource) passed(through *version) []*version {
 // split parts what a write of the object sets from what only its status subresource does.
 func (v *version) split(c content) (body, status content) {
 	body, status = maps.Clone(c), content{}
-	if value, ok := c["status"]; ok && v.statusApart {
+	if value, ok := c["status"]; ok && v.HasStatus() {
 		delete(body, "status")
 		status["status"] = value
 	}
