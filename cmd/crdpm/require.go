@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdpm/crdpm/internal/catalog/usage"
+	"github.com/crdpm/crdpm/internal/engine/survey"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -30,7 +31,7 @@ func (a *app) require() *cobra.Command {
 		Short: "Print an APIRequirement to ship in place of CRDs",
 		Example: `  crdpm require gateway-api --name mesh --min-version v1.0.0
   crdpm require gateway-api --resource HTTPRoute/v1 --field 'HTTPRoute.spec.rules[].timeouts'
-  helm template ./chart | crdpm require gateway-api --from - --source oci://registry.example/apis/gateway-api`,
+  helm template ./chart --include-crds | crdpm require gateway-api --from - --source oci://registry.example/apis/gateway-api`,
 		Args: arguments("EXPORT"),
 	}
 	cmd.Flags().StringVar(&r.Name, "name", "", "the requirement's name (default: the export's)")
@@ -41,7 +42,7 @@ func (a *app) require() *cobra.Command {
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "a kind that must be served, as KIND[.GROUP][/VERSION,...]; repeatable")
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
 	cmd.Flags().StringArrayVar(&from, "from", nil,
-		"a file, a folder or - with manifests whose kinds, versions and fields are needed; repeatable")
+		"a file, a folder or - with a program's manifests: its objects, RBAC rules and bundled CRDs; repeatable")
 	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -53,15 +54,11 @@ func (a *app) require() *cobra.Command {
 		}
 		r.Name, r.Spec.Export, r.Spec.Channel = cmp.Or(r.Name, args[0]), args[0], string(channel)
 		r.Spec.Resources = requiredResources(resources, fields)
-		if len(from) > 0 {
-			used, err := a.resourcesUsed(cmd.Context(), args[0], source, from)
-			if err != nil {
-				return err
-			}
-			r.Spec.Resources = append(r.Spec.Resources, used...)
-		}
 		if err := (cluster.Objects{Requirements: []v1alpha1.APIRequirement{r}}).Validate(); err != nil {
 			return err
+		}
+		if len(from) > 0 {
+			return a.requireFromManifests(cmd.Context(), r, source, from)
 		}
 		return writeManifests(a.stdout, &r)
 	}
@@ -91,12 +88,12 @@ func requiredResources(resources, fields []string) []v1alpha1.RequiredResource {
 	return all
 }
 
-func (a *app) resourcesUsed(ctx context.Context, export, source string, paths []string) ([]v1alpha1.RequiredResource, error) {
-	ref, err := registry.ParseReference(source)
-	if err != nil {
-		return nil, err
+// candidatesOf returns nil if no source is given.
+func (a *app) candidatesOf(ctx context.Context, export, source string) ([]release.Candidate, error) {
+	if source == "" {
+		return nil, nil
 	}
-	objects, err := manifest.Load(a.stdin, paths...)
+	ref, err := registry.ParseReference(source)
 	if err != nil {
 		return nil, err
 	}
@@ -107,12 +104,35 @@ func (a *app) resourcesUsed(ctx context.Context, export, source string, paths []
 	if releases[0].Export != export {
 		return nil, fmt.Errorf("%s holds the export %s, not %s", ref, releases[0].Export, export)
 	}
-	resources, warnings, err := usage.Of(objects, registry.Candidates(releases))
-	for _, warning := range warnings {
-		a.note("Warning: %v", warning)
+	return registry.Candidates(releases), nil
+}
+
+func (a *app) requireFromManifests(ctx context.Context, r v1alpha1.APIRequirement, source string, paths []string) error {
+	given, err := kinds.ParseNeed(&r.Spec)
+	if err != nil {
+		return err
 	}
-	if err == nil && len(resources) == 0 {
-		err = fmt.Errorf("%s: found no object of %s", strings.Join(paths, ", "), export)
+	objects, err := manifest.Load(a.stdin, paths...)
+	if err != nil {
+		return err
 	}
-	return resources, err
+	candidates, err := a.candidatesOf(ctx, given.Export, source)
+	if err != nil {
+		return err
+	}
+	draft, err := usage.Chart{
+		Objects: objects, Bundle: survey.Bundle(given.Export, candidates, objects), Given: given,
+		Warn: func(err error) { a.note("Warning: %v", err) },
+	}.Draft(candidates)
+	if err != nil {
+		return err
+	}
+	if !draft.ShowsUse {
+		for _, gap := range draft.Gaps {
+			a.note("%s", gap)
+		}
+		return fmt.Errorf("%s: found no object of %s, none of its CRDs, and no RBAC rule that names it. A chart may need "+
+			"a value that turns the API on, and `helm template` leaves out crds/ unless it is given --include-crds", strings.Join(paths, ", "), given.Export)
+	}
+	return a.printDraft(r, draft, candidates)
 }

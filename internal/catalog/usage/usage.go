@@ -1,144 +1,91 @@
-// Package usage finds which kinds, versions and fields of an export some manifests use.
+// Package usage drafts a requirement from what a chart or a cluster shows of how an export
+// is used. Each line of a draft has its evidence, and the draft says what no evidence told.
 package usage
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/schema"
-	"github.com/crdpm/crdpm/internal/text/suggest"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-type kindVersion struct{ group, kind, version string }
-
-// Of returns one resource for each kind and version among the objects that is
-// the export's, with the deepest fields that they set. A field that no candidate
-// declares is left out, with a warning: it is misspelt, or kept as unknown.
-func Of(objects []manifest.Object, candidates []release.Candidate) (resources []v1alpha1.RequiredResource, warnings []error, err error) {
-	declared, groupsOf := catalog(candidates)
-	used := map[kindVersion]fieldpath.Tree{}
-	for _, o := range objects {
-		group, version, _ := strings.Cut(o.APIVersion, "/")
-		key := kindVersion{group, o.Kind, version}
-		switch {
-		case declared[key] != nil:
-		case groupsOf[o.Kind][group]:
-			return nil, warnings, o.Errorf("no release serves %s", o.APIVersion)
-		case slices.ContainsFunc(slices.Collect(maps.Values(groupsOf)), func(groups map[string]bool) bool { return groups[group] }):
-			warnings = append(warnings, o.Errorf("no release has this kind%s", suggest.Hint(o.Kind, slices.Sorted(maps.Keys(groupsOf)))))
-			continue
-		default:
-			continue
-		}
-		var content map[string]any
-		if err := json.Unmarshal(o.JSON, &content); err != nil {
-			return nil, warnings, o.Errorf("%w", err)
-		}
-		content = schema.Content(content)
-		delete(content, "status")
-		if used[key] == nil {
-			used[key] = fieldpath.Tree{}
-		}
-		record(content, declared[key], used[key], nil, func(path fieldpath.Path, hint string) {
-			warnings = append(warnings, o.Errorf("no release declares %s%s", path, hint))
-		})
-	}
-
-	for _, key := range slices.SortedFunc(maps.Keys(used), func(a, b kindVersion) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.group, b.group), cmp.Compare(a.version, b.version))
-	}) {
-		r := v1alpha1.RequiredResource{Kind: key.kind, Versions: []string{key.version}, Fields: leaves(used[key], "")}
-		if len(groupsOf[key.kind]) > 1 {
-			r.Group = key.group
-		}
-		resources = append(resources, r)
-	}
-	return resources, warnings, nil
+// A Draft is the parts of a requirement that evidence gave. Its sentences may hold text from anywhere.
+type Draft struct {
+	MinVersion, Channel Claim
+	Lines               []Line
+	// ShowsUse is false where there is no sign of the export at all.
+	ShowsUse bool
+	// Gaps say what could not be known.
+	Gaps []string
 }
 
-// catalog returns every field that any candidate declares, and the groups of each kind.
-func catalog(candidates []release.Candidate) (declared map[kindVersion]fieldpath.Tree, groupsOf map[string]map[string]bool) {
-	declared, groupsOf = map[kindVersion]fieldpath.Tree{}, map[string]map[string]bool{}
-	for _, c := range candidates {
-		for _, crd := range c.CRDs {
-			if groupsOf[crd.Kind] == nil {
-				groupsOf[crd.Kind] = map[string]bool{}
+// A Claim is a value, if there is one, and the evidence for it.
+type Claim struct{ Value, Evidence string }
+
+// A Line is one resource, and the evidence for it.
+type Line struct {
+	v1alpha1.RequiredResource
+	Evidence []string
+	// VersionUnknown is set where any API version meets the line only because nothing tells which is needed.
+	VersionUnknown bool
+}
+
+func (d *Draft) gap(format string, args ...any) {
+	if gap := fmt.Sprintf(format, args...); !slices.Contains(d.Gaps, gap) {
+		d.Gaps = append(d.Gaps, gap)
+	}
+}
+
+func (l *Line) because(format string, args ...any) {
+	l.Evidence = append(l.Evidence, fmt.Sprintf(format, args...))
+}
+
+func lineOf(crd *release.CRD, versions ...string) Line {
+	return Line{RequiredResource: v1alpha1.RequiredResource{Group: crd.Group, Kind: crd.Kind, Versions: versions}}
+}
+
+// tidy sorts the lines, and leaves a group only where the export has the kind in several.
+func (d *Draft) tidy(crds []*release.CRD) {
+	slices.SortStableFunc(d.Lines, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Group, b.Group), slices.Compare(a.Versions, b.Versions))
+	})
+	for i, l := range d.Lines {
+		if !slices.ContainsFunc(crds, func(c *release.CRD) bool { return c.Kind == l.Kind && c.Group != l.Group }) {
+			d.Lines[i].Group = ""
+		}
+	}
+}
+
+// Lowest returns the first candidate of each channel that meets a need by itself. A pre-release counts only if no other does.
+func Lowest(need release.Need, candidates []release.Candidate) (lowest []release.ID) {
+	for _, channel := range release.Channels() {
+		if c := first(candidates, func(c *release.Candidate) bool { return c.Channel == channel && meets(c, need) }); c != nil {
+			lowest = append(lowest, c.ID)
+		}
+	}
+	return lowest
+}
+
+// first prefers a candidate that is no pre-release. It returns nil if none will do.
+func first(candidates []release.Candidate, does func(*release.Candidate) bool) (found *release.Candidate) {
+	for i := range candidates {
+		if c := &candidates[i]; does(c) {
+			if !c.Version.IsPrerelease() {
+				return c
 			}
-			groupsOf[crd.Kind][crd.Group] = true
-			for _, v := range crd.Versions {
-				if key := (kindVersion{crd.Group, crd.Kind, v.Name}); v.Served {
-					declared[key] = union(declared[key], v.Fields)
-				}
-			}
+			found = cmp.Or(found, c)
 		}
 	}
-	return declared, groupsOf
+	return found
 }
 
-// union adds to into, which it makes if need be.
-func union(into, from fieldpath.Tree) fieldpath.Tree {
-	if into == nil {
-		into = fieldpath.Tree{}
+func meets(c *release.Candidate, need release.Need) bool {
+	lacks := func(r release.Resource) bool {
+		i := slices.IndexFunc(c.CRDs, func(crd release.CRD) bool { return r.Names(&crd) && crd.Served() != nil })
+		return i < 0 && !r.Optional || i >= 0 && !r.Fits(&c.CRDs[i])
 	}
-	for step, child := range from {
-		into[step] = union(into[step], child)
-	}
-	return into
-}
-
-// record adds to used the declared fields that a value sets.
-func record(value any, declared, used fieldpath.Tree, at fieldpath.Path, unknown func(fieldpath.Path, string)) {
-	descend := func(step fieldpath.Step, value any) {
-		if used[step] == nil {
-			used[step] = fieldpath.Tree{}
-		}
-		record(value, declared[step], used[step], at.Child(step), unknown)
-	}
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			if declared[fieldpath.Items] != nil {
-				descend(fieldpath.Items, item)
-			}
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			switch step := fieldpath.Field(key); {
-			case value[key] == nil:
-			case declared[step] != nil:
-				descend(step, value[key])
-			case declared[fieldpath.Values] != nil:
-				descend(fieldpath.Values, value[key])
-			case len(declared) > 0:
-				unknown(at.Child(step), suggest.Hint(key, namesIn(declared)))
-			}
-		}
-	}
-}
-
-func namesIn(tree fieldpath.Tree) (names []string) {
-	for _, step := range slices.Sorted(maps.Keys(tree)) {
-		if name, ok := step.Name(); ok {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// leaves imply the fields above them.
-func leaves(tree fieldpath.Tree, prefix string) (paths []string) {
-	if len(tree) == 0 && prefix != "" {
-		return []string{prefix}
-	}
-	for _, step := range slices.Sorted(maps.Keys(tree)) {
-		paths = append(paths, leaves(tree[step], prefix+string(step))...)
-	}
-	return paths
+	return (need.MinVersion.IsZero() || c.Version.Reaches(need.MinVersion)) && need.Constraint.Allows(c.Version) &&
+		(need.Channel != release.Experimental || c.Channel == release.Experimental) && !slices.ContainsFunc(need.Resources, lacks)
 }
