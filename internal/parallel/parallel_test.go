@@ -57,6 +57,18 @@ func TestLargestFirstAnswersInOrder(t *testing.T) {
 	}
 }
 
+func TestComputeAnswersInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, err := parallel.Compute([]time.Duration{time.Minute, time.Second}, func(d time.Duration) (string, error) {
+			time.Sleep(d)
+			return d.String(), nil
+		})
+		if want := []string{"1m0s", "1s"}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q, %v, want %q", got, err, want)
+		}
+	})
+}
+
 func TestComputeReturnsTheFirstErrorInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, err := parallel.Compute([]time.Duration{time.Minute, time.Second}, func(d time.Duration) (int, error) {

@@ -44,6 +44,9 @@ func TestAPoolLendsItsServerAgainEmpty(t *testing.T) {
 	if left := second.MustKubectl(t, "", "get", "crds,namespaces,validatingadmissionpolicies", "-oname"); strings.Contains(left, "cafe") || strings.Contains(left, "example.com") {
 		t.Errorf("the server still has:\n%s", left)
 	}
+	if pool.KubeAPIServer(t) == second {
+		t.Error("it lends a server that is in use")
+	}
 }
 
 func TestClustersStoreObjectsAlike(t *testing.T) {
