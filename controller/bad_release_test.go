@@ -42,5 +42,5 @@ func passesBadReleases(w *world) {
 
 	// What is installed is still repaired.
 	w.kubectl(testcrd.Manifest(w, w.widgets()), "apply", "--server-side", "--force-conflicts", "-f", "-")
-	w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
+	w.awaitCRD("size", "{.spec}")
 }

@@ -115,15 +115,15 @@ func (w *world) kubectl(stdin string, args ...string) string {
 // extend applies the CrdExtension, given the further fields of its spec as YAML.
 func (w *world) extend(spec string) {
 	w.Helper()
-	w.kubectl(fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: CrdExtension\nmetadata: {name: %s}\nspec: {source: %q, %s}", w.export, w.source, spec),
-		"apply", "-f", "-")
+	w.server.ApplyManifest(w, fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: CrdExtension\nmetadata: {name: %s}\nspec: {source: %q, %s}",
+		w.export, w.source, spec))
 }
 
 // require applies a requirement that has the export's name, in a namespace.
 func (w *world) require(namespace, spec string) {
 	w.Helper()
-	w.kubectl(fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\nmetadata: {name: %s}\nspec: {export: %[1]s, %s}", w.export, spec),
-		"apply", "-n", namespace, "-f", "-")
+	w.server.ApplyManifest(w, fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\nmetadata: {name: %s, namespace: %s}\nspec: {export: %[1]s, %[3]s}",
+		w.export, namespace, spec))
 }
 
 const conditions = `{range .status.conditions[?(@.type!="Migrated")]}{.type}={.status} {end}{.status.conditions[0].reason}: {.status.conditions[0].message}`
@@ -136,6 +136,11 @@ func (w *world) awaitExtension(want string) {
 func (w *world) awaitRequirement(namespace, want string) string {
 	w.Helper()
 	return w.server.AwaitObject(w, want, "/apis/crdpm.dev/v1alpha1/namespaces/"+namespace+"/apirequirements/"+w.export, conditions)
+}
+
+func (w *world) awaitCRD(want, template string) string {
+	w.Helper()
+	return w.server.AwaitCRD(w, want, "widgets."+w.group, template)
 }
 
 // awaitMetric waits for a line of the metrics, given with %q for the export.
@@ -263,9 +268,9 @@ func repairsCRD(w *world) {
 		w.Errorf("the guard lets a change through: %s", out)
 	}
 	w.extend("version: v1.0.0, guard: false")
-	w.server.Await(w, "guard=false.", "get", "crd", "widgets."+w.group, `-o=jsonpath=guard={.metadata.labels.crdpm\.dev/guard}.`)
+	w.awaitCRD("guard=false.", `guard={.metadata.labels.crdpm\.dev/guard}.`)
 	w.kubectl(drift, "apply", "--server-side", "--force-conflicts", "-f", "-")
-	w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
+	w.awaitCRD("size", "{.spec}")
 }
 
 func waitsOutOtherInstaller(w *world) {

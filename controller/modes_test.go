@@ -16,7 +16,7 @@ import (
 
 func (w *world) crd(path string) string {
 	w.Helper()
-	return w.kubectl("", "get", "crd", "widgets."+w.group, "-o=jsonpath="+path)
+	return w.awaitCRD("", path)
 }
 
 func observesThenAdopts(w *world) {
@@ -86,7 +86,7 @@ func givesWay(w *world) {
 	w.extend("version: v1.1.0, adopt: true, guard: false")
 	w.awaitExtension("v1.1.0 Ready=True Installed")
 	for range 5 {
-		w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
+		w.awaitCRD("size", "{.spec}")
 		// Like any controller, the rival tries again after a conflict.
 		for attempt := 0; ; attempt++ {
 			if out, err := w.server.Kubectl(w, testcrd.Manifest(w, w.widgets()), "replace", "-f-"); err == nil {

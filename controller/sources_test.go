@@ -21,7 +21,7 @@ func repairsThroughOutage(w *world) {
 	w.registryDown.Store(true)
 	w.require(w.export, "minVersion: v1.1.0")
 	w.kubectl(testcrd.Manifest(w, w.widgets()), "apply", "--server-side", "--force-conflicts", "-f", "-")
-	w.server.Await(w, "size", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec}")
+	w.awaitCRD("size", "{.spec}")
 	w.awaitExtension("v1.0.0 Ready=False Reconciling=True SourceUnavailable")
 	w.awaitRequirement("default", "Ready=True Satisfied")
 }

@@ -60,11 +60,11 @@ func (w *world) evolve() string {
 
 func (w *world) awaitWidget(version, name, want string) {
 	w.Helper()
-	w.server.Await(w, want, "get", "widgets."+version+"."+w.group, name, "-o=jsonpath={.spec}{.status}.")
+	w.server.AwaitObject(w, want, "/apis/"+w.group+"/"+version+"/namespaces/default/widgets/"+name, "{.spec}{.status}.")
 }
 
 func (w *world) ofCRD(path string) string {
-	return w.kubectl("", "get", "crd", "widgets."+w.group, "-o=jsonpath="+path)
+	return w.awaitCRD("", path)
 }
 
 func TestServeOld(t *testing.T) {
@@ -136,8 +136,8 @@ func TestServeOld(t *testing.T) {
 	t.Log("It can be turned off once nothing requires the old version.")
 	w.kubectl("", "delete", "apirequirement", w.export)
 	w.extend(strings.Replace(upgrade, "serveOld: true", "serveOld: false", 1))
-	server.Await(t, "None true false", "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec.conversion.strategy} {.spec.versions[*].served}")
-	server.Await(t, "..", "get", "crd", "widgets."+w.group, `-o=jsonpath={"."}{.metadata.annotations.crdpm\.dev/retired}{.metadata.annotations.crdpm\.dev/conversions}{"."}`)
+	w.awaitCRD("None true false", "{.spec.conversion.strategy} {.spec.versions[*].served}")
+	w.awaitCRD("..", `{"."}{.metadata.annotations.crdpm\.dev/retired}{.metadata.annotations.crdpm\.dev/conversions}{"."}`)
 	stop()
 	after := must(w.through("v1").Apply(t.Context(), "resting", w.widget("v1", "resting", "spec: {extra: e}"), metav1.ApplyOptions{FieldManager: "new"}))
 	if got := fmt.Sprint(after.Object["spec"], after.GetAnnotations()); after.GetUID() != resting.GetUID() ||
@@ -197,7 +197,7 @@ func migratesBeforeWebhookGoes(w *world) {
 	w.awaitExtension("Ready=False Stalled=True MissingRights")
 	w.awaitWidget("v1", "a", `{"targets":[{"name":"x"}]}.`)
 	w.grantWhatIsAsked()
-	w.server.Await(w, `None ["v1"]`, "get", "crd", "widgets."+w.group, "-o=jsonpath={.spec.conversion.strategy} {.status.storedVersions}")
+	w.awaitCRD(`None ["v1"]`, "{.spec.conversion.strategy} {.status.storedVersions}")
 	if got := w.server.Stored(w, w.group, "widgets")["a"]; fmt.Sprint(got.Object["spec"]) != "map[targets:[map[name:x]]]" {
 		w.Errorf("etcd holds %v", got)
 	}

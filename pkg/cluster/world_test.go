@@ -191,7 +191,9 @@ func (w *world) byHand(crds ...*testcrd.CRD) {
 	for _, crd := range crds {
 		w.server.Apply(w, crd)
 	}
-	w.kubectl(testcrd.Manifest(w, crds...), "wait", "--for=condition=Established", "-f", "-")
+	for _, crd := range crds {
+		w.server.AwaitCRD(w, "True", crd.Name, `{.status.conditions[?(@.type=="Established")].status}`)
+	}
 }
 
 // want compares what the test got with what it wants, both as they print.

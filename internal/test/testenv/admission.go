@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
@@ -91,7 +92,9 @@ func (c *Cluster) Require(tb testing.TB, group, expression string) (remove func(
 		group, writesOf(group, "*/*"), writesOf("", "configmaps"), probed, "object.kind == 'ConfigMap' || "+expression)
 	c.enforce(tb, group, policy)
 	return func() {
-		c.MustKubectl(tb, asYAML(policy), "delete", "-f-")
+		c.forEach(tb, asYAML(policy), func(server client.Client, object *unstructured.Unstructured) error {
+			return server.Delete(tb.Context(), object)
+		})
 		c.awaitProbe(tb, group, false)
 	}
 }
@@ -103,12 +106,12 @@ func writesOf(group, resource string) string {
 	return fmt.Sprintf(`{apiGroups: [%q], apiVersions: ["*"], resources: [%q], operations: [CREATE, UPDATE]}`, group, resource)
 }
 
-// asYAML keeps kubectl from taking a manifest for JSON.
-func asYAML(manifest string) string { return "---\n" + strings.ReplaceAll(manifest, "\t", " ") }
+// asYAML replaces the tabs, which YAML does not allow.
+func asYAML(manifest string) string { return strings.ReplaceAll(manifest, "\t", " ") }
 
 func (c *Cluster) enforce(tb testing.TB, group, manifest string) {
 	tb.Helper()
-	c.MustKubectl(tb, asYAML(manifest), "create", "-f-")
+	c.ApplyManifest(tb, asYAML(manifest))
 	c.awaitProbe(tb, group, true)
 }
 

@@ -11,6 +11,12 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 )
 
+// AwaitCRD is AwaitObject for the CRD of a name.
+func (c *Cluster) AwaitCRD(tb testing.TB, want, name, template string) string {
+	tb.Helper()
+	return c.AwaitObject(tb, want, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+name, template)
+}
+
 // AwaitObject reads the object at a URL's path until a JSONPath template makes
 // a text of it that holds want, and returns that text. Unlike Await, it starts no process.
 func (c *Cluster) AwaitObject(tb testing.TB, want, path, template string) string {

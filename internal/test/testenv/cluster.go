@@ -120,7 +120,8 @@ func (c *Cluster) Kubectl(tb testing.TB, stdin string, args ...string) (string, 
 	}
 	for start := time.Now(); ; {
 		cmd := exec.Command(Tether(tb, asset(tb, "kubectl")), args...)
-		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off")
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+tb.TempDir(), "KUBERC=off",
+			"GOGC=off", "GOMEMLIMIT=512MiB") // Collecting garbage is a quarter of a short run.
 		cmd.Stdin = strings.NewReader(stdin)
 		out, err := cmd.CombinedOutput()
 		// `kubectl wait` gives up on a CRD that is too new to have conditions.

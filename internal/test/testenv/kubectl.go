@@ -1,13 +1,10 @@
 package testenv
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // MustKubectl is Kubectl for a command that has to succeed.
@@ -18,18 +15,6 @@ func (c *Cluster) MustKubectl(tb testing.TB, stdin string, args ...string) strin
 		tb.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
 	return out
-}
-
-// Apply applies objects on the server's side.
-func (c *Cluster) Apply(tb testing.TB, objects ...runtime.Object) {
-	tb.Helper()
-	var stream strings.Builder
-	for _, object := range objects {
-		if err := json.NewEncoder(&stream).Encode(object); err != nil {
-			tb.Fatal(err)
-		}
-	}
-	c.MustKubectl(tb, stream.String(), "apply", "--server-side", "--force-conflicts", "-f", "-")
 }
 
 // Patience is how long a test waits for something, on a machine that is busy with other tests.
