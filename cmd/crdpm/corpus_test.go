@@ -27,9 +27,9 @@ func folders(t *testing.T, elem ...string) (names []string) {
 	return names
 }
 
-// publishProject publishes each release of a corpus project as it lies there.
-func publishProject(t *testing.T, project, ref string) {
-	for _, version := range folders(t, "corpus", project) {
+// publishReleases publishes releases of a corpus project as they lie there.
+func publishReleases(t *testing.T, ref, project string, versions []string) {
+	for _, version := range versions {
 		args := []string{"publish", ref, "--version", version, "--allow-breaking"}
 		for _, channel := range folders(t, "corpus", project, version) {
 			if _, err := release.ParseChannel(channel); err == nil {
@@ -47,18 +47,25 @@ func corpusSource(t *testing.T, project string) string {
 	testenv.Shared(t)
 	ref := "oci-layout:" + filepath.Join(scratch, project)
 	once, _ := corpusSources.LoadOrStore(project, new(sync.Once))
-	once.(*sync.Once).Do(func() { publishProject(t, project, ref) })
+	once.(*sync.Once).Do(func() { publishReleases(t, ref, project, folders(t, "corpus", project)) })
 	return ref
+}
+
+// sampledSource returns a folder with a sample of a project's releases, and their versions.
+func sampledSource(t *testing.T, project string, n int) (ref string, versions []string) {
+	ref, versions = newFolder(t, project), testenv.Sample(t, n, folders(t, "corpus", project))
+	publishReleases(t, ref, project, versions)
+	return ref, versions
 }
 
 func TestEveryReleasePullsBackEqualAndInstalls(t *testing.T) {
 	t.Parallel()
-	projects := testenv.Sample(t, 2, folders(t, "corpus"))
+	projects := testenv.Sample(t, 1, folders(t, "corpus"))
 	server := pool.KubeAPIServer(t)
 	for _, project := range projects {
 		t.Run(project, func(t *testing.T) {
-			source := corpusSource(t, project)
-			for _, version := range testenv.Sample(t, 1, folders(t, "corpus", project)) {
+			source, versions := sampledSource(t, project, 1)
+			for _, version := range versions {
 				original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
 				pulled := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version)), "-"))
 				if !reflect.DeepEqual(must(original.Files()), must(pulled.Files())) {

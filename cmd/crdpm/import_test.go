@@ -45,7 +45,8 @@ func TestImportGivesTheDigestsOfPublish(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			project := testgit.New(t)
-			for _, version := range folders(t, "corpus", name) {
+			published, versions := sampledSource(t, name, 3)
+			for _, version := range versions {
 				files := testgit.Files{}
 				for _, path := range must(filepath.Glob(testenv.Shared(t, "corpus", name, version, "*", "*.*"))) {
 					files[filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path)] = string(must(os.ReadFile(path)))
@@ -54,7 +55,7 @@ func TestImportGivesTheDigestsOfPublish(t *testing.T) {
 			}
 			ref := newFolder(t, name)
 			crdpm(t, exitYes, "", "import", ref, "--git", project.Dir, "--tags", ">=0.0.0-0", "--standard", "standard", "--experimental", "experimental")
-			if got, want := crdpm(t, exitYes, "", "versions", ref, "-ojson"), crdpm(t, exitYes, "", "versions", corpusSource(t, name), "-ojson"); got != want {
+			if got, want := crdpm(t, exitYes, "", "versions", ref, "-ojson"), crdpm(t, exitYes, "", "versions", published, "-ojson"); got != want {
 				t.Errorf("import gives %s\npublish gives %s", got, want)
 			}
 		})

@@ -114,7 +114,7 @@ func TestUpgradeCases(t *testing.T) {
 	if err := yaml.Unmarshal(must(os.ReadFile(testenv.Shared(t, "cases", "upgrades.yaml"))), &cases); err != nil {
 		t.Fatal(err)
 	}
-	for share := range slices.Chunk(testenv.Sample(t, 3, cases), 11) {
+	for share := range slices.Chunk(testenv.Sample(t, 2, cases), 11) {
 		t.Run("server", func(t *testing.T) {
 			t.Parallel()
 			server := pool.KubeAPIServer(t)

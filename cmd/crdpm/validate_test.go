@@ -82,8 +82,8 @@ func TestValidateAgreesWithTheServer(t *testing.T) {
 func TestThereAndBackThroughKCP(t *testing.T) {
 	t.Parallel()
 	const project = "cert-manager"
-	source := corpusSource(t, project)
-	for _, version := range testenv.Sample(t, 2, folders(t, "corpus", project)) {
+	source, versions := sampledSource(t, project, 2)
+	for _, version := range versions {
 		original := must(bundle.Load(nil, testenv.Shared(t, "corpus", project, version, "standard")))
 		back := must(bundle.Load(strings.NewReader(crdpm(t, exitYes, "", "pull", source+":"+version, "--format=kcp")), "-"))
 		if changes := diff.Compare(original.CRDs, back.CRDs); len(changes) > 0 {

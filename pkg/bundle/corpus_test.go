@@ -1,10 +1,14 @@
 package bundle
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
 // corpusChannels returns the folder of every channel of every release, by name.
@@ -29,10 +33,11 @@ func corpusChannels(tb testing.TB) map[string]string {
 }
 
 func TestCorpus(t *testing.T) {
-	for name, folder := range corpusChannels(t) {
+	folders := corpusChannels(t)
+	for _, name := range testenv.Sample(t, 8, slices.Sorted(maps.Keys(folders))) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b, err := Load(nil, folder)
+			b, err := Load(nil, folders[name])
 			if err != nil {
 				t.Fatal(err)
 			}

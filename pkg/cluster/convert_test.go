@@ -108,6 +108,8 @@ func convertsOncePerRelease(w *world) {
 	w.apply("version: v1.2.0")
 	want(w, "etcd", w.stored(), `[one v1 {"a":"xx"} v1]`)
 
+	// Until the server has taken up the new schema, it prunes the field.
+	w.server.Await(w, `"c":"z"`, "patch", "--dry-run=server", w.name("Widget"), "one", "--type=merge", `-p={"spec":{"c":"z"}}`, "-o=jsonpath={.spec}")
 	w.create("v1", "both", "spec: {a: x, c: z}")
 	w.wantRefused(w.apply("version: v1.4.0"), "[Unconvertible .spec.b]")
 	must(0, w.widgets("v1").Delete(w.Context(), "both", metav1.DeleteOptions{}))

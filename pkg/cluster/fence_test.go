@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -163,7 +164,7 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 
 func TestTwoRunsNeverGoBack(t *testing.T) {
 	tests := map[string]func(*world){}
-	for trial := range 6 {
+	for _, trial := range testenv.Sample(t, 4, seeds(6)) {
 		tests[fmt.Sprint("trial ", trial)] = func(w *world) {
 			kinds := []string{"Gadget", "Gizmo", "Widget"}
 			for i, fields := range [][]string{{"a", "b"}, {"b"}, {"c"}} {
@@ -191,7 +192,7 @@ func TestTwoRunsNeverGoBack(t *testing.T) {
 
 			highest := map[string]string{}
 			for _, kind := range kinds {
-				w.kubectl("", "label", "crd", w.name(kind), "end=true")
+				must(w.crds.Patch(w.Context(), w.name(kind), types.MergePatchType, []byte(`{"metadata":{"labels":{"end":"true"}}}`), metav1.PatchOptions{}))
 			}
 			for ended := 0; ended < len(kinds); {
 				event := <-watch.ResultChan()

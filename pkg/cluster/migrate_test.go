@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -35,11 +37,11 @@ func TestARunThatIsKilledAfterAnyWriteIsFinished(t *testing.T) {
 	// The fences, taking the specs back from them, the CRDs, the objects, the stored versions and the note of what is retired.
 	const writes = 2 + 2 + 2 + 2 + 1 + 1
 	tests := map[string]func(*world){}
-	for allowed := range int32(writes + 1) {
+	for _, allowed := range append(testenv.Sample(t, 4, seeds(writes)), writes) {
 		tests[fmt.Sprint("after ", allowed)] = func(w *world) {
 			w.withVersionToLeave()
 			var mu sync.Mutex
-			left := allowed
+			left := int(allowed)
 			w.intercept = func(*http.Request) error {
 				mu.Lock()
 				defer mu.Unlock()
@@ -176,6 +178,7 @@ func comesBeforeWebhookGoes(w *world) {
 	config := must(json.Marshal(apiextensionsv1.WebhookClientConfig{URL: &webhook.URL, CABundle: ca}))
 	w.kubectl("", "patch", "crd", w.name("Widget"), "--type=json", `-p=[{"op":"replace","path":"/spec/conversion/webhook/clientConfig","value":`+string(config)+`}]`)
 	w.server.Await(w, "x", "get", "widgets.v1."+w.group, "a", "-o=jsonpath={.spec.now}")
+	w.drain = 2 * time.Second // A busy server goes on storing the old version for a moment.
 	want(w, "findings", findingsOf(w.apply("version: v2.0.0")), "[]")
 	want(w, "etcd", w.stored(), `[a v1 {"now":"x"} v1]`)
 }

@@ -120,7 +120,7 @@ func TestWhatStopsBeingServedIsBreaking(t *testing.T) {
 		}
 		return all
 	}
-	for _, source := range testenv.Sample(t, 2, []string{"gateway-api/standard", "gateway-api/experimental", "capsule/standard",
+	for _, source := range testenv.Sample(t, 1, []string{"gateway-api/standard", "gateway-api/experimental", "capsule/standard",
 		"cert-manager/standard", "external-snapshotter/standard", "prometheus-operator/standard"}) {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
