@@ -43,7 +43,7 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
-      - {path-except: internal/engine/(planner|examine)/, linters: [forbidigo]}
+      - {path-except: internal/engine/(planner|examine|clients)/, linters: [forbidigo]}
 
   settings:
     forbidigo:
@@ -161,14 +161,17 @@ linters:
 
         # So do those within the engine, where a rollout also knows nothing of the planner.
         engine-planner:
-          files: ["${config-path}/internal/{engine/rollout,engine/examine,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          files: ["${config-path}/internal/{engine/rollout,engine/examine,engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/planner$}]
         engine-rollout:
-          files: ["${config-path}/internal/{engine/examine,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          files: ["${config-path}/internal/{engine/examine,engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout$}]
         engine-examine:
-          files: ["${config-path}/internal/{engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          files: ["${config-path}/internal/{engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/examine$}]
+        engine-finder:
+          files: ["${config-path}/internal/{engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/clients$}]
         engine-kube:
           files: ["${config-path}/internal/{engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/kube$}]

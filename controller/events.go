@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -50,7 +51,7 @@ func findingInPublic(f v1alpha1.Finding) string {
 	if f.Count == 0 {
 		return f.Message
 	}
-	return fmt.Sprintf("%s of %s, at %s: the controller's log names the first", text.Count(f.Count, "object"), f.CRD, f.Path)
+	return fmt.Sprintf("%s of %s, at %s: the controller's log names the first", text.Count(f.Count, "object"), f.CRD, cmp.Or(f.Path, f.APIVersion))
 }
 
 func (r *reconciler) emit(about client.Object, eventType string, why reason, note string) {

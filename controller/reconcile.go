@@ -44,6 +44,7 @@ type reconciler struct {
 	newcomers  newcomers
 	contests   contests
 	setbacks   setbacks
+	lookouts   lookouts
 	guard      guardCheck
 	// applied holds the exports whose last reconcile has changed the cluster, and left it to the next to tell the result.
 	applied sync.Map
@@ -107,6 +108,7 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 		}
 	}
 
+	start := time.Now()
 	p, failure := r.converge(ctx, r.introduced(ctx, objects), objects)
 	o := outcome{plan: p}
 	switch {
@@ -137,7 +139,8 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	if failure != nil && o.failure.reason != reasonInvalidSpec && o.failure.reason != reasonMissingRights {
 		return reconcile.Result{}, failure
 	}
-	return reconcile.Result{RequeueAfter: r.setbacks.shorten(export, pause(objects.Extension(export)))}, nil
+	rest := r.setbacks.shorten(export, pause(objects.Extension(export)))
+	return reconcile.Result{RequeueAfter: r.lookouts.shorten(export, rest, p, time.Since(start))}, nil
 }
 
 // pause is how long an export rests if nothing happens to it. Zero is for good.

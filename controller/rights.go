@@ -15,6 +15,7 @@ import (
 	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/internal/convert/webhook"
+	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -34,7 +35,7 @@ func (d Deployment) ownRights() []runtime.Object {
 		rule(coordinationv1.GroupName, []string{"leases"}, "get", "create", "update"),
 		rule("", []string{"events"}, "create", "patch"), // Leader election uses the older API.
 	)
-	return append(atHome, d.clusterRole(name,
+	return append(atHome, d.clusterRole(name, append(kube.MetricsRules(),
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions"}, "get", "list", "watch", "create", "patch"),
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions/status"}, "patch"),
 		rule("", []string{"namespaces"}, "get", "list", "watch"),
@@ -54,7 +55,7 @@ func (d Deployment) ownRights() []runtime.Object {
 			ResourceNames: []string{guard.Name},
 			Verbs:         []string{"get"},
 		},
-	)...)
+	)...)...)
 }
 
 // RightsFor returns the ClusterRole and binding that let the controller read
@@ -63,7 +64,7 @@ func (d Deployment) RightsFor(export string, groups []string) []runtime.Object {
 	return d.clusterRole(name+":export:"+export, rbacv1.PolicyRule{
 		APIGroups: groups,
 		Resources: []string{"*"},
-		Verbs:     []string{"get", "list", "patch"},
+		Verbs:     []string{"get", "list", "watch", "patch"},
 	})
 }
 
@@ -80,7 +81,10 @@ func policyResources() []string {
 // that grant it. The extension is the one being told, and may be nil.
 func (d Deployment) askFor(missing *cluster.RightsError, extension *v1alpha1.CrdExtension) string {
 	what, rights := "manage admission policies", d.policyRights()
-	if !missing.Policies {
+	switch {
+	case missing.Metrics:
+		what, rights = "read the API server's metrics. It "+missing.Error(), d.clusterRole(name+":metrics", kube.MetricsRules()...)
+	case !missing.Policies:
 		// The role replaces any of its name, so it must keep the export's other groups.
 		groups := []string{missing.Group}
 		if extension != nil && extension.Name == missing.Export {

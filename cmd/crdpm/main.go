@@ -21,6 +21,7 @@ import (
 	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/ballast" // It saves a fifth of the time of starting.
 	"github.com/crdpm/crdpm/internal/engine/rollout"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
 )
 
@@ -94,6 +95,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions with tabs.
 	fmt.Fprintln(a.stderr, "crdpm:", text.Lines(message))
+	if missing, ok := errors.AsType[*cluster.RightsError](err); ok && missing.Metrics {
+		a.askForMetrics()
+	}
 	if _, ok := errors.AsType[refusal](err); ok {
 		return exitNo
 	}

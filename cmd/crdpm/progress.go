@@ -108,6 +108,8 @@ func describeProgress(p cluster.Progress, elapsed time.Duration) string {
 	switch p.Task {
 	case cluster.Wait:
 		return fmt.Sprintf("Waiting for another run, which is converting objects: %ds so far", p.Done)
+	case progress.Watchers:
+		return fmt.Sprintf("Telling clients' watches from kube-controller-manager's, which can take a minute: %ds so far", p.Done)
 	case progress.Rehearse:
 		doing, did = "Rehearsing", "Rehearsed"
 	case progress.Retreat:

@@ -20,7 +20,8 @@ func (a *app) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what is installed in a cluster, and whom that satisfies",
-		Long: `Show the installed exports and the cluster's requirements. It needs no registry.
+		Long: `Show the installed exports and the cluster's requirements, and beside those the
+watchers and Helm releases that use each API version. It needs no registry.
 Where a feature gate is closed, it counts the objects that use each gate.
 It exits 1 if a requirement is unsatisfied, a CrdExtension is not ready, or a CRD
 is being deleted.
@@ -87,6 +88,7 @@ func tellStatus(p *page, status *fleet.Status) {
 		p.gap()
 		p.table("", rows)
 	}
+	tellClients(p, status.Clients)
 	for _, x := range status.Exports {
 		if x.FeatureGates != nil {
 			tellGates(p, x.Export, x.FeatureGates)
@@ -118,6 +120,7 @@ func remarksOn(status *fleet.Status) (notes, troubles []string) {
 			troubles = append(troubles, r.Message)
 		}
 	}
+	notes = append(notes, notesOnClients(status.Clients)...)
 	if status.Guard.Message != "" {
 		notes = append(notes, status.Guard.Message)
 	}

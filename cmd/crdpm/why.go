@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type explanation struct {
 	*solver.Account
 	Unsatisfied []plan.Unsatisfied `json:"unsatisfied"`
 	Held        []plan.Held        `json:"held"`
+	// Clients is nil without a cluster.
+	Clients *plan.Clients `json:"clients,omitempty"`
 }
 
 func (a *app) why() *cobra.Command {
@@ -41,14 +44,17 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 	assumed, output, kube := newAssumptionFlags(cmd), outputFlag(cmd), newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var result *plan.Answer
+		var (
+			result  *plan.Answer
+			clients *plan.Clients
+		)
 		switch changed := cmd.Flags().Changed; {
 		case len(files) > 0 && !inCluster && !kube.given():
 			result, err = assumed.solve(cmd, a, files)
 		case changed("installed") || changed("kube-version"):
 			err = usageError(cmd, "--installed and --kube-version stand in for a cluster: use them with -f alone")
 		default:
-			result, err = a.answerInCluster(cmd, kube, files, args[0])
+			result, clients, err = a.answerInCluster(cmd, kube, files, args[0])
 		}
 		if err != nil {
 			return err
@@ -57,28 +63,31 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 		if err != nil {
 			return err
 		}
-		return report(a.stdout, *output, explanationOf(account, result), tellExplanation)
+		return report(a.stdout, *output, explanationOf(account, result, clients), tellExplanation)
 	}
 	return cmd
 }
 
-func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []string, export string) (*plan.Answer, error) {
+func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []string, export string) (*plan.Answer, *plan.Clients, error) {
 	c, err := a.connect(cmd.Context(), kube, files, cluster.Options{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	objects := c.Objects()
 	objects.Focus = []string{export}
-	p, err := c.Plan(cmd.Context(), objects)
-	if err != nil {
-		return nil, err
+	var p *cluster.Plan
+	if a.metered(cmd.Context(), func(ctx context.Context) { p, err = c.Plan(ctx, objects) }); err != nil {
+		return nil, nil, err
 	}
-	return &p.Answer, nil
+	own := &plan.Status{Live: p.Status.Live, Exports: plan.Only(p.Status.Exports, func(x plan.ExportStatus) bool { return x.Export == export })}
+	c.FindClients(cmd.Context(), own)
+	return &p.Answer, own.Clients, nil
 }
 
-func explanationOf(account *solver.Account, result *plan.Answer) explanation {
+func explanationOf(account *solver.Account, result *plan.Answer, clients *plan.Clients) explanation {
 	return explanation{
 		Account: account,
+		Clients: clients,
 		Unsatisfied: plan.Only(result.Unsatisfied, func(u plan.Unsatisfied) bool {
 			return slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
 		}),
@@ -121,6 +130,10 @@ func tellExplanation(p *page, e explanation) {
 		}
 	}
 	p.paragraph("x rules the release out    o would, but is itself left out    ^ selected    * pre-release")
+	tellClients(p, e.Clients)
+	for _, note := range notesOnClients(e.Clients) {
+		p.paragraph(wrapLines(note))
+	}
 	for _, held := range e.Held {
 		p.paragraph(wrapLines(held.Message))
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/declared"
 	"github.com/crdpm/crdpm/internal/engine/examine"
 	"github.com/crdpm/crdpm/internal/engine/kube"
@@ -63,6 +64,7 @@ const (
 // An Engine works on one cluster. It is safe for concurrent use.
 type Engine struct {
 	reader  kube.Reader
+	clients *clients.Finder
 	planner *planner.Planner
 	rollout *rollout.Rollout
 }
@@ -85,10 +87,12 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 		return nil, err
 	}
 	sources := open.New(client, server.Secrets(opts.SecretNamespace))
+	finder := &clients.Finder{Cluster: server}
 	return &Engine{
 		reader:  server,
-		planner: &planner.Planner{Cluster: server, Sources: sources, Webhook: opts.Webhook, KeepsReleases: opts.KeepsReleases},
-		rollout: &rollout.Rollout{Cluster: server, Backups: backups, Drain: ptr.Deref(opts.Drain, DefaultDrain)},
+		clients: finder,
+		planner: &planner.Planner{Cluster: server, Clients: finder, Sources: sources, Webhook: opts.Webhook, KeepsReleases: opts.KeepsReleases},
+		rollout: &rollout.Rollout{Cluster: server, Clients: finder, Backups: backups, Drain: ptr.Deref(opts.Drain, DefaultDrain)},
 	}, nil
 }
 
@@ -150,6 +154,11 @@ func (e *Engine) Status(ctx context.Context, objects Objects, exports ...string)
 // CountGates adds to a status who uses the feature gates of each export that has one closed.
 func (e *Engine) CountGates(ctx context.Context, objects Objects, status *plan.Status) {
 	e.planner.CountGates(ctx, objects, status)
+}
+
+// FindClients adds to a status who watches the CRDs of its exports, and which Helm releases have objects of them.
+func (e *Engine) FindClients(ctx context.Context, status *plan.Status) {
+	status.Clients = new(e.clients.Glance(ctx, status.CRDs()))
 }
 
 // Guard tells whether the guard is on.

@@ -15,6 +15,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/engine/planner"
@@ -79,8 +80,9 @@ func (w *world) publishAroundWebhook() (placed string) {
 // It cuts the plan short there, so that the run sees no reason to tidy up. It returns the operations that were done.
 func (w *world) runUntil(spec string, last func(done []string) bool) (done []string) {
 	server, objects, killed := must(kube.New(w.server.Config, nil)), w.objects(spec), false
-	plans := &planner.Planner{Cluster: server, Sources: open.New(nil, nil)}
-	runs := &rollout.Rollout{Cluster: server, Backups: backup.Dir(w.backups)}
+	finder := &clients.Finder{Cluster: server}
+	plans := &planner.Planner{Cluster: server, Clients: finder, Sources: open.New(nil, nil)}
+	runs := &rollout.Rollout{Cluster: server, Clients: finder, Backups: backup.Dir(w.backups)}
 	cut := func(p *plan.Plan) {
 		for i, op := range p.Operations {
 			if killed {

@@ -72,16 +72,27 @@ func ParseExtension(extension *v1alpha1.CrdExtension) (_ *Extension, err error) 
 		return nil, fmt.Errorf("spec.%w", err)
 	}
 	for i, loss := range spec.Accept {
-		a := plan.Acceptance{CRD: loss.CRD}
-		if a.Path, err = fieldpath.Parse(loss.Path); err == nil && loss.Version != "" {
-			a.Version, err = release.ParseVersion(loss.Version)
-		}
+		a, err := parseAcceptance(loss)
 		if err != nil {
 			return nil, fmt.Errorf("spec.accept[%d]: %w", i, err)
 		}
 		e.Accept = append(e.Accept, a)
 	}
 	return e, nil
+}
+
+func parseAcceptance(loss v1alpha1.AcceptedLoss) (a plan.Acceptance, err error) {
+	a = plan.Acceptance{CRD: loss.CRD, APIVersion: loss.APIVersion}
+	switch {
+	case (loss.Path == "") == (loss.APIVersion == ""):
+		err = errors.New("give either path or apiVersion")
+	case loss.Path != "":
+		a.Path, err = fieldpath.Parse(loss.Path)
+	}
+	if err == nil && loss.Version != "" {
+		a.Version, err = release.ParseVersion(loss.Version)
+	}
+	return a, err
 }
 
 // ParseRequirement returns the requirement's name and export even with an error.

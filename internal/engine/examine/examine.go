@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
@@ -64,11 +65,14 @@ var (
 	byReading []check
 	// byDryRun run only for a step that nothing else blocks.
 	byDryRun []check
+	// ofHop look once for all steps of a hop.
+	ofHop []func(context.Context, *Examiner, []*Case) ([]plan.Finding, error)
 )
 
 // An Examiner checks steps against one sighting of a cluster, and asks about each step only once.
 type Examiner struct {
 	Cluster    kube.Reader
+	Clients    *clients.Look
 	Live       live.View
 	Ratcheting scan.Ratcheting
 	Setbacks   []plan.Setback
@@ -88,6 +92,7 @@ func CRDs(ctx context.Context, reader kube.Reader, defs ...*live.Definition) (fi
 	}); err != nil {
 		return nil, err
 	}
+	e.Clients = &clients.Look{Finder: &clients.Finder{Cluster: reader}, Live: e.Live}
 	var hop []*Case
 	for _, def := range defs {
 		def = &live.Definition{TypeMeta: def.TypeMeta, Spec: *def.Spec.DeepCopy(),
@@ -119,10 +124,20 @@ func (e *Examiner) Hop(ctx context.Context, cases []*Case, before live.View) (fi
 		return findings, nil
 	}
 	verdicts, err := parallel.LargestFirst(ctx, kube.CRDsAtOnce, cases, func(c *Case) int { return c.Own.Target.Spec.Size() }, e.ask)
+	if err != nil {
+		return nil, err
+	}
 	for i, v := range verdicts {
 		cases[i].Verdict, findings = v, append(findings, v.Findings...)
 	}
-	return findings, err
+	for _, check := range ofHop {
+		found, err := check(ctx, e, cases)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, found...)
+	}
+	return findings, nil
 }
 
 // A key tells apart steps that would write different things.

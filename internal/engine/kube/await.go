@@ -47,6 +47,11 @@ func Retry(ctx context.Context, patience time.Duration, try func() (again bool, 
 	return err
 }
 
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	return wait.PollUntilContextCancel(ctx, d, false, func(context.Context) (bool, error) { return true, nil })
+}
+
 // until is Retry for a condition, which has a minute.
 func until(ctx context.Context, what string, holds func() (bool, error)) error {
 	return Retry(ctx, servedTimeout, func() (bool, error) {

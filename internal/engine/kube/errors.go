@@ -12,13 +12,15 @@ import (
 // ErrWebhook is in the error where objects cannot be read because their CRD's conversion webhook fails.
 var ErrWebhook = errors.New("its conversion webhook fails")
 
-// A RightsError means that crdpm lacks a right which is granted export by export.
+// A RightsError means that crdpm lacks a right that the work on one export needs.
 type RightsError struct {
 	Export string
 	// Group is the API group whose objects it may not read or patch.
 	Group string
 	// Policies is set instead where it may not manage admission policies.
 	Policies bool
+	// Metrics is set instead where it may not see who watches. [MetricsRules] grant that.
+	Metrics bool
 
 	err error
 }
@@ -29,6 +31,11 @@ func (e *RightsError) Unwrap() error { return e.err }
 
 // Culprit returns the export that the failure lies with.
 func (e *RightsError) Culprit() string { return e.Export }
+
+// LacksMetrics returns the RightsError for a refusal to show them.
+func LacksMetrics(export string, err error) error {
+	return &RightsError{Export: export, Metrics: true, err: err}
+}
 
 // LacksRights tells RBAC's refusal from admission's.
 func LacksRights(err error) bool { return apierrors.IsForbidden(err) && !IsDenial(err) }

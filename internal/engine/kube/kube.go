@@ -15,6 +15,7 @@ import (
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -43,6 +44,11 @@ type Reader interface {
 	EachPage(ctx context.Context, c Collection, visit func(*Page) error) error
 	EachMetadata(ctx context.Context, c Collection, visit func(*Object) error) error
 	Scan(ctx context.Context, c Collection, s *scan.Scan, visit func(schema.Object, []scan.Hit) error) (*scan.Tally, error)
+
+	Servers(context.Context) (*Servers, error)
+	Revision(context.Context, Collection) (string, error)
+	WatchMetadata(ctx context.Context, c Collection, since string) (watch.Interface, error)
+	HelmManifest(ctx context.Context, namespace, name string) (_ []byte, found bool, _ error)
 
 	HasPolicies(context.Context) (bool, error)
 	Policies(ctx context.Context, export string) ([]policy.Object, error)
@@ -98,6 +104,7 @@ const (
 // A Client is the Reader and the Writer of one cluster. It is safe for concurrent use.
 type Client struct {
 	host      string
+	config    *rest.Config
 	core      corev1client.CoreV1Interface
 	crds      apiextensionsclient.CustomResourceDefinitionInterface
 	dynamic   dynamic.Interface
@@ -118,7 +125,7 @@ func New(config *rest.Config, crdCache *cache.Cache) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Client{host: config.Host, cache: crdCache}
+	k := &Client{host: config.Host, config: rest.CopyConfig(config), cache: crdCache}
 	if host, err := url.Parse(config.Host); err == nil {
 		k.host = host.Redacted()
 	}

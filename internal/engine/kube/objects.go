@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/crdpm/crdpm/internal/engine/live"
 )
@@ -30,10 +31,14 @@ type Collection struct {
 	Version string
 	// Export is the one that needs the right to them.
 	Export string
+	// Selector, if set, is a label selector that pages go by.
+	Selector string
 }
 
 // ObjectsOf returns those of a CRD that is managed already.
-func ObjectsOf(c *live.CRD, version string) Collection { return Collection{c, version, c.Marks.Export} }
+func ObjectsOf(c *live.CRD, version string) Collection {
+	return Collection{CRD: c, Version: version, Export: c.Marks.Export}
+}
 
 // Door returns the objects under a bridge, as the run that owns it reads and writes them.
 func Door(bridge *live.CRD) Collection { return ObjectsOf(bridge, bridge.Bridge.Door) }
@@ -81,6 +86,20 @@ func (k *Client) Object(ctx context.Context, c Collection, obj *Object) (now *Ob
 		return err
 	})
 	return now, err
+}
+
+// Revision returns the resourceVersion that a list of the objects has now.
+func (k *Client) Revision(ctx context.Context, c Collection) (string, error) {
+	list, err := k.metadata.Resource(c.resource()).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return "", err
+	}
+	return list.ResourceVersion, nil
+}
+
+// WatchMetadata tells each change of the objects after a revision, until the context ends.
+func (k *Client) WatchMetadata(ctx context.Context, c Collection, since string) (watch.Interface, error) {
+	return k.metadata.Resource(c.resource()).Watch(ctx, metav1.ListOptions{ResourceVersion: since})
 }
 
 // An ObjectPatch changes one object.

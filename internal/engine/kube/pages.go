@@ -85,6 +85,9 @@ func (k *Client) readPages(ctx context.Context, c Collection, accept string, pag
 	token, limit, before, restarts := "", firstPageItems, 0, 0
 	for {
 		request := k.list(c, accept, limit)
+		if c.Selector != "" {
+			request.Param("labelSelector", c.Selector)
+		}
 		if token != "" {
 			request.Param("continue", token)
 		}

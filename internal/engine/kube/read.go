@@ -153,11 +153,16 @@ func (k *Client) listInto(ctx context.Context, resource string, into runtime.Obj
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	list, err := k.dynamic.Resource(v1alpha1.GroupVersion.WithResource(resource)).List(ctx, metav1.ListOptions{})
-	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), into)
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err := decode(list, err, into); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("listing the cluster's %s: %w", resource, err)
 	}
 	return nil
+}
+
+// decode gives an answer of the dynamic client its type, unless that has failed.
+func decode(answer runtime.Unstructured, err error, into runtime.Object) error {
+	if err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(answer.UnstructuredContent(), into)
 }

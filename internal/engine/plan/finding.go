@@ -25,9 +25,14 @@ type Finding struct {
 	v1alpha1.Finding
 	// Harm is a clause that names no object, since whoever wrote a requirement gets to read it.
 	Harm string
-	// Remedy is what the owner can do, or else Accept is the entry of spec.accept
-	// that gets past it. Without either, only another release helps.
+	// Remedy is what the owner can do, and Accept the entry of spec.accept that gets
+	// past it instead, if any does. Without a Remedy, only another release helps.
 	Remedy, Accept string
+	// Successor is the API version to which the clients of one that is in use can move, if there is any.
+	Successor string
+
+	// facts is the message without its advice, where that may change.
+	facts string
 }
 
 // A Subject is what a finding is about: one CRD, or none, of one candidate.
@@ -73,17 +78,16 @@ func Told(findings ...Finding) []v1alpha1.Finding {
 
 // Obstacle tells the solver of the findings that block one candidate.
 func Obstacle(blocking []Finding) solver.Obstacle {
-	var harms, remedies, entries []string
+	var harms, remedies, optional, entries []string
 	for _, f := range blocking {
-		harms = append(harms, f.Harm)
-		if f.Accept != "" {
-			entries = append(entries, f.Accept)
-		} else {
+		if harms = append(harms, f.Harm); f.Accept == "" {
 			remedies = append(remedies, f.Remedy)
+		} else if entries = append(entries, f.Accept); !slices.Contains(optional, f.Remedy) {
+			optional = append(optional, f.Remedy)
 		}
 	}
 	if len(entries) > 0 {
-		remedies = append(remedies, "edit those objects, or "+acceptAdvice(entries...))
+		remedies = append(remedies, strings.Join(optional, ", and ")+", or "+acceptAdvice(entries...))
 	}
 	if slices.Contains(remedies, "") {
 		remedies = nil

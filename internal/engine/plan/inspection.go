@@ -15,16 +15,22 @@ import (
 
 // An Acceptance is an entry of spec.accept.
 type Acceptance struct {
-	CRD  string
-	Path fieldpath.Path
+	CRD string
+	// Path counts only where APIVersion is empty.
+	Path       fieldpath.Path
+	APIVersion string
 	// Version is zero where it holds for every release.
 	Version release.Version
+}
+
+func (a Acceptance) covers(s Step) bool {
+	return a.CRD == s.CRD && (a.Version.IsZero() || a.Version == s.Version)
 }
 
 // accepted returns the paths at and below which the step may lose values.
 func (s Step) accepted() (paths []fieldpath.Path) {
 	for _, a := range s.Accept {
-		if a.CRD == s.CRD && (a.Version.IsZero() || a.Version == s.Version) {
+		if a.covers(s) && a.APIVersion == "" {
 			paths = append(paths, a.Path)
 		}
 	}
@@ -125,7 +131,7 @@ func (in *Inspection) Findings(tally *scan.Tally) (findings []Finding) {
 		case in.accepts(found.Hit):
 			f.Accepted, advice = true, "That is accepted, and they are backed up first."
 		case harms[f.Type].loss:
-			f.Blocking, f.Accept = true, fmt.Sprintf("{crd: %s, path: %q, version: %s}", f.CRD, f.Path, f.Version)
+			f.Blocking, f.Remedy, f.Accept = true, "edit those objects", fmt.Sprintf("{crd: %s, path: %q, version: %s}", f.CRD, f.Path, f.Version)
 			advice = fmt.Sprintf("Edit them, or %s.", acceptAdvice(f.Accept))
 			if !marked.IsZero() && marked != in.about.ID {
 				advice = fmt.Sprintf("Edit them, stay on %s, or %s.", marked, acceptAdvice(f.Accept))

@@ -17,6 +17,9 @@ type Status struct {
 	Exports      []ExportStatus      `json:"exports"`
 	Requirements []RequirementStatus `json:"requirements"`
 
+	// Clients is set only where they were looked for.
+	Clients *Clients `json:"clients,omitempty"`
+
 	// Live are the CRDs that it goes by.
 	Live live.View `json:"-"`
 }
@@ -64,6 +67,16 @@ func (s *Status) OK() bool {
 		!slices.ContainsFunc(s.Exports, func(x ExportStatus) bool {
 			return meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) || len(x.Deleting) > 0
 		})
+}
+
+// CRDs returns those of its exports.
+func (s *Status) CRDs() (crds []*live.CRD) {
+	for _, x := range s.Exports {
+		for _, c := range x.CRDs {
+			crds = append(crds, s.Live[c.Name])
+		}
+	}
+	return crds
 }
 
 // Installed returns the installed candidate of an export, or the zero ID.

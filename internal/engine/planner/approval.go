@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -52,7 +53,7 @@ func (d *draft) addUnapproved() {
 func (x *export) planID(end plan.Selection) string {
 	var lines []string
 	for _, a := range x.Accept {
-		lines = append(lines, fmt.Sprintf("%q %q %q", a.CRD, a.Path, a.Version))
+		lines = append(lines, fmt.Sprintf("%q %q %q", a.CRD, cmp.Or(a.APIVersion, a.Path.String()), a.Version))
 	}
 	slices.Sort(lines)
 	sum := sha256.Sum256(fmt.Appendln(nil, "1", x.Name, end.Version, end.Channel, end.Digest, slices.Compact(lines)))

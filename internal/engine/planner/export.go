@@ -123,6 +123,16 @@ func (x *export) published() (names []string) {
 	return slices.Compact(names)
 }
 
+// retracts returns those of the highest release that is no pre-release.
+func (x *export) retracts() []release.Retraction {
+	for _, c := range slices.Backward(x.Candidates) {
+		if !c.Version.IsPrerelease() {
+			return c.Retracts
+		}
+	}
+	return nil
+}
+
 // forSolver returns the export in the solver's terms.
 func (x *export) forSolver() solver.Export {
 	return solver.Export{

@@ -44,6 +44,7 @@ func order(p *plan.Plan) []plan.Operation {
 		policies = slices.DeleteFunc(slices.Clone(policies), closes)
 
 		for _, hop := range wave {
+			ops.add("lookForClients", hop, plan.Step.StopsServing)
 			ops.add("write", hop, every)
 			ops.add("moveStorage", hop, plan.Step.TriesWebhook)
 		}

@@ -33,6 +33,8 @@ func accepting(s *plan.Step) {
 	s.Accept, s.BacksUp = []plan.Acceptance{{CRD: s.CRD}}, true
 }
 
+func unserving(s *plan.Step) { s.Target.Spec.Versions[0].Served = false }
+
 func converting(s *plan.Step) { s.Move, s.BacksUp = &plan.Move{}, true }
 
 func behindWebhook(c *live.CRD) {
@@ -66,7 +68,11 @@ func TestOrder(t *testing.T) {
 		"a field goes":     {plan.Plan{Steps: steps{update("a", 1, pruning)}}, "raiseFence(a) drain(a) lookAgain(a) write(a)"},
 		"an accepted loss": {plan.Plan{Steps: steps{update("a", 1, accepting)}}, "checkBackups(a) lookAgain(a) write(a)"},
 		"a conversion":     {plan.Plan{Steps: steps{update("a", 1, converting)}}, "checkBackups(a) " + conversion + " write(a)"},
-		"a webhook comes":  {plan.Plan{Steps: steps{update("a", 1, storingBehindWebhook)}}, "write(a) moveStorage(a)"},
+		"a version goes": {
+			plan.Plan{Steps: steps{update("a", 1, unserving, converting)}},
+			"checkBackups(a) " + conversion + " lookForClients(a) write(a)",
+		},
+		"a webhook comes": {plan.Plan{Steps: steps{update("a", 1, storingBehindWebhook)}}, "write(a) moveStorage(a)"},
 		"a webhook goes": {
 			plan.Plan{Steps: steps{update("a", 1, droppingWebhook, pruning)}},
 			"migrateBehindWebhook(a) raiseFence(a) drain(a) lookAgain(a) write(a)",

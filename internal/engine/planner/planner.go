@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/declared"
 	"github.com/crdpm/crdpm/internal/engine/examine"
 	"github.com/crdpm/crdpm/internal/engine/kube"
@@ -26,6 +27,7 @@ import (
 // A Planner makes plans for one cluster. It is safe for concurrent use.
 type Planner struct {
 	Cluster kube.Reader
+	Clients *clients.Finder
 	Sources source.Opener
 	// Webhook is nil outside the controller, where no old version can be kept served.
 	Webhook Webhook
@@ -135,6 +137,7 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 
 	d := &draft{question: q, planner: p, examiner: &examine.Examiner{
 		Cluster: p.Cluster, Live: now, Ratcheting: scan.RatchetingOf(q.server), Setbacks: slices.Concat(q.objects.Setbacks, lessons.Setbacks),
+		Clients: &clients.Look{Finder: p.Clients, Live: now},
 	}}
 	if err := q.search(ctx, d.try); err != nil {
 		return nil, err

@@ -138,11 +138,11 @@ func (x *export) about(id release.ID, name string) plan.Subject {
 
 // strike takes a candidate out of the running, and returns errSolveAgain, if any of the findings blocks.
 func (q *question) strike(x *export, id release.ID, findings ...plan.Finding) error {
-	blocking := plan.Blocking(findings)
-	if len(blocking) == 0 {
+	if len(plan.Blocking(findings)) == 0 {
 		return nil
 	}
-	q.strikes, x.struck[id] = append(q.strikes, findings...), plan.Obstacle(blocking)
+	findings = q.withWayThrough(x, id, findings)
+	q.strikes, x.struck[id] = append(q.strikes, findings...), plan.Obstacle(plan.Blocking(findings))
 	return errSolveAgain
 }
 

@@ -32,12 +32,7 @@ func (x *export) withStandIns(struck bool) solver.Export {
 		return e
 	}
 	// The solver reads retractions from the highest release, which may be a stand-in.
-	var terms release.Terms
-	for _, c := range x.Candidates {
-		if !c.Version.IsPrerelease() {
-			terms.Retracts = c.Retracts
-		}
-	}
+	terms := release.Terms{Retracts: x.retracts()}
 	e.Candidates, e.Struck = slices.Clone(e.Candidates), maps.Clone(e.Struck)
 	for _, r := range x.listing.Rejected {
 		for _, channel := range r.Claims {

@@ -6,9 +6,9 @@ import "context"
 // A Report is how far one task has come.
 type Report struct {
 	Task Task
-	// CRD is empty for Drain and Wait.
+	// CRD is empty for Drain, Wait and Watchers.
 	CRD string
-	// Done and Total count objects, or for Drain and Wait whole seconds. Total may grow.
+	// Done and Total count objects, or for those three whole seconds. Total may grow.
 	Done, Total int
 	// Finished is set in the last report of a task that succeeded.
 	Finished bool
@@ -30,6 +30,8 @@ const (
 	Retreat Task = "retreat"
 	// Wait is for another run, which is converting objects. It has no Total.
 	Wait Task = "wait"
+	// Watchers tells whose the watches on an API version are. It has no Total, and is told only where it takes long.
+	Watchers Task = "watchers"
 )
 
 type key struct{}

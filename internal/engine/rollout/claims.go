@@ -100,7 +100,7 @@ func (cl *claims) beat(ctx context.Context, c *live.CRD) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var beats sync.WaitGroup
 	beats.Go(func() {
-		for sleep(ctx, cl.length/4) == nil {
+		for kube.Sleep(ctx, cl.length/4) == nil {
 			_ = cl.cluster.SetHeartbeat(ctx, c, rand.Text()[:8]) // A run that has lost its bridge finds the door gone.
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/engine/progress"
@@ -29,7 +30,7 @@ func (o *Rollout) drainFrom(ctx context.Context, start time.Time) error {
 	total := int((o.Drain + time.Second - 1) / time.Second)
 	for left := o.Drain - time.Since(start); left > 0; left = o.Drain - time.Since(start) {
 		progress.Tell(ctx, progress.Report{Task: progress.Drain, Done: int(time.Since(start) / time.Second), Total: total})
-		if err := sleep(ctx, min(left, time.Second)); err != nil {
+		if err := kube.Sleep(ctx, min(left, time.Second)); err != nil {
 			return err
 		}
 	}

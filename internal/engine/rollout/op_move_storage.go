@@ -28,6 +28,9 @@ func (moveStorage) do(ctx context.Context, r *run, op plan.Operation) error {
 	if err := r.drainFrom(ctx, time.Now()); err != nil {
 		return err
 	}
+	if err := (lookForClients{}).do(ctx, r, op); err != nil {
+		return err
+	}
 	return plan.FaultOf(op.Steps[0].Export, r.each(ctx, op, func(s plan.Step, c *live.CRD) (*live.CRD, error) {
 		if err := r.listWhole(ctx, s.Target); err != nil {
 			return nil, fmt.Errorf("objects stay stored as %s until the next run finds them converted: %w", c.Storage().Name, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/crdpm/crdpm/internal/admission/policy"
+	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 )
 
@@ -22,5 +23,5 @@ func (writePolicies) do(ctx context.Context, r *run, op plan.Operation) error {
 			return err
 		}
 	}
-	return sleep(ctx, policy.Lag)
+	return kube.Sleep(ctx, policy.Lag)
 }

@@ -14,8 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
+	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
@@ -26,6 +25,7 @@ import (
 // A Rollout changes one cluster. It is safe for concurrent use.
 type Rollout struct {
 	Cluster kube.Writer
+	Clients *clients.Finder
 	Backups backup.Store
 	// Drain is how long a request that began before a change of a CRD may still write.
 	Drain time.Duration
@@ -125,8 +125,4 @@ func (r *run) each(ctx context.Context, op plan.Operation, do func(plan.Step, *l
 		return failure, nil
 	})
 	return cmp.Or(append(failures, err)...)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	return wait.PollUntilContextCancel(ctx, d, false, func(context.Context) (bool, error) { return true, nil })
 }

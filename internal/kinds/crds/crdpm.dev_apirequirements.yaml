@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-    crdpm.dev/kinds-version: v0.1.0
+    crdpm.dev/kinds-version: v0.2.0
   name: apirequirements.crdpm.dev
 spec:
   group: crdpm.dev

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
-    crdpm.dev/kinds-version: v0.1.0
+    crdpm.dev/kinds-version: v0.2.0
   name: crdextensions.crdpm.dev
 spec:
   group: crdpm.dev
@@ -69,12 +69,18 @@ spec:
             properties:
               accept:
                 description: |-
-                  Accept lists losses of stored data that need not block a release. The
-                  objects are backed up first.
+                  Accept lists what need not block a release: losses of stored data, whose
+                  objects are backed up first, and API versions that go while they are in use.
                 items:
-                  description: AcceptedLoss lifts the block for one path of one CRD,
-                    and all below it.
+                  description: AcceptedLoss lifts the block for one path of one CRD
+                    and all below it, or for one of its API versions.
                   properties:
+                    apiVersion:
+                      description: APIVersion, such as "v1alpha2", may stop being
+                        served although it is in use.
+                      maxLength: 63
+                      pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                     crd:
                       description: CRD is the definition's name.
                       maxLength: 253
@@ -92,8 +98,10 @@ spec:
                       type: string
                   required:
                   - crd
-                  - path
                   type: object
+                  x-kubernetes-validations:
+                  - message: give either path or apiVersion
+                    rule: has(self.path) != has(self.apiVersion)
                 maxItems: 256
                 type: array
               adopt:
@@ -652,6 +660,11 @@ spec:
                       description: Accepted is true where it would block, but for
                         the CrdExtension's spec.accept.
                       type: boolean
+                    apiVersion:
+                      description: APIVersion is the one that stops being served,
+                        in a finding about those who use it.
+                      maxLength: 63
+                      type: string
                     blocking:
                       description: Blocking is true where the release cannot be installed
                         because of it.

@@ -9,7 +9,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=apireq,categories=crdpm
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations="crdpm.dev/kinds-version=v0.1.0"
+// +kubebuilder:metadata:annotations="crdpm.dev/kinds-version=v0.2.0"
 // +kubebuilder:printcolumn:name=Export,type=string,JSONPath=`.spec.export`
 // +kubebuilder:printcolumn:name=Minimum,type=string,JSONPath=`.spec.minVersion`
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`

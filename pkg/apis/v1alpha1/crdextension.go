@@ -8,7 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=crdext,categories=crdpm
 // +kubebuilder:subresource:status
-// +kubebuilder:metadata:annotations="crdpm.dev/kinds-version=v0.1.0"
+// +kubebuilder:metadata:annotations="crdpm.dev/kinds-version=v0.2.0"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="an export's name has at most 63 characters"
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name=Channel,type=string,JSONPath=`.status.channel`
@@ -112,8 +112,8 @@ type CrdExtensionSpec struct {
 	// +optional
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 
-	// Accept lists losses of stored data that need not block a release. The
-	// objects are backed up first.
+	// Accept lists what need not block a release: losses of stored data, whose
+	// objects are backed up first, and API versions that go while they are in use.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Accept []AcceptedLoss `json:"accept,omitempty"`
@@ -254,7 +254,9 @@ type WebhookService struct {
 	Port int32 `json:"port,omitempty"`
 }
 
-// AcceptedLoss lifts the block for one path of one CRD, and all below it.
+// AcceptedLoss lifts the block for one path of one CRD and all below it, or for one of its API versions.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.path) != has(self.apiVersion)",message="give either path or apiVersion"
 type AcceptedLoss struct {
 	// CRD is the definition's name.
 	// +kubebuilder:validation:MinLength=1
@@ -264,7 +266,14 @@ type AcceptedLoss struct {
 	// Path is the field, such as ".spec.rules[].retry".
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
-	Path string `json:"path"`
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// APIVersion, such as "v1alpha2", may stop being served although it is in use.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
 
 	// Version, if set, is the only release for which the loss is accepted.
 	// +kubebuilder:validation:MaxLength=64

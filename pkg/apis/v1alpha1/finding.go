@@ -23,6 +23,16 @@ const (
 	FindingStatusPaused FindingType = "StatusPaused"
 )
 
+// The findings about those who use an API version that stops being served.
+const (
+	// FindingInUse means that a client watches it, or that a Helm release has objects of it. It blocks, unless it is accepted.
+	FindingInUse FindingType = "InUse"
+	// FindingAppliedThrough means that kubectl, Argo CD or Flux last applied objects through it. It never blocks.
+	FindingAppliedThrough FindingType = "AppliedThrough"
+	// FindingNotAsked means that some API server could not be asked who watches it. It never blocks.
+	FindingNotAsked FindingType = "NotAsked"
+)
+
 // The findings about a CRD itself. Each of them blocks.
 const (
 	// FindingRefused means that the API server would not accept the CRD.
@@ -71,6 +81,11 @@ type Finding struct {
 	// CRD is the definition concerned. It is empty in a finding about an admission policy or a signature.
 	// +kubebuilder:validation:MaxLength=253
 	CRD string `json:"crd"`
+
+	// APIVersion is the one that stops being served, in a finding about those who use it.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
 
 	// Path is the topmost field affected, in a finding about objects.
 	// +kubebuilder:validation:MaxLength=1024

@@ -118,6 +118,7 @@ func (c *Connection) Survey(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	c.CountGates(ctx, c.Stored, status)
+	c.FindClients(ctx, status)
 	guard, err := c.Guard(ctx)
 	if err != nil {
 		return nil, err
