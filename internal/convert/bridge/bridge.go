@@ -104,6 +104,7 @@ type Bridge struct {
 // Its versions hold objects in either form, and clients keep those that they have.
 func New(old, target *definition, sources []fieldpath.Path, state State) (*Bridge, error) {
 	state.Format, state.Stage, state.Storage = format, Holding, crd.Storage(&target.Spec)
+	state.Since = old.ResourceVersion
 	var err error
 	if state.Old, err = pack(replaced{old.Spec.Versions, old.Spec.Conversion, old.Status.StoredVersions, old.Annotations[Annotation]}); err != nil {
 		return nil, err

@@ -57,7 +57,8 @@ func (r *run) retreat(ctx context.Context, bridges []*live.CRD) error {
 	return errors.Join(failures...)
 }
 
-func isHolding(c *live.CRD) bool { return c.Bridge.Stage == bridge.Holding }
+// isHolding reports whether no object can have changed under a bridge.
+func isHolding(c *live.CRD) bool { return c.Bridge.Stage == bridge.Holding && !c.Bridge.Breached }
 
 // lower brings the old CRD back, once no object needs the bridge.
 func (r *run) lower(ctx context.Context, c *live.CRD) error {
