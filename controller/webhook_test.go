@@ -133,9 +133,12 @@ func TestServeOld(t *testing.T) {
 	}
 	w.registryDown.Store(false)
 
-	t.Log("It can be turned off once nothing requires the old version.")
+	t.Log("It can be turned off once nothing requires or watches the old version.")
 	w.kubectl("", "delete", "apirequirement", w.export)
+	watcher := must(w.through("v1alpha1").Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"}))
 	w.extend(strings.Replace(upgrade, "serveOld: true", "serveOld: false", 1))
+	w.awaitExtension("first upgrade what uses v1alpha1 to v1")
+	watcher.Stop()
 	w.awaitCRD("None true false", "{.spec.conversion.strategy} {.spec.versions[*].served}")
 	w.awaitCRD("..", `{"."}{.metadata.annotations.crdpm\.dev/retired}{.metadata.annotations.crdpm\.dev/conversions}{"."}`)
 	stop()

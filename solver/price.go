@@ -6,15 +6,16 @@ import "github.com/crdpm/crdpm/pkg/release"
 type price int
 
 const (
-	priceOfSpelling      price = 2  // nothing: it was meant
-	priceOfMove          price = 4  // an old API version
-	priceOfGate          price = 4  // a closed feature gate
-	priceOfTerm          price = 5  // a choice of the owner's
-	priceOfNeed          price = 11 // something that the one who asks needs
-	priceOfAnother       price = 5  // more, where somebody else needs it
-	priceOfResource      price = 3  // more, where a whole resource goes
-	priceOfKubernetes    price = 10
-	priceOfRetracted     price = 30
+	priceOfSpelling      price = 4  // nothing: it was meant
+	priceOfMove          price = 8  // an old API version
+	priceOfGate          price = 8  // a closed feature gate
+	priceOfRemedy        price = 9  // work in the cluster, after which the owner gets what was asked for
+	priceOfTerm          price = 10 // a choice of the owner's
+	priceOfNeed          price = 22 // something that the one who asks needs
+	priceOfAnother       price = 10 // more, where somebody else needs it
+	priceOfResource      price = 6  // more, where a whole resource goes
+	priceOfKubernetes    price = 20
+	priceOfRetracted     price = 60
 	priceOfTheImpossible price = 1 << 40
 )
 
@@ -68,7 +69,7 @@ func (v *variable) alternatives(c *clause) (all []alternative) {
 		add(moved, priceOfMove)
 	}
 	meant.Fields = nil
-	add(meant, priceOfNeed+1)
+	add(meant, priceOfNeed+2)
 	return all
 }
 
@@ -102,7 +103,7 @@ func (v *variable) relax(c *clause, alternatives []alternative, option int, surc
 		}
 	case isStruck, isFrozen:
 		if c.Remedy != "" {
-			return nil, priceOfTerm
+			return nil, priceOfRemedy
 		}
 	}
 	return nil, priceOfTheImpossible

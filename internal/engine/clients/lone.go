@@ -31,26 +31,39 @@ type identityKey struct {
 }
 
 type identity struct {
-	collector bool
-	at        time.Time
+	owner
+	at time.Time
+	// events is how many the version had been sent by then.
+	events int
 }
+
+// An owner is whose a lone watch has proved to be.
+type owner int
+
+const (
+	undecided owner = iota
+	client
+	collector
+	// unknown is the owner of a watch that is sent nothing. It counts as a client.
+	unknown
+)
 
 // identify is decide for a lone watch. It is a client's unless it proves to be the garbage collector's.
 func (v *vigil) identify(ctx context.Context, now kube.Watches) (decided bool) {
 	key := identityKey{v.crd.UID, v.APIVersion}
 	stored, _ := v.finder.identified.Load(key)
 	known, _ := stored.(identity)
-	if time.Since(known.at) > identityLasts {
+	if time.Since(known.at) > identityLasts || known.owner == unknown && now.Events != known.events {
 		if v.probe == nil {
 			v.probe = v.startProbe(ctx)
 			return false
 		}
-		if known.collector, decided = v.probe.weigh(ctx, now); !decided {
+		if known = (identity{v.probe.weigh(ctx, now), time.Now(), now.Events}); known.owner == undecided {
 			return false
 		}
-		v.finder.identified.Store(key, identity{known.collector, time.Now()})
+		v.finder.identified.Store(key, known)
 	}
-	if known.collector {
+	if v.Uncertain = known.owner == unknown; known.owner == collector {
 		v.Watches = 0
 	}
 	return true
@@ -86,23 +99,27 @@ func (v *vigil) startProbe(ctx context.Context) *probe {
 	return p
 }
 
-// weigh reports whether the watch is the collector's, once it has been sent anything or has waited in vain.
-func (p *probe) weigh(ctx context.Context, now kube.Watches) (collector, decided bool) {
+// weigh tells the owner of the watch, once that has been sent anything or has waited in vain.
+func (p *probe) weigh(ctx context.Context, now kube.Watches) (is owner) {
 	if p.first == nil {
 		p.first = &now
 	}
 	count, bytes := now.Events-p.first.Events, now.Bytes-p.first.Bytes
-	if count == 0 {
-		return false, time.Since(p.started) > bookmarkWait
+	switch {
+	case count == 0 && time.Since(p.started) > bookmarkWait:
+		return unknown
+	case count == 0:
+		return undecided
 	}
 	_ = kube.Retry(ctx, window, func() (again bool, _ error) { // The probe's own events may still be on their way.
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		bookmark := sizesOf(p.bookmark)
-		collector = explains(p.events, count, bytes, sizes{}) || explains(p.events, count-1, bytes, bookmark)
-		return !collector, nil
+		if is = client; explains(p.events, count, bytes, sizes{}) || explains(p.events, count-1, bytes, sizesOf(p.bookmark)) {
+			is = collector
+		}
+		return is == client, nil
 	})
-	return collector, true
+	return is
 }
 
 // sizes are those of one event. Servers up to 1.34 count its object, and later ones all of it.

@@ -52,7 +52,7 @@ func unmarkPatch(of *metav1.ObjectMeta) metadataPatch {
 	patch := marksPatch(live.Marks{}, func(string) *string { return nil })
 	m := &patch.Metadata
 	m.ResourceVersion = of.ResourceVersion
-	m.Annotations[live.RetiredAnnotation], m.Annotations[guard.BreakGlass] = nil, nil
+	m.Annotations[live.RetiredAnnotation], m.Annotations[live.DisplacedAnnotation], m.Annotations[guard.BreakGlass] = nil, nil, nil
 	m.ManagedFields = Replacing(slices.DeleteFunc(slices.Clone(of.ManagedFields), func(e metav1.ManagedFieldsEntry) bool {
 		return e.Manager == guard.FieldManager
 	}))

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -22,7 +21,6 @@ import (
 )
 
 const (
-	identityLabel = "apiserver.kubernetes.io/identity=kube-apiserver"
 	// leaseLag is how far the Lease of a running server may trail the newest. That of a dead one stays for an hour.
 	leaseLag = time.Minute
 	// triesPerServer is enough to meet each one behind a balancer that picks at random.
@@ -45,6 +43,8 @@ type Servers struct {
 	Total, Unasked int
 	// Uncounted is why Total is only a lower bound, or nil.
 	Uncounted error
+	// ManagerSince is when kube-controller-manager's leader took over. It is zero where there is no election.
+	ManagerSince time.Time
 
 	// routes are the ways to a server, the best first. Each keeps its connection, and so its server.
 	routes []route
@@ -59,7 +59,7 @@ type route struct {
 func (k *Client) Servers(ctx context.Context) (*Servers, error) {
 	s := &Servers{routes: []route{{k.discovery.RESTClient(), func() {}}}}
 	var running int
-	running, s.Uncounted = k.countLeases(ctx)
+	running, s.ManagerSince, s.Uncounted = k.readLeases(ctx)
 	addresses := k.addresses(ctx)
 	if s.Total = max(1, running, len(addresses)); s.Total == 1 {
 		return s, nil
@@ -75,23 +75,27 @@ func (k *Client) Servers(ctx context.Context) (*Servers, error) {
 	return s, nil
 }
 
-func (k *Client) countLeases(ctx context.Context) (running int, _ error) {
+func (k *Client) readLeases(ctx context.Context) (running int, managerSince time.Time, _ error) {
 	var leases coordinationv1.LeaseList
-	list, err := k.dynamic.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(metav1.NamespaceSystem).
-		List(ctx, metav1.ListOptions{LabelSelector: identityLabel})
+	list, err := k.dynamic.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
 	if err = decode(list, err, &leases); apierrors.IsNotFound(err) {
-		return 0, nil
+		err = nil // An embedded server has none.
 	}
 	var renewed []time.Time
 	for _, lease := range leases.Items {
-		renewed = append(renewed, cmp.Or(lease.Spec.RenewTime, &metav1.MicroTime{}).Time)
+		switch {
+		case lease.Labels["apiserver.kubernetes.io/identity"] == "kube-apiserver" && lease.Spec.RenewTime != nil:
+			renewed = append(renewed, lease.Spec.RenewTime.Time)
+		case lease.Name == "kube-controller-manager" && lease.Spec.AcquireTime != nil:
+			managerSince = lease.Spec.AcquireTime.Time
+		}
 	}
 	for _, at := range renewed {
 		if slices.MaxFunc(renewed, time.Time.Compare).Sub(at) < leaseLag {
 			running++
 		}
 	}
-	return running, err
+	return running, managerSince, err
 }
 
 // addresses returns those that the servers have published, as far as they may be read.

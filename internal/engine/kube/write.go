@@ -38,7 +38,7 @@ func (k *Client) Apply(ctx context.Context, checked, target *live.CRD) (*live.CR
 			Metadata        metav1.ObjectMeta                            `json:"metadata"`
 			Spec            apiextensionsv1.CustomResourceDefinitionSpec `json:"spec"`
 		}{target.TypeMeta, target.ObjectMeta, target.Spec}
-		body.Metadata.ResourceVersion = noObjectsVersion
+		body.Metadata.ResourceVersion, body.Metadata.Annotations = noObjectsVersion, target.AnnotationsOver(current, metav1.Now())
 		if current != nil {
 			owned, err := k.takeOver(ctx, current)
 			if err != nil {

@@ -12,8 +12,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/convert/bridge"
@@ -76,25 +74,6 @@ func (c *CRD) Version(name string) *APIVersion { return crd.Version(&c.Spec, nam
 
 // Storage returns the storage version, apart from any bridge.
 func (c *CRD) Storage() *APIVersion { return c.Version(crd.Storage(&c.Spec)) }
-
-// Preferred returns the served version that discovery puts first, or "" if none is served.
-func (c *CRD) Preferred() string {
-	if served := c.Summary().Served(); len(served) > 0 {
-		return slices.MaxFunc(served, version.CompareKubeAwareVersionStrings)
-	}
-	return ""
-}
-
-// LastWritten returns a time at or after the last change of the spec, as far as managedFields tell.
-func (c *CRD) LastWritten() metav1.Time {
-	last := c.CreationTimestamp
-	for _, e := range c.ManagedFields {
-		if e.Subresource == "" && last.Before(e.Time) {
-			last = *e.Time
-		}
-	}
-	return last
-}
 
 // Webhook returns where the conversion webhook is, or nil.
 func (c *CRD) Webhook() *apiextensionsv1.WebhookClientConfig { return crd.Webhook(&c.Spec) }

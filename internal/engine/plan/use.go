@@ -26,7 +26,7 @@ type Use struct {
 	Deprecated bool   `json:"deprecated,omitempty"`
 	// Watches counts those of clients, without the watchers of everything.
 	Watches int `json:"watches"`
-	// Uncertain is set where the one watch may be kube-controller-manager's, and nobody waited to tell.
+	// Uncertain is set where the one watch may be kube-controller-manager's.
 	Uncertain bool `json:"uncertain,omitempty"`
 	// HelmReleases have objects of that version in their manifests. Each is namespace/name.
 	HelmReleases []string `json:"helmReleases,omitempty"`
@@ -96,6 +96,9 @@ func (s Step) inUse(u *Use, stay string) Finding {
 	var who, named []string
 	if u.Watches > 0 {
 		who, named = []string{"a client watches"}, []string{"A client watches it."}
+	}
+	if u.Uncertain {
+		named = []string{"It has one watch, which may be a client's or kube-controller-manager's: any write of one of its objects during the next look tells which."}
 	}
 	if len(u.HelmReleases) > 0 {
 		who = append(who, "a Helm release has objects of")
