@@ -25,13 +25,15 @@ func (a *app) require() *cobra.Command {
 		channel                 release.Channel
 		resources, fields, from []string
 		source                  string
+		fromCluster             bool
 	)
 	cmd := &cobra.Command{
 		Use:   "require EXPORT",
 		Short: "Print an APIRequirement to ship in place of CRDs",
 		Example: `  crdpm require gateway-api --name mesh --min-version v1.0.0
   crdpm require gateway-api --resource HTTPRoute/v1 --field 'HTTPRoute.spec.rules[].timeouts'
-  helm template ./chart --include-crds | crdpm require gateway-api --from - --source oci://registry.example/apis/gateway-api`,
+  helm template ./chart --include-crds | crdpm require gateway-api --from - --source oci://registry.example/apis/gateway-api
+  crdpm require gateway-api --from-cluster --source oci://registry.example/apis/gateway-api`,
 		Args: arguments("EXPORT"),
 	}
 	cmd.Flags().StringVar(&r.Name, "name", "", "the requirement's name (default: the export's)")
@@ -43,10 +45,17 @@ func (a *app) require() *cobra.Command {
 	cmd.Flags().StringArrayVar(&fields, "field", nil, "a field that must exist, as KIND.PATH; repeatable")
 	cmd.Flags().StringArrayVar(&from, "from", nil,
 		"a file, a folder or - with a program's manifests: its objects, RBAC rules and bundled CRDs; repeatable")
-	cmd.Flags().StringVar(&source, "source", "", "the export's repository, whose schemas --from goes by")
+	cmd.Flags().BoolVar(&fromCluster, "from-cluster", false, "go by the API versions that a cluster's clients watch, and the fields that its objects set")
+	cmd.Flags().StringVar(&source, "source", "", "the export's repository, which tells its CRDs; without it, --from-cluster goes by crdpm's marks")
+	kube := newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if (len(from) > 0) != (source != "") {
+		switch {
+		case fromCluster && len(from) > 0:
+			return usageError(cmd, "give either --from or --from-cluster")
+		case !fromCluster && kube.given():
+			return usageError(cmd, "kubectl's flags go with --from-cluster")
+		case !fromCluster && (len(from) > 0) != (source != ""):
 			return usageError(cmd, "--from and --source go together: the manifests, and the repository whose schemas they follow")
 		}
 		if i := slices.IndexFunc(fields, func(flag string) bool { return strings.Index(flag, ".") <= 0 }); i >= 0 {
@@ -57,7 +66,10 @@ func (a *app) require() *cobra.Command {
 		if err := (cluster.Objects{Requirements: []v1alpha1.APIRequirement{r}}).Validate(); err != nil {
 			return err
 		}
-		if len(from) > 0 {
+		switch {
+		case fromCluster:
+			return a.requireFromCluster(cmd.Context(), r, source, kube)
+		case len(from) > 0:
 			return a.requireFromManifests(cmd.Context(), r, source, from)
 		}
 		return writeManifests(a.stdout, &r)
@@ -133,6 +145,29 @@ func (a *app) requireFromManifests(ctx context.Context, r v1alpha1.APIRequiremen
 		}
 		return fmt.Errorf("%s: found no object of %s, none of its CRDs, and no RBAC rule that names it. A chart may need "+
 			"a value that turns the API on, and `helm template` leaves out crds/ unless it is given --include-crds", strings.Join(paths, ", "), given.Export)
+	}
+	return a.printDraft(r, draft, candidates)
+}
+
+func (a *app) requireFromCluster(ctx context.Context, r v1alpha1.APIRequirement, source string, kube *kubeFlags) error {
+	config, _, err := kube.load()
+	if err != nil {
+		return err
+	}
+	engine, err := cluster.New(config, cluster.Options{Registry: a.registry, CacheDir: a.registry.CacheDir})
+	if err != nil {
+		return err
+	}
+	if err := engine.Ping(ctx); err != nil {
+		return err
+	}
+	candidates, err := a.candidatesOf(ctx, r.Spec.Export, source)
+	if err != nil {
+		return err
+	}
+	draft, err := engine.Draft(ctx, r.Spec.Export, candidates)
+	if err != nil {
+		return err
 	}
 	return a.printDraft(r, draft, candidates)
 }

@@ -87,8 +87,11 @@ func split(r v1alpha1.APIRequirement) (parts []v1alpha1.APIRequirement) {
 // preface says what the draft leaves open. Since kubectl drops comments, stderr points to them.
 func (a *app) preface(w io.Writer, d *usage.Draft, need release.Need, candidates []release.Candidate) {
 	comment(w, "# ", "# ", "A draft, which protects only what it lists. crdpm could not know:")
-	for _, gap := range d.Gaps {
+	for _, gap := range slices.Concat(d.Failures, d.Gaps) {
 		comment(w, "# - ", "#   ", gap)
+	}
+	for _, failure := range d.Failures {
+		a.note("Warning: %s", failure)
 	}
 	if lowest := usage.Lowest(need, candidates); lowest != nil {
 		comment(w, "# ", "# ", "As it stands, it is first met by "+strings.Join(text.Strings(lowest), " and by ")+".")

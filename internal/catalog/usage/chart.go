@@ -210,7 +210,7 @@ func (c *chart) require(crd *release.CRD, a access, fullest *release.Candidate) 
 	default:
 		l.VersionUnknown = true
 		l.Optional = a.sign != watched || served(fullest, crd.Name) == nil
-		l.because("VERSION UNKNOWN: releases serve %s. %s", c.choices(crd), c.history(crd))
+		l.because("VERSION UNKNOWN: add the one that the program asks for (releases serve %s). %s", c.choices(crd), c.history(crd))
 	}
 	if l.Optional && a.sign != watched && (c.target == nil || l.Versions != nil) {
 		l.because("Optional, since that does not show that the program needs it to run.")

@@ -110,9 +110,9 @@ type Asked struct {
 	Tally *Tally
 }
 
-// OfCluster tells what the clients and the objects of a cluster need. The gaps are those of the look at it.
-func OfCluster(kinds []Kind, gaps []string) *Draft {
-	d := &Draft{Gaps: gaps, ShowsUse: true}
+// OfCluster tells what the clients and the objects of a cluster need. The failures are those of the look at it.
+func OfCluster(kinds []Kind, failures []string) *Draft {
+	d := &Draft{Failures: failures, ShowsUse: true}
 	var crds []*release.CRD
 	var idle []string
 	for _, k := range kinds {
@@ -131,7 +131,7 @@ func OfCluster(kinds []Kind, gaps []string) *Draft {
 			switch {
 			case k.Asked == nil:
 				l.VersionUnknown = true
-				l.because("VERSION UNKNOWN: no client was seen to watch it. The cluster serves %s.", text.List(k.Served(), 16))
+				l.because("VERSION UNKNOWN: no client was seen to watch it. Add the one of %s that clients ask for.", text.List(k.Served(), 16))
 			case !reflect.DeepEqual(union(union(nil, listed), k.Stored.used), listed):
 				l.because("Objects have fields that the versions in use do not show.")
 			default:

@@ -17,8 +17,8 @@ type Draft struct {
 	Lines               []Line
 	// ShowsUse is false where there is no sign of the export at all.
 	ShowsUse bool
-	// Gaps say what could not be known.
-	Gaps []string
+	// Gaps say what could not be known, and Failures what could not be looked at.
+	Gaps, Failures []string
 }
 
 // A Claim is a value, if there is one, and the evidence for it.
