@@ -43,7 +43,7 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
-      - {path-except: internal/engine/(planner|examine|clients)/, linters: [forbidigo]}
+      - {path-except: internal/engine/(planner|examine|clients|survey)/, linters: [forbidigo]}
 
   settings:
     forbidigo:

@@ -108,16 +108,22 @@ func ifUnchanged(object metav1.Object, ops []jsonpatch.Operation) []jsonpatch.Op
 func (k *Client) change(ctx context.Context, checked, target *live.CRD, write func(*live.CRD) (*live.Definition, error)) (*live.CRD, error) {
 	current := checked
 	for range MaxConflicts + 1 {
-		def, err := write(current)
-		if err == nil {
+		def, failure := write(current)
+		if failure == nil {
 			return live.New(def, target.Marks), nil
-		} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("writing CRD %s: %w", target.Name, err)
 		}
-		if current, err = k.CRD(ctx, target.Name); err != nil {
-			return nil, err
-		} else if !live.Unchanged(checked, current) {
-			break
+		// A patch of a part that another writer has removed is invalid before it can conflict.
+		moved := apierrors.IsConflict(failure) || apierrors.IsNotFound(failure)
+		if moved || apierrors.IsInvalid(failure) {
+			var err error
+			if current, err = k.CRD(ctx, target.Name); err != nil {
+				return nil, err
+			} else if !live.Unchanged(checked, current) {
+				break
+			}
+		}
+		if !moved {
+			return nil, fmt.Errorf("writing CRD %s: %w", target.Name, failure)
 		}
 	}
 	return nil, live.Stale(target.Name)
