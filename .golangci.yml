@@ -43,7 +43,7 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
-      - {path-except: internal/engine/(planner|examine|clients|survey)/, linters: [forbidigo]}
+      - {path-except: internal/engine/(planner|examine|clients|survey|check)/, linters: [forbidigo]}
 
   settings:
     forbidigo:
@@ -163,6 +163,9 @@ linters:
         engine-planner:
           files: ["${config-path}/internal/{engine/rollout,engine/examine,engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/planner$}]
+        engine-check:
+          files: ["${config-path}/internal/engine/**", "!${config-path}/internal/engine/check/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/check$}]
         engine-rollout:
           files: ["${config-path}/internal/{engine/examine,engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout$}]

@@ -129,6 +129,24 @@ func BenchmarkPeersApplyAgain(b *testing.B) {
 	took.report(b)
 }
 
+// BenchmarkPeersCheck has nothing to report. Each run has a new home, as it would in a pull request.
+func BenchmarkPeersCheck(b *testing.B) {
+	server, program, took := testenv.KubeAPIServer(b), built(b), timings{}
+	crds := filepath.Join(b.TempDir(), "crds.yaml")
+	write(crds, crdsOf(b, *toApply))
+	server.MustKubectl(b, "", "apply", "--server-side", "-f", crds)
+	for b.Loop() {
+		for contender, command := range map[string][]string{
+			"crdpm":   {program, "check", "-f", crds},
+			"kubectl": {filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), "diff", "--server-side", "-f", crds},
+		} {
+			settle()
+			took.time(b, contender, []string{"KUBECONFIG=" + server.Kubeconfig, "HOME=" + b.TempDir()}, command)
+		}
+	}
+	took.report(b)
+}
+
 // BenchmarkPeersDiff times the whole program beside the mere decoding of its input, on one thread of this process.
 func BenchmarkPeersDiff(b *testing.B) {
 	program := built(b)

@@ -103,18 +103,36 @@ func lost(path string, before, after any) (paths []string) {
 	return paths
 }
 
-func TestUpgradeCases(t *testing.T) {
-	t.Parallel()
-	type finding struct{ Type, CRD, Path string }
-	var cases []struct {
-		Name, Project, From, To string
-		Objects                 []unstructured.Unstructured
-		Expect                  []finding
-	}
+type upgradeCase struct {
+	Name, Project, From, To string
+	Objects                 []unstructured.Unstructured
+	Expect                  []expectedFinding
+}
+
+type expectedFinding struct{ Type, CRD, Path string }
+
+func upgradeCases(t *testing.T) (cases []upgradeCase) {
 	if err := yaml.Unmarshal(must(os.ReadFile(testenv.Shared(t, "cases", "upgrades.yaml"))), &cases); err != nil {
 		t.Fatal(err)
 	}
-	for share := range slices.Chunk(testenv.Sample(t, 2, cases), 11) {
+	return cases
+}
+
+// create stores the objects, each with its status.
+func (u upgrader) create(objects []unstructured.Unstructured) {
+	u.Helper()
+	for _, object := range objects {
+		u.server.MustKubectl(u, string(must(object.MarshalJSON())), "create", "-f-")
+		if object.Object["status"] != nil {
+			u.server.MustKubectl(u, string(must(object.MarshalJSON())), "patch", "-f-", "--subresource=status", "--type=merge",
+				`-p={"status":`+string(must(json.Marshal(object.Object["status"])))+"}")
+		}
+	}
+}
+
+func TestUpgradeCases(t *testing.T) {
+	t.Parallel()
+	for share := range slices.Chunk(testenv.Sample(t, 2, upgradeCases(t)), 11) {
 		t.Run("server", func(t *testing.T) {
 			t.Parallel()
 			server := pool.KubeAPIServer(t)
@@ -126,17 +144,11 @@ func TestUpgradeCases(t *testing.T) {
 						t.Skip("this Kubernetes is too old for the case's releases")
 					}
 					u.apply(c.From)
-					for _, object := range c.Objects {
-						server.MustKubectl(t, string(must(object.MarshalJSON())), "create", "-f-")
-						if object.Object["status"] != nil {
-							server.MustKubectl(t, string(must(object.MarshalJSON())), "patch", "-f-", "--subresource=status", "--type=merge",
-								`-p={"status":`+string(must(json.Marshal(object.Object["status"])))+"}")
-						}
-					}
+					u.create(c.Objects)
 					crds, contents := u.crds(), u.contents()
 
 					plan := u.apply(c.To)
-					var got []finding
+					var got []expectedFinding
 					for _, f := range plan.Findings {
 						if f.Type == v1alpha1.FindingDefaultChanged {
 							continue // The cases list the other four types.
@@ -144,7 +156,7 @@ func TestUpgradeCases(t *testing.T) {
 						if strings.Contains(f.Message, "this stops writes of the status") && !server.Reaches(t, "1.33.0") {
 							f.Type = v1alpha1.FindingInvalid // The cases are those of a server that ratchets status writes.
 						}
-						got = append(got, finding{string(f.Type), f.CRD, f.Path})
+						got = append(got, expectedFinding{string(f.Type), f.CRD, f.Path})
 						if !slices.Contains(c.Expect, got[len(got)-1]) {
 							t.Errorf("unexpected: %+v", f)
 						}

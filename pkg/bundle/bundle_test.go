@@ -223,7 +223,7 @@ func TestValidateIsBrief(t *testing.T) {
 	}
 	err := mustLoad(t, crds...).Validate(t.Context())
 	wantError(t, err, "\nand 6 more")
-	if most := maxErrors * (maxErrorsPerCRD + 1) * maxMessageLength; err != nil && len(err.Error()) > most {
+	if most := maxErrorLength; err != nil && len(err.Error()) > most {
 		t.Errorf("the error has %d bytes, more than %d", len(err.Error()), most)
 	}
 }

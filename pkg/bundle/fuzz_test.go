@@ -5,7 +5,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/crdpm/crdpm/internal/schema"
 )
+
+const maxErrorLength = maxErrors * (schema.MaxRefusals + 1) * schema.MaxMessageLength
 
 // Whatever loads can be validated, and its files are a fixed point: digests rest on that.
 func FuzzLoad(f *testing.F) {
@@ -26,7 +30,7 @@ func FuzzLoad(f *testing.F) {
 			}
 			return
 		}
-		if err := b.Validate(t.Context()); err != nil && len(err.Error()) > 2*maxErrors*maxErrorsPerCRD*maxMessageLength {
+		if err := b.Validate(t.Context()); err != nil && len(err.Error()) > 2*maxErrorLength {
 			t.Fatalf("the error has %d bytes", len(err.Error()))
 		}
 		files := roundTrip(t, b)

@@ -38,7 +38,7 @@ func convertV1beta1(o manifest.Object) (manifest.Object, error) {
 	if problems := upgradeSchemas(&def.Spec); len(problems) > 0 {
 		return o, o.Errorf("is %s, which Kubernetes 1.22 removed, and cannot be converted, since v1 needs a structural schema: %s. "+
 			"Correct the schema, or generate the CRD again as %s (controller-gen crd:crdVersions=v1)",
-			o.APIVersion, describe(problems)[0], apiextensionsv1.SchemeGroupVersion)
+			o.APIVersion, schema.Describe(problems)[0], apiextensionsv1.SchemeGroupVersion)
 	}
 	def.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind(crdKind))
 	data, err := json.Marshal(&def)

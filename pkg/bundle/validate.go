@@ -6,27 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/schema/crd"
 )
 
-// An error of Validate stays readable within these bounds.
-const (
-	maxErrors        = 10
-	maxErrorsPerCRD  = 5
-	maxValueLength   = 80
-	maxMessageLength = 600
-)
+// maxErrors keeps an error of Validate readable.
+const maxErrors = 10
 
 // Validate reports what would keep a cluster from accepting b: unknown fields,
 // whatever the API server's own validation refuses in a new CRD, and names that
@@ -61,66 +52,13 @@ func (c CRD) validate(ctx context.Context) []error {
 	if err := o.Decode(&crd); err != nil {
 		return []error{err}
 	}
-	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&crd)
-	var internal apiextensions.CustomResourceDefinition
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&crd, &internal, nil); err != nil {
+	switch problems, err := schema.Refusals(ctx, &crd, nil); {
+	case err != nil:
 		return []error{o.Errorf("%w", err)}
+	case len(problems) > 0:
+		return []error{o.Errorf("the API server would refuse it:\n  %s", strings.Join(problems, "\n  "))}
 	}
-	strategy := customresourcedefinition.NewStrategy(runtime.NewScheme())
-	strategy.PrepareForCreate(ctx, &internal)
-	problems := describe(strategy.Validate(ctx, &internal))
-	if len(problems) == 0 {
-		return nil
-	}
-	if len(problems) > maxErrorsPerCRD {
-		problems = append(problems[:maxErrorsPerCRD], fmt.Sprintf("and %d more", len(problems)-maxErrorsPerCRD))
-	}
-	return []error{o.Errorf("the API server would refuse it:\n  %s", strings.Join(problems, "\n  "))}
-}
-
-// v1Paths undoes the server's habit of naming fields as its internal type does.
-var v1Paths = strings.NewReplacer(
-	"spec.validation.", "spec.versions[*].schema.",
-	"spec.subresources", "spec.versions[*].subresources",
-	"spec.additionalPrinterColumns", "spec.versions[*].additionalPrinterColumns",
-	"spec.selectableFields", "spec.versions[*].selectableFields",
-	"spec.conversion.webhookClientConfig", "spec.conversion.webhook.clientConfig",
-	"spec.conversion.conversionReviewVersions", "spec.conversion.webhook.conversionReviewVersions",
-)
-
-// describe words the server's errors in one short line each, sorted. It leaves
-// out values that are not scalars, since those can be whole schemas.
-func describe(problems field.ErrorList) []string {
-	lines := make([]string, len(problems))
-	for i, problem := range problems {
-		short := *problem
-		short.Field = v1Paths.Replace(short.Field)
-		switch value := short.BadValue.(type) {
-		case string:
-			short.BadValue = shorten(value, maxValueLength)
-		case bool, int, int32, int64, float64:
-		default:
-			short.BadValue = field.OmitValueType{}
-		}
-		// CEL's errors go on to draw the expression with a caret below it.
-		short.Detail, _, _ = strings.Cut(short.Detail, "\n | ")
-		lines[i] = shorten(short.Error(), maxMessageLength)
-	}
-	slices.Sort(lines)
-	return slices.Compact(lines)
-}
-
-// shorten returns s as one printable line, without its middle if it is too long.
-func shorten(s string, most int) string {
-	if len(s) > most {
-		s = strings.ToValidUTF8(s[:most/2]+"..."+s[len(s)-most/2:], "")
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, s)
+	return nil
 }
 
 // nameClashes finds names that two CRDs of a group both claim. The server
@@ -137,7 +75,7 @@ func nameClashes(crds []CRD) []error {
 			if owner, taken := owners[key]; taken && owner.Name != c.Name {
 				role, name, _ := strings.Cut(claimed, " ")
 				errs = append(errs, c.object().Errorf("the %s %q is already taken by %s (%s): a cluster would serve only one of them",
-					role, shorten(name, maxValueLength), owner.Name, owner.origin))
+					role, schema.Shorten(name, schema.MaxValueLength), owner.Name, owner.origin))
 				break
 			}
 			owners[key] = c

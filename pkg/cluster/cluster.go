@@ -15,13 +15,12 @@ import (
 	"io"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/crdpm/crdpm/internal/engine/check"
 	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/declared"
-	"github.com/crdpm/crdpm/internal/engine/examine"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/engine/planner"
@@ -140,10 +139,14 @@ func (e *Engine) Disown(ctx context.Context, export string) (*rollout.Disowned, 
 	return e.rollout.Disown(ctx, export)
 }
 
-// Examine returns what writing some CRDs, just as they are, would do to the cluster and its objects. It changes nothing.
-func (e *Engine) Examine(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) ([]v1alpha1.Finding, error) {
-	findings, err := examine.CRDs(ctx, e.reader, crds...)
-	return plan.Told(findings...), err
+// LoadManifests reads what somebody is about to apply, from files, folders, and "-" for stdin.
+func LoadManifests(stdin io.Reader, paths ...string) (*check.Manifests, error) {
+	return check.Load(stdin, paths...)
+}
+
+// Check returns what `kubectl apply` of some manifests would do to the cluster, its objects and its clients. It only reads.
+func (e *Engine) Check(ctx context.Context, manifests *check.Manifests) (*plan.Check, error) {
+	return check.Run(ctx, e.clients, manifests)
 }
 
 // Status tells what is installed of the named exports, or of all, and whom that satisfies. It reads no source.

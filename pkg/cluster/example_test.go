@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -37,7 +36,7 @@ func ExampleEngine_Sync() {
 }
 
 // This asks what applying some manifests would do to a cluster's objects, and changes nothing.
-func ExampleEngine_Examine() {
+func ExampleEngine_Check() {
 	config, err := clientcmd.BuildConfigFromFlags("", clientcmd.RecommendedHomeFile)
 	if err != nil {
 		log.Fatal(err)
@@ -46,15 +45,15 @@ func ExampleEngine_Examine() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	manifests, err := bundle.Load(nil, "crds/widgets.yaml")
+	manifests, err := cluster.LoadManifests(nil, "crds")
 	if err != nil {
 		log.Fatal(err)
 	}
-	findings, err := engine.Examine(context.Background(), manifests.CRDs[0].CustomResourceDefinition)
+	result, err := engine.Check(context.Background(), manifests)
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, finding := range findings {
+	for _, finding := range result.Findings {
 		fmt.Println(finding.Type, finding.Path, finding.Objects)
 	}
 }

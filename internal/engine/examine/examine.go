@@ -9,16 +9,12 @@ import (
 	"strings"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/scan"
-	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
 
@@ -80,31 +76,27 @@ type Examiner struct {
 	verdicts sync.Map
 }
 
-// CRDs returns what writing some CRDs just as they are would do to a cluster.
-func CRDs(ctx context.Context, reader kube.Reader, defs ...*live.Definition) (findings []plan.Finding, _ error) {
-	server, err := reader.Version(ctx)
-	if err != nil {
-		return nil, err
+// AsTheyAre returns what some steps would do to the cluster if something else took them, each whether or not
+// another is refused. That is one with no fence and no migration. It makes no dry run, and leaves clients to its caller.
+func (e *Examiner) AsTheyAre(ctx context.Context, steps []plan.Step) ([]plan.Finding, error) {
+	after := maps.Clone(e.Live)
+	for _, s := range steps {
+		after[s.CRD] = s.Target
 	}
-	e := &Examiner{Cluster: reader, Ratcheting: scan.RatchetingOf(server)}
-	if e.Live, err = reader.CRDs(ctx, func(name, _ string) bool {
-		return slices.ContainsFunc(defs, func(def *live.Definition) bool { return def.Spec.Group == crd.Group(name) })
-	}); err != nil {
-		return nil, err
-	}
-	e.Clients = &clients.Look{Finder: &clients.Finder{Cluster: reader}, Live: e.Live}
-	var hop []*Case
-	for _, def := range defs {
-		def = &live.Definition{TypeMeta: def.TypeMeta, Spec: *def.Spec.DeepCopy(),
-			ObjectMeta: metav1.ObjectMeta{Name: def.Name, Labels: def.Labels, Annotations: def.Annotations}}
-		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&def.Spec)
-		s := plan.Step{CRD: def.Name, Action: plan.Create, Before: e.Live[def.Name], Target: live.New(def, live.Marks{})}
-		if s.Before != nil {
-			s.Action = plan.Update
+	size := func(s plan.Step) int { return s.Target.Spec.Size() }
+	found, err := parallel.LargestFirst(ctx, kube.CRDsAtOnce, steps, size, func(ctx context.Context, s plan.Step) ([]plan.Finding, error) {
+		c := &Case{Examiner: e, Step: s, Own: s, Before: e.Live, After: after}
+		if s.DropsWebhook() { // Nobody rewrites the objects while it is still there.
+			c.Step.Before = s.Before.WithoutWebhook()
 		}
-		hop = append(hop, &Case{Step: s, Own: s})
-	}
-	return e.Hop(ctx, hop, e.Live)
+		for _, checks := range [][]check{onPaper, {checkValid}, byReading} {
+			if err := c.run(ctx, checks); err != nil || slices.ContainsFunc(c.Findings, plan.Finding.StopsWrite) {
+				return c.Findings, err
+			}
+		}
+		return c.Findings, nil
+	})
+	return plan.Only(slices.Concat(found...), func(f plan.Finding) bool { return f.Type != v1alpha1.FindingStatusPaused }), err
 }
 
 // Hop checks the steps that are taken together, given the cluster before them. It leaves each case its verdict.

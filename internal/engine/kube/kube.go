@@ -41,6 +41,7 @@ type Reader interface {
 	Declared(context.Context) ([]v1alpha1.CrdExtension, []v1alpha1.APIRequirement, error)
 	NamespaceLabels(context.Context) (map[string]map[string]string, error)
 
+	Object(ctx context.Context, c Collection, obj *Object) (*Object, error)
 	EachPage(ctx context.Context, c Collection, visit func(*Page) error) error
 	EachMetadata(ctx context.Context, c Collection, visit func(*Object) error) error
 	Scan(ctx context.Context, c Collection, s *scan.Scan, visit func(schema.Object, []scan.Hit) error) (*scan.Tally, error)
@@ -80,7 +81,6 @@ type Writer interface {
 	SetHeartbeat(ctx context.Context, bridge *live.CRD, value string) error
 	Unmark(ctx context.Context, name string) error
 
-	Object(ctx context.Context, c Collection, obj *Object) (*Object, error)
 	PatchObject(ctx context.Context, c Collection, obj *Object, patch ObjectPatch) (*Object, error)
 
 	ApplyPolicy(context.Context, policy.Object) error

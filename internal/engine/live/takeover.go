@@ -97,7 +97,12 @@ func Stamp(of *metav1.ObjectMeta) digest.Digest {
 	return digest.FromBytes(stamp)
 }
 
+// ownsOfSpec reports whether an entry has a field of the spec, or any part of it.
 func ownsOfSpec(entry *metav1.ManagedFieldsEntry, field string) bool {
 	fields, err := fieldsOf(entry)
-	return err == nil && fields.Has(managed.MakePathOrDie("spec", field))
+	if err != nil {
+		return false
+	}
+	path := managed.MakePathOrDie("spec", field)
+	return fields.Has(path) || !fields.WithPrefix(path[0]).WithPrefix(path[1]).Empty()
 }

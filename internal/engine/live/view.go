@@ -39,7 +39,8 @@ func Names(crds []*CRD) []string {
 // given the cluster before and after its hop. The API server would store that CRD,
 // and then not serve it by that name.
 func NameConflict(asking *CRD, before, after View) (name, holder string) {
-	if name, holder = after.takenName(asking); holder != "" {
+	// Of two that want a name, the one that has it keeps it.
+	if name, holder = after.takenName(asking); holder != "" && !slices.Contains(before[asking.Name].heldNames(), name) {
 		return name, holder
 	}
 	// A name can pass from one CRD to another, unless that one waits for a name itself.
@@ -51,14 +52,21 @@ func NameConflict(asking *CRD, before, after View) (name, holder string) {
 	return "", ""
 }
 
+// heldNames takes nil for a CRD that has none.
+func (c *CRD) heldNames() []string {
+	switch {
+	case c == nil:
+		return nil
+	case c.Planned():
+		return crd.Claims(&c.Spec.Names)
+	}
+	return crd.Claims(&c.Status.AcceptedNames)
+}
+
 func (v View) takenName(asking *CRD) (name, holder string) {
 	wanted := crd.Claims(&asking.Spec.Names)
 	for _, other := range v.Where(func(c *CRD) bool { return c.Name != asking.Name && c.Spec.Group == asking.Spec.Group }) {
-		held := &other.Status.AcceptedNames
-		if other.Planned() {
-			held = &other.Spec.Names
-		}
-		for _, name := range crd.Claims(held) {
+		for _, name := range other.heldNames() {
 			if slices.Contains(wanted, name) {
 				return name, other.Name
 			}

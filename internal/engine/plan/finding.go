@@ -121,3 +121,8 @@ type faultError struct {
 func (e *faultError) Unwrap() error { return e.error }
 
 func (e *faultError) Culprit() string { return e.export }
+
+// StopsWrite reports whether the CRD would stay as it is, whoever tried to write it.
+func (f Finding) StopsWrite() bool {
+	return f.Type == v1alpha1.FindingRefused || f.Type == v1alpha1.FindingTooLarge
+}

@@ -130,6 +130,8 @@ func (in *Inspection) Findings(tally *scan.Tally) (findings []Finding) {
 			}
 		case in.accepts(found.Hit):
 			f.Accepted, advice = true, "That is accepted, and they are backed up first."
+		case harms[f.Type].loss && f.Export == "": // There is no CrdExtension to accept it in.
+			f.Blocking, advice = true, "Edit them first."
 		case harms[f.Type].loss:
 			f.Blocking, f.Remedy, f.Accept = true, "edit those objects", fmt.Sprintf("{crd: %s, path: %q, version: %s}", f.CRD, f.Path, f.Version)
 			advice = fmt.Sprintf("Edit them, or %s.", acceptAdvice(f.Accept))

@@ -30,3 +30,17 @@ func (c *Cluster) As(tb testing.TB, namespace, account string) *Cluster {
 	}
 	return &as
 }
+
+// Reader returns the cluster as somebody sees it who may get and list everything, and do nothing else.
+func (c *Cluster) Reader(tb testing.TB) *Cluster {
+	tb.Helper()
+	c.ApplyManifest(tb, `---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: reader}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+  rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}, {nonResourceURLs: [/metrics], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
+  roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: ServiceAccount, namespace: default, name: reader}]}`)
+	return c.As(tb, "default", "reader")
+}

@@ -47,6 +47,16 @@ const (
 	FindingUnmanaged FindingType = "Unmanaged"
 )
 
+// The findings of `crdpm check` alone. Each of them blocks.
+const (
+	// FindingDowngrade means that a manifest is of an earlier release than the cluster's CRD.
+	FindingDowngrade FindingType = "Downgrade"
+	// FindingRequirementBroken means that an APIRequirement which holds now would not.
+	FindingRequirementBroken FindingType = "RequirementBroken"
+	// FindingRejected means that a custom object among the manifests would be refused, or lose a field.
+	FindingRejected FindingType = "Rejected"
+)
+
 // FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.
 const FindingAdopted FindingType = "Adopted"
 
