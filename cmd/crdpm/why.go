@@ -101,6 +101,10 @@ const (
 	cellWidth  = 3
 )
 
+// legend explains each mark of the grid.
+const legend = `Each column is a release, with its version read downward: * is a pre-release, and ^ is selected.
+In a row, . allows the release, x rules it out, and o would, but that row cannot be satisfied.`
+
 func tellExplanation(p *page, e explanation) {
 	switch {
 	case !e.Selected.IsZero():
@@ -129,7 +133,7 @@ func tellExplanation(p *page, e explanation) {
 			tellGrid(p, e.Account, some)
 		}
 	}
-	p.paragraph("x rules the release out    o would, but is itself left out    ^ selected    * pre-release")
+	p.paragraph(legend)
 	tellClients(p, e.Clients)
 	for _, note := range notesOnClients(e.Clients) {
 		p.paragraph(wrapLines(note))
