@@ -12,8 +12,6 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-const took = "Took %s."
-
 func (a *app) apply() *cobra.Command {
 	var (
 		files []string
@@ -36,7 +34,7 @@ in the order given, and stops at the first failure.`,
 	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", cluster.DefaultBackupDir,
 		"where to save objects before an accepted loss; each of several contexts gets a folder in it")
 	opts.Drain = drainFlag(cmd)
-	output, kube := outputFlag(cmd), newFleetFlags(cmd)
+	output, kube := viewFlags(cmd), newFleetFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(files) == 0 {
@@ -59,7 +57,7 @@ in the order given, and stops at the first failure.`,
 		} else if plan == nil {
 			return err
 		}
-		err = errors.Join(report(a.stdout, *output, plan, tellPlan(took)), err)
+		err = errors.Join(reportAs(a.stdout, *output, plan, tellPlan(pastTense(err))), err)
 		a.noteUnguarded(cmd.Context(), c, plan)
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, "the manifests that would be applied")
-	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	output, kube := viewFlags(cmd), newKubeFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(files) == 0 {
@@ -51,7 +51,7 @@ rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
 		if len(result.CRDs) == 0 {
 			a.note("The manifests hold no CRD. `helm template` leaves out a chart's crds/ folder unless it is given --include-crds.")
 		}
-		if err := report(a.stdout, *output, result, tellCheck); err != nil {
+		if err := reportAs(a.stdout, *output, result, tellCheck); err != nil {
 			return err
 		}
 		if result.OK() {

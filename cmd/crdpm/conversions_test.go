@@ -45,10 +45,10 @@ func policies(t *testing.T, server *testenv.Cluster) (contents, uids string) {
 	return fmt.Sprint(all), fmt.Sprint(ids)
 }
 
-func equal(t *testing.T, what, got, want string) {
+func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s:\n got %s\nwant %s", what, got, want)
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestBackendTLSPolicyArrives(t *testing.T) {
 	server := pool.KubeAPIServer(t)
 	backups := t.TempDir()
 	apply := func(code int, spec string) string {
-		return crdpm(t, code, extension(gatewayAPI, source, "channel: experimental, "+spec), "apply", "-f-", "--drain=0s", "--backup-dir", backups, "--kubeconfig", server.Kubeconfig)
+		return crdpm(t, code, extension(gatewayAPI, source, "channel: experimental, "+spec), "apply", "-f-", "--all", "--drain=0s", "--backup-dir", backups, "--kubeconfig", server.Kubeconfig)
 	}
 	apply(exitYes, "version: v1.0.0")
 	server.MustKubectl(t, oldPolicies, "create", "-f-")
@@ -77,7 +77,8 @@ func TestBackendTLSPolicyArrives(t *testing.T) {
 	equal(t, "after the block", after, before)
 	server.MustKubectl(t, "", "delete", "backendtlspolicy/far")
 
-	contains(t, apply(exitYes, "version: v1.1.0, "+policyRules), ".spec.tls: for objects stored as `v1alpha2`: the field moves to `.spec.validation`")
+	contains(t, apply(exitYes, "version: v1.1.0, "+policyRules), 
+		"for objects stored as `v1alpha2`: the field moves to `.spec.validation`\n", "(v1alpha3) .spec.tls\n")
 	after, uidsAfter := policies(t, server)
 	equal(t, "the policies", after, newPolicies)
 	equal(t, "their uids", uidsAfter, uids)

@@ -21,7 +21,6 @@ type comparison struct {
 func (a *app) diff() *cobra.Command {
 	var (
 		channel = release.Standard
-		all     bool
 		files   []string
 	)
 	cmd := &cobra.Command{
@@ -39,9 +38,8 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 		Args: arguments("OLD", "NEW"),
 	}
 	channelFlag(cmd, &channel, "the channel of a reference or an APIExport")
-	cmd.Flags().BoolVar(&all, "all", false, "list the safe changes too, rather than count them")
 	filesFlag(cmd, &files, "a CrdExtension whose conversions apply")
-	output := outputFlag(cmd, formatMarkdown)
+	output := viewFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "-" && args[1] == "-" || slices.Contains(args, "-") && slices.Contains(files, "-") {
@@ -61,11 +59,7 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 		if err != nil {
 			return err
 		}
-		tell := tellComparison
-		if *output == formatMarkdown {
-			tell = tellMarkdown
-		}
-		if err := report(a.stdout, *output, comparison{changes}, func(p *page, c comparison) { tell(p, c.Changes, all) }); err != nil {
+		if err := reportAs(a.stdout, *output, comparison{changes}, tellComparison); err != nil {
 			return err
 		}
 		return answer(len(diff.Only(diff.Breaking, changes)) == 0)
@@ -98,4 +92,24 @@ func (a *app) compare(ctx context.Context, names []string, channel release.Chann
 		return changes, err
 	}
 	return diff.CompareConverted(old.CRDs, now.CRDs, conversions), nil
+}
+
+func tellComparison(p *page, c comparison) {
+	const room = 14 // With the rest, that fills a terminal of 24 lines.
+	switch counts := countChanges(c.Changes); {
+	case len(c.Changes) == 0:
+		p.verdict(green, "No changes.")
+	case len(diff.Only(diff.Breaking, c.Changes)) > 0:
+		p.verdict(red, "Not compatible: "+counts+".")
+		p.line("To go on, undo what breaks, start a new major version, or publish with `--allow-breaking`.")
+		p.line("`crdpm check` says whether a cluster is affected.")
+	case len(diff.Only(diff.Risky, c.Changes)) > 0:
+		p.verdict(yellow, "Compatible, with risks: "+counts+".")
+	default:
+		p.verdict(green, "Compatible: "+counts+".")
+	}
+	if len(c.Changes) > 0 {
+		p.gap()
+		tellChanges(p, c.Changes, p.room(room))
+	}
 }

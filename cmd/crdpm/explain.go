@@ -112,11 +112,10 @@ func tellFields(p *page, indent string, parent *explain.Field, recursive bool) {
 		if i > 0 && !recursive {
 			p.gap()
 		}
-		p.styled(bold, indent+f.Name)
 		if news := f.News(parent); news != "" {
-			p.line("%s  [%s]", typeAndNeed(f), news)
+			p.entry(indent+f.Name, typeAndNeed(f)+"  ["+news+"]")
 		} else {
-			p.line("%s", typeAndNeed(f))
+			p.entry(indent+f.Name, typeAndNeed(f))
 		}
 		if recursive {
 			tellFields(p, indent+"  ", f, true)

@@ -109,7 +109,7 @@ func TestFleet(t *testing.T) {
 
 	t.Log("Contexts are repeated or joined by commas, and stdin is read once.")
 	out, _ := run(exitYes, pin("v1.0.0"), "../Two,eu", "plan", "--context=one")
-	contains(t, out, "== one\n\nteapots: install v1.0.0", "== ../Two,eu\n\nteapots: install v1.0.0")
+	contains(t, out, "OK in each of 2 clusters.\n\n== ../Two,eu and one\nOK. ", "\nteapots: install v1.0.0")
 	run(exitNo, pin("v1.0.0"), both, "plan", "--exit-code")
 	if out, _ = run(exitYes, pin("v1.0.0"), "../Two,eu", "plan", "-ojson"); strings.Contains(out, `"clusters"`) {
 		t.Errorf("one context is told as a fleet:\n%s", out)
@@ -119,7 +119,7 @@ func TestFleet(t *testing.T) {
 	_, errs = run(exitNoAnswer, pin("v1.0.0"), both, "apply", "--cluster=one")
 	contains(t, errs, "do not go with several contexts")
 	out, _ = run(exitNo, pin("v1.0.0")+requirement("name: r", "teapots", "minVersion: v9.0.0"), "one,also-two", "plan")
-	contains(t, out, "default/r cannot", "attic/r cannot")
+	contains(t, out, "Blocked in 2 of 2 clusters.", "default/r cannot", "attic/r cannot")
 
 	t.Log("Nothing is written unless every cluster passes the check.")
 	apply(exitNoAnswer, pin("v1.0.0"), "one,down", fleet.Skipped, fleet.Unchecked)
@@ -135,7 +135,7 @@ func TestFleet(t *testing.T) {
 
 	t.Log("It stops at the first failure.")
 	out, errs = run(exitNoAnswer, pin("v1.1.0"), "one,frozen,also-two", "apply")
-	contains(t, out, "one       done\nfrozen    failed, and may be partly changed\nalso-two  not changed\n")
+	contains(t, out, "== one\nOK. Took ", "Stopped after 1 of 3 clusters.", "one       done\nfrozen    failed, and may be partly changed\nalso-two  not changed\n")
 	contains(t, errs, "crdpm: context frozen: ", "guard is off")
 	installed("v1.1.0|")
 

@@ -74,7 +74,9 @@ func showNamespaceFlag(cmd *cobra.Command) {
 
 func tellInstallation(p *page, done *controller.Installation) {
 	if !done.Kinds.OK() {
-		tellPlan(took)(p, done.Kinds)
+		p.all = true // The command has no --all to point to.
+		p.verdict(verdictOn(done.Kinds, took))
+		tellObstacles(p, done.Kinds)
 		p.paragraph("The controller is left as it is.")
 		return
 	}

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,80 +21,45 @@ const (
 	formatMarkdown format = "markdown"
 )
 
-func outputFlag(cmd *cobra.Command, more ...format) *format {
-	f := formatText
-	cmd.Flags().VarP(choice[format]{&f, append([]format{formatText, formatJSON}, more...)}, "output", "o", "the form of the result")
-	return &f
+func outputFlag(cmd *cobra.Command) *format {
+	f := new(format)
+	formatFlag(cmd, f)
+	return f
 }
 
-// report writes a result as JSON, or as the text that tell makes of it.
+func formatFlag(cmd *cobra.Command, f *format, more ...format) {
+	*f = formatText
+	cmd.Flags().VarP(choice[format]{f, append([]format{formatText, formatJSON}, more...)}, "output", "o", "the form of the result")
+}
+
+// report writes a result as JSON, or as the page that tell makes of it.
 func report[T any](w io.Writer, f format, result T, tell func(*page, T)) error {
-	if f == formatJSON {
+	return reportAs(w, view{format: f}, result, tell)
+}
+
+// A view is how, and how fully, a result that can be long is told.
+type view struct {
+	format format
+	all    bool
+}
+
+func viewFlags(cmd *cobra.Command) *view {
+	v := &view{}
+	formatFlag(cmd, &v.format, formatMarkdown)
+	cmd.Flags().BoolVar(&v.all, "all", false, "list what is otherwise only counted, such as the safe changes")
+	return v
+}
+
+// reportAs is report for a command with [viewFlags].
+func reportAs[T any](w io.Writer, v view, result T, tell func(*page, T)) error {
+	if v.format == formatJSON {
 		return plainjson.Print(w, result)
 	}
-	p := page{colour: wantsColour(w)}
+	p := page{markdown: v.format == formatMarkdown, colour: wantsColour(w), all: v.all}
 	tell(&p, result)
-	_, err := p.buffer.WriteTo(w)
+	p.tellFolded()
+	_, err := io.WriteString(w, p.String())
 	return err
-}
-
-// A page is text for a terminal. Nothing put on it can steer the terminal.
-type page struct {
-	buffer bytes.Buffer
-	colour bool
-}
-
-// A style is the parameter of an ANSI graphics sequence.
-type style string
-
-const (
-	bold   style = "1"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-)
-
-// styled starts a line with words in a style.
-func (p *page) styled(s style, words string) {
-	words = text.Line(words)
-	if p.colour {
-		words = "\x1b[" + string(s) + "m" + words + "\x1b[0m"
-	}
-	p.buffer.WriteString(words)
-}
-
-// line adds one line.
-func (p *page) line(format string, args ...any) {
-	p.buffer.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// gap sets what follows apart from whatever came before.
-func (p *page) gap() {
-	if p.buffer.Len() > 0 {
-		p.buffer.WriteByte('\n')
-	}
-}
-
-// paragraph adds some lines, set apart.
-func (p *page) paragraph(lines string) {
-	p.gap()
-	p.buffer.WriteString(text.Lines(lines) + "\n")
-}
-
-// table adds rows in columns, each after the indent.
-func (p *page) table(indent string, rows [][]string) {
-	var aligned strings.Builder
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(w, text.Line(cell), "\t")
-		}
-		fmt.Fprintln(w)
-	}
-	w.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		p.buffer.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
-	}
 }
 
 // note tells progress or a warning.

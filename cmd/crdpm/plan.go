@@ -9,8 +9,6 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-const toTake = "%s to take."
-
 func (a *app) plan() *cobra.Command {
 	var (
 		files    []string
@@ -27,7 +25,7 @@ nothing, and exits 1 if a requirement cannot be met or an export is held.`,
 	}
 	filesFlag(cmd, &files, objectsHelp)
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 1 if there is anything to do, too")
-	output, kube := outputFlag(cmd), newFleetFlags(cmd)
+	output, kube := viewFlags(cmd), newFleetFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		yes := func(plan *cluster.Plan) bool { return plan.OK() && (!exitCode || !plan.Pending()) }
@@ -46,7 +44,7 @@ nothing, and exits 1 if a requirement cannot be met or an export is held.`,
 		if err != nil {
 			return err
 		}
-		if err := report(a.stdout, *output, plan, tellPlan(toTake)); err != nil {
+		if err := reportAs(a.stdout, *output, plan, tellPlan(toTake)); err != nil {
 			return err
 		}
 		return answer(yes(plan))

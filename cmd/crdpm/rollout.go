@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -21,7 +22,7 @@ func (a *app) check(ctx context.Context, p *fleet.Planned, work func(context.Con
 	a.metered(ctx, work)
 }
 
-func (a *app) planFleet(ctx context.Context, f *fleet.Fleet, output format, yes func(*cluster.Plan) bool) error {
+func (a *app) planFleet(ctx context.Context, f *fleet.Fleet, output view, yes func(*cluster.Plan) bool) error {
 	var v verdict
 	results := f.Plan(ctx, func(ctx context.Context, p *fleet.Planned, work func(context.Context)) {
 		a.check(ctx, p, work)
@@ -30,25 +31,21 @@ func (a *app) planFleet(ctx context.Context, f *fleet.Fleet, output format, yes 
 		}
 		v.add(p.Err(), func() bool { return yes(p.Plan) })
 	})
-	err := report(a.stdout, output, clusters[fleet.Planned]{results}, func(p *page, all clusters[fleet.Planned]) {
-		for _, c := range all.Clusters {
-			tellCluster(p, c, toTake)
-		}
-	})
-	if err != nil {
+	if err := reportAs(a.stdout, output, clusters[fleet.Planned]{results}, tellPlans); err != nil {
 		return err
 	}
 	return v.err()
 }
 
-func (a *app) applyFleet(ctx context.Context, f *fleet.Fleet, output format) error {
+func (a *app) applyFleet(ctx context.Context, f *fleet.Fleet, output view) error {
 	var untold error
 	results := f.Apply(ctx, a.check, func(ctx context.Context, c *fleet.Planned, work func(context.Context)) {
 		a.note("Applying to %s", c.Context)
 		a.metered(ctx, work)
-		if output == formatText {
+		if output.format == formatText {
 			// A rollout can take long, and be killed: what is done is told at once.
-			untold = errors.Join(untold, report(a.stdout, output, *c, func(p *page, c fleet.Planned) { tellCluster(p, c, took); p.gap() }))
+			untold = errors.Join(untold, reportAs(a.stdout, output, *c, tellTurn))
+			fmt.Fprintln(a.stdout)
 		}
 		a.noteUnguarded(ctx, c.Connection, c.Plan)
 	})
@@ -56,38 +53,6 @@ func (a *app) applyFleet(ctx context.Context, f *fleet.Fleet, output format) err
 	for _, c := range results {
 		v.add(c.Err(), func() bool { return c.Outcome == fleet.Done })
 	}
-	v.add(errors.Join(untold, report(a.stdout, output, clusters[fleet.Planned]{results}, tellRollout)), func() bool { return true })
+	v.add(errors.Join(untold, reportAs(a.stdout, output, clusters[fleet.Planned]{results}, tellRollout)), func() bool { return true })
 	return v.err()
-}
-
-func tellCluster(p *page, c fleet.Planned, closing string) {
-	p.gap()
-	p.styled(bold, "== "+c.Context)
-	p.line("")
-	if c.Plan != nil {
-		tellPlan(closing)(p, c.Plan)
-	}
-	if c.Error != "" {
-		p.paragraph(c.Error)
-	}
-}
-
-var outcomes = map[fleet.Outcome]string{
-	fleet.Done:      "done",
-	fleet.Failed:    "failed, and may be partly changed",
-	fleet.Refused:   "not changed: the check says no",
-	fleet.Unchecked: "not changed: it could not be checked",
-	fleet.Skipped:   "not changed",
-}
-
-func tellRollout(p *page, all clusters[fleet.Planned]) {
-	rows := [][]string{{"CONTEXT", "OUTCOME"}}
-	for _, c := range all.Clusters {
-		rows = append(rows, []string{c.Context, outcomes[c.Outcome]})
-		if c.Outcome == fleet.Refused && c.Plan != nil {
-			tellCluster(p, c, "%s not taken.")
-		}
-	}
-	p.gap()
-	p.table("", rows)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -100,23 +101,7 @@ func tellAnswer(p *page, a *plan.Answer) {
 		}
 		p.table("", rows)
 	}
-	tellConflicts(p, a)
-}
-
-func tellConflicts(p *page, a *plan.Answer) {
-	for _, idle := range a.Idle {
-		p.paragraph(idle.Message)
-	}
-	for _, passive := range a.Passive {
-		p.paragraph(passive.Message + ".")
-	}
-	for _, ignored := range a.Ignored {
-		p.paragraph(ignored.Message)
-	}
-	for _, held := range a.Held {
-		p.paragraph(held.Message)
-	}
-	for _, unsatisfied := range a.Unsatisfied {
-		p.paragraph(unsatisfied.Message)
+	for _, message := range slices.Concat(asides(a), conflicts(a)) {
+		p.paragraph(message.words)
 	}
 }

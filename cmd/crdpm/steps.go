@@ -11,149 +11,138 @@ import (
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
+	"github.com/crdpm/crdpm/pkg/diff"
 )
 
-// tellPlan ends with the closing, into which it puts the number of steps.
-func tellPlan(closing string) func(*page, *cluster.Plan) {
-	return func(p *page, planned *cluster.Plan) {
-		// Exports come in the order in which they are first written.
-		firstStep := func(s plan.Selection) int {
-			return slices.IndexFunc(planned.Steps, func(step plan.Step) bool { return step.Export == s.Export })
+// tellSelections has the exports in the order in which they are first written, after those that stay.
+func tellSelections(p *page, planned *cluster.Plan) {
+	written := distinct(planned.Steps, func(s plan.Step) string { return s.Export })
+	byFirstStep := func(a, b plan.Selection) int {
+		return slices.Index(written, a.Export) - slices.Index(written, b.Export)
+	}
+	selections := plan.Only(planned.Selected, func(s plan.Selection) bool { // The message of a passive one says what is installed.
+		return !slices.ContainsFunc(planned.Passive, func(x plan.Passive) bool { return x.Export == s.Export })
+	})
+	for i, selection := range slices.SortedStableFunc(slices.Values(selections), byFirstStep) {
+		export := selection.Export
+		if slices.Contains(written, export) {
+			p.gap()
+			tellHops(p, planned, export)
+		} else {
+			if i == 0 {
+				p.gap()
+			}
+			p.line("%s: %s", export, selection.AsInstalled())
 		}
-		byFirstStep := func(a, b plan.Selection) int { return firstStep(a) - firstStep(b) }
-		for _, selection := range slices.SortedStableFunc(slices.Values(planned.Selected), byFirstStep) {
-			tellSelection(p, planned, selection)
-		}
-		for _, w := range planned.Waiting {
-			tellWaiting(p, planned, w)
-		}
-		for _, report := range planned.FeatureGates {
-			tellGates(p, report.Export, &report.FeatureGatesStatus)
-		}
-		tellBlocks(p, planned)
-		tellConflicts(p, &planned.Answer)
-		p.gap()
-		for _, crd := range planned.Fences {
-			p.line("%s: lift its fence", crd)
-		}
-		for _, crd := range planned.Retreats {
-			p.line("%s: take its conversion back", crd)
-		}
-		for _, location := range planned.Backups {
-			p.line("Backup: %s", location)
-		}
-		switch {
-		case planned.Pending():
-			p.line(closing, text.Count(len(planned.Steps)+len(planned.Policies)+len(planned.Migrations)+len(planned.Fences)+len(planned.Retreats), "step"))
-		case planned.OK():
-			p.line("Nothing to do.")
-		default:
-			p.line("Nothing is changed.")
-		}
+		tellPolicies(p, planned.Policies, export)
+		tellMigrations(p, plan.Only(planned.Migrations, func(m plan.Migration) bool { return m.Export == export }))
+		tellActions(p, plan.Only(planned.Retained, func(r plan.Retained) bool { return r.Export == export }), func(r plan.Retained) action {
+			return action{"retain", r.CRD, ", from " + r.ID.String()}
+		})
 	}
 }
 
-// tellHops tells the steps of one export, and reports whether it has any.
-func tellHops(p *page, planned *cluster.Plan, export string) (moves bool) {
+// An action is a verb, what it is done to, and the words after that.
+type action struct{ verb, name, how string }
+
+// tellActions gives one line to those that differ only in their name.
+func tellActions[T any](p *page, items []T, actionOf func(T) action) {
+	for _, same := range alike(items, func(item T) action { a := actionOf(item); a.name = ""; return a }) {
+		a := actionOf(same[0])
+		p.item(plain, strings.ToLower(a.verb), p.names(distinct(same, func(item T) string { return actionOf(item).name }), 2, "name")+a.how)
+	}
+}
+
+// tellHops tells the steps of one export. A long way is told as one move.
+func tellHops(p *page, planned *cluster.Plan, export string) {
+	const room = 8 // for the changes of all exports, of which the scan has judged the harm
+	hops := plan.Only(planned.Hops(), func(hop []plan.Step) bool { return hop[0].Export == export })
+	stride := 1
+	if len(hops) > 2 && !p.all {
+		stride = len(hops)
+		p.folded.add(stride-1, "hop")
+	}
+	moves := len(distinct(planned.Steps, func(s plan.Step) string { return s.Export })) * len(hops) / stride
 	from := planned.Status.Installed(export)
-	for _, hop := range planned.Hops() {
-		if hop[0].Export != export {
-			continue
-		}
-		switch to := hop[0].ID; {
+	for some := range slices.Chunk(hops, stride) {
+		steps := slices.Concat(some...)
+		switch to := steps[len(steps)-1].ID; {
 		case from.IsZero():
 			p.line("%s: install %s", export, to)
+		case stride > 1:
+			p.line("%s: %s -> %s, in %d hops", export, from, to, stride)
 		case from != to:
 			p.line("%s: %s -> %s", export, from, to)
-		case slices.ContainsFunc(hop, func(s plan.Step) bool { return s.AdoptedFrom != "" }):
+		case slices.ContainsFunc(steps, func(s plan.Step) bool { return s.AdoptedFrom != "" }):
 			p.line("%s: adopt %s", export, to)
 		default:
 			p.line("%s: repair %s", export, to)
 		}
-		for _, step := range hop {
-			tellStep(p, step, planned.Findings)
-		}
-		from, moves = hop[0].ID, true
+		tellSteps(p, steps, planned.Findings, max(room/moves, 2))
+		from = steps[len(steps)-1].ID
 	}
-	return moves
 }
 
-func tellPolicies(p *page, steps []plan.PolicyStep, export string) {
+func tellSteps(p *page, steps []plan.Step, findings []v1alpha1.Finding, room int) {
+	tellActions(p, steps, func(s plan.Step) action {
+		a := action{verb: string(s.Action), name: s.CRD}
+		if len(s.KeptVersions) > 0 {
+			a.how = fmt.Sprintf(" (keeps %s, not served)", strings.Join(s.KeptVersions, ", "))
+		}
+		if s.AdoptedFrom != "" {
+			a.how += ", from " + s.AdoptedFrom
+		}
+		return a
+	})
+	var changes []diff.Change
 	for _, s := range steps {
-		if s.Export == export {
-			p.line("  %-6s  %s %s", strings.ToLower(string(s.Action)), s.Kind, s.Name)
-		}
+		changes = append(changes, s.Changes...)
 	}
+	tellChanges(p, changes, room)
+	tellFences(p, plan.Only(steps, plan.Step.NeedsFence))
+	for i, s := range plan.Only(steps, func(s plan.Step) bool { return s.Conversion != nil }) {
+		tellConversion(p, s.CRD, s.Conversion, i == 0)
+	}
+	tellChecked(p, steps, findings)
 }
 
-func tellWaiting(p *page, planned *cluster.Plan, w plan.Waiting) {
-	p.paragraph("Once it is approved:")
-	tellHops(p, &cluster.Plan{Steps: w.Steps, Findings: w.Findings, Status: planned.Status}, w.Export)
-	tellPolicies(p, w.Policies, w.Export)
-	p.line("%s", w.Message)
-}
-
-func tellSelection(p *page, planned *cluster.Plan, selection plan.Selection) {
-	if slices.ContainsFunc(planned.Passive, func(x plan.Passive) bool { return x.Export == selection.Export }) {
-		return // Its message says what is installed.
-	}
-	p.gap()
-	if !tellHops(p, planned, selection.Export) {
-		p.line("%s: %s", selection.Export, selection.AsInstalled())
-	}
-	tellPolicies(p, planned.Policies, selection.Export)
-	for _, m := range planned.Migrations {
-		if m.Export == selection.Export {
-			tellMigration(p, m)
-		}
-	}
-	for _, r := range planned.Retained {
-		if r.Export == selection.Export {
-			p.line("  retain  %s, from %s", r.CRD, r.ID)
-		}
-	}
-}
-
-func isAbout(f v1alpha1.Finding, step plan.Step) bool {
-	return f.Export == step.Export && f.Version == step.Version.String() && f.Channel == string(step.Channel) && f.CRD == step.CRD
-}
-
-func tellStep(p *page, step plan.Step, findings []v1alpha1.Finding) {
-	kept := ""
-	if len(step.KeptVersions) > 0 {
-		kept = fmt.Sprintf(" (keeps %s, not served)", strings.Join(step.KeptVersions, ", "))
-	}
-	if step.AdoptedFrom != "" {
-		kept += ", from " + step.AdoptedFrom
-	}
-	p.line("  %-6s  %s%s", strings.ToLower(string(step.Action)), step.CRD, kept)
-	tellChangesOfCRD(p, "    ", step.Changes, false)
-	if slices.Contains(step.Fence, ".") {
-		p.line("    fence     every write, since unknown fields stop being kept at the root")
-	} else if len(step.Fence) > 0 {
-		p.line("    fence     %s", text.List(step.Fence, 5))
-	}
-	tellConversion(p, step.Conversion)
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f v1alpha1.Finding) bool { return !isAbout(f, step) })
-	if step.Checked != nil && len(findings) == 0 && step.Conversion == nil {
-		p.line("    checked   %s, and none is affected", text.Count(*step.Checked, "object"))
-	} else if step.Checked != nil {
-		p.line("    checked   %s", text.Count(*step.Checked, "object"))
-	}
-	for _, f := range findings {
-		tellFinding(p, "    ", f)
-	}
-}
-
-// tellConversion shows one object before and after, side by side.
-func tellConversion(p *page, c *plan.Conversion) {
-	const maxLines, maxWidth = 40, 48
-	if c == nil {
+func tellFences(p *page, steps []plan.Step) {
+	if !p.all && len(steps) > 2 {
+		p.folded.add(len(steps), "fence")
+		p.item(plain, "fence", text.Count(len(distinct(steps, func(s plan.Step) string { return s.CRD })), "CRD")+", against writes that would be lost")
 		return
 	}
-	p.line("    convert   %s, by %s", text.Count(c.Objects, "object"), text.Count(len(c.Rules), "rule"))
+	tellActions(p, steps, func(s plan.Step) action {
+		if slices.Contains(s.Fence, ".") {
+			return action{"fence", s.CRD, ": every write, since unknown fields stop being kept at the root"}
+		}
+		return action{"fence", s.CRD, ": " + text.List(s.Fence, 5)}
+	})
+}
+
+// tellChecked counts each object once, though every hop checks it.
+func tellChecked(p *page, steps []plan.Step, findings []v1alpha1.Finding) {
+	objects, result := 0, ", and none is affected"
+	checked := alike(plan.Only(steps, func(s plan.Step) bool { return s.Checked != nil }), func(s plan.Step) string { return s.CRD })
+	for _, same := range checked {
+		objects += *same[0].Checked
+	}
+	if slices.ContainsFunc(steps, func(s plan.Step) bool {
+		return s.Conversion != nil || slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return isAbout(f, s) })
+	}) {
+		result = ""
+	}
+	if len(checked) > 0 {
+		p.item(plain, "checked", text.Count(objects, "object")+" of "+text.Count(len(checked), "CRD")+result)
+	}
+}
+
+// tellConversion shows one object before and after, side by side, if it is to be the example.
+func tellConversion(p *page, crd string, c *plan.Conversion, example bool) {
+	const maxWidth = 48
+	p.item(plain, "convert", fmt.Sprintf("%s of %s, by %s", text.Count(c.Objects, "object"), crd, text.Count(len(c.Rules), "rule")))
 	if c.RefusesWrites {
-		p.line("    refuse    every write of these objects until that ends; reads go on")
+		p.item(plain, "refuse", "every write of these objects until that ends; reads go on")
 	}
 	if c.Before == nil {
 		return
@@ -161,71 +150,40 @@ func tellConversion(p *page, c *plan.Conversion) {
 	rows := [][]string{{"before", "after"}}
 	for column, object := range []map[string]any{c.Before, c.After} {
 		data, _ := yaml.Marshal(object) // It came from JSON.
-		lines := strings.Split(strings.TrimSpace(string(data)), "\n")
-		if len(lines) > maxLines {
-			lines = append(lines[:maxLines], "… (-o json has all)")
-		}
-		for i, line := range lines {
+		for i, line := range strings.Split(strings.TrimSpace(string(data)), "\n") {
 			if i+1 == len(rows) {
 				rows = append(rows, []string{"", ""})
 			}
 			rows[i+1][column] = text.Clip(line, maxWidth)
 		}
 	}
-	p.table("      ", rows)
+	most := 0
+	if example {
+		most = 20
+	}
+	p.table("            ", few(p, rows, most, "example line"))
 }
 
-func tellFinding(p *page, indent string, f v1alpha1.Finding) {
-	switch {
-	case f.Blocking:
-		p.styled(red, indent+"blocks  ")
-	case f.Accepted:
-		p.styled(yellow, indent+"accepted")
-	default:
-		p.styled(yellow, indent+"warning ")
-	}
-	p.line("  %s: %s", f.Type, f.Message)
+func tellPolicies(p *page, steps []plan.PolicyStep, export string) {
+	tellActions(p, plan.Only(steps, func(s plan.PolicyStep) bool { return s.Export == export }), func(s plan.PolicyStep) action {
+		return action{verb: string(s.Action), name: s.Kind + " " + s.Name}
+	})
 }
 
-func tellMigration(p *page, m plan.Migration) {
-	what := fmt.Sprintf("objects from %s to %s", strings.Join(m.From, ", "), m.To)
-	if len(m.From) == 0 {
-		what = "managedFields that name retired versions or fields"
-	}
-	if m.Done {
-		what += fmt.Sprintf(" (%d rewritten)", m.Objects)
-	}
-	p.line("  migrate %s: %s", m.CRD, what)
-	if m.Backup != "" {
-		p.line("    backup    %s", m.Backup)
-	}
-	if m.Message != "" {
-		p.styled(red, "    stuck   ")
-		p.line("  %s", m.Message)
-	}
-}
-
-// tellBlocks says why candidates were struck out.
-func tellBlocks(p *page, planned *cluster.Plan) {
-	heading := ""
-	for _, f := range planned.Findings {
-		if slices.ContainsFunc(planned.Steps, func(step plan.Step) bool { return isAbout(f, step) }) {
-			continue
+func tellMigrations(p *page, migrations []plan.Migration) {
+	rewritten := 0
+	tellActions(p, migrations, func(m plan.Migration) action {
+		if len(m.From) == 0 {
+			return action{"migrate", m.CRD, ": managedFields that name retired versions or fields"}
 		}
-		candidate := f.Export
-		if f.Version != "" {
-			candidate += fmt.Sprintf(" %s (%s)", f.Version, f.Channel)
+		return action{"migrate", m.CRD, fmt.Sprintf(": objects from %s to %s", strings.Join(m.From, ", "), m.To)}
+	})
+	for _, m := range migrations {
+		if rewritten += m.Objects; m.Backup != "" {
+			p.item(plain, "backup", m.Backup)
 		}
-		if slices.ContainsFunc(planned.Findings, func(other v1alpha1.Finding) bool {
-			return other.Blocking && other.Export == f.Export && other.Version == f.Version && other.Channel == f.Channel
-		}) {
-			candidate += " is blocked"
-		}
-		candidate += ":"
-		if candidate != heading {
-			heading = candidate
-			p.paragraph(heading)
-		}
-		tellFinding(p, "  ", f)
+	}
+	if slices.ContainsFunc(migrations, func(m plan.Migration) bool { return m.Done }) {
+		p.item(plain, "rewrote", text.Count(rewritten, "object"))
 	}
 }

@@ -124,8 +124,7 @@ func (a *app) warnOf(warnings []validate.Problem) {
 
 func tellValidation(p *page, r *validate.Report) {
 	for _, problem := range r.Errors {
-		p.styled(bold, describeProblem(problem))
-		p.line(": %s: %s", problem.Path, problem.Reason)
+		p.entry(describeProblem(problem), fmt.Sprintf(": %s: %s", problem.Path, problem.Reason))
 	}
 	p.gap()
 	summary := fmt.Sprintf("%d valid, %d invalid", r.Valid, r.Invalid)
