@@ -54,7 +54,7 @@ func tellClusters(p *page, all []fleet.Planned, tenseOf func(fleet.Planned) tens
 // tellAlike tells once what is the same for several clusters.
 func tellAlike(p *page, all []fleet.Planned, suffix string, tell func(*page, fleet.Planned)) {
 	draft := func(c fleet.Planned) string {
-		scratch := page{all: p.all}
+		scratch := page{all: true} // What is folded has to be the same too.
 		tell(&scratch, c)
 		return scratch.String()
 	}

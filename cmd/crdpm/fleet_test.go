@@ -109,7 +109,7 @@ func TestFleet(t *testing.T) {
 
 	t.Log("Contexts are repeated or joined by commas, and stdin is read once.")
 	out, _ := run(exitYes, pin("v1.0.0"), "../Two,eu", "plan", "--context=one")
-	contains(t, out, "OK in each of 2 clusters.\n\n== ../Two,eu and one\nOK. ", "\nteapots: install v1.0.0")
+	contains(t, out, "OK in each of 2 clusters.\n\n== one and ../Two,eu\nOK. ", "\nteapots: install v1.0.0")
 	run(exitNo, pin("v1.0.0"), both, "plan", "--exit-code")
 	if out, _ = run(exitYes, pin("v1.0.0"), "../Two,eu", "plan", "-ojson"); strings.Contains(out, `"clusters"`) {
 		t.Errorf("one context is told as a fleet:\n%s", out)
