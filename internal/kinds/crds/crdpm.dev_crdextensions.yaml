@@ -260,6 +260,25 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              crds:
+                description: CRDs narrows each release to some of its CRDs, for a
+                  source that also bundles another's API.
+                properties:
+                  exclude:
+                    description: Exclude drops those that match.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 256
+                    type: array
+                  include:
+                    description: Include, if set, keeps only the CRDs that match.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
               featureGates:
                 additionalProperties:
                   type: boolean
@@ -267,6 +286,43 @@ spec:
                   FeatureGates open and close parts of the experimental channel, by name. An
                   admission policy denies new uses of those that are false. The others are open.
                 maxProperties: 256
+                type: object
+              git:
+                description: Git is for a source that is a Git repository.
+                properties:
+                  experimental:
+                    description: Experimental is the same for the experimental channel,
+                      which a tag may lack.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 32
+                    type: array
+                  secretRef:
+                    description: SecretRef names a Secret with username and password,
+                      or for SSH with identity and known_hosts. It may also have ca.crt.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  standard:
+                    description: Standard lists folders or files. At each tag, the
+                      first that holds CRDs is the standard channel.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 32
+                    type: array
+                  tagPrefix:
+                    description: TagPrefix is what tags have before the version, such
+                      as "client/".
+                    maxLength: 128
+                    type: string
                 type: object
               groups:
                 description: Groups are the API groups that the export may ship. Unset,
@@ -282,6 +338,38 @@ spec:
                 description: Guard has the cluster deny deleting the CRDs, and changing
                   them other than through crdpm.
                 type: boolean
+              helm:
+                description: Helm is for a source that is a chart, and for a path
+                  of a Git repository that holds one.
+                properties:
+                  namespace:
+                    description: Namespace is what they see as its namespace. Unset,
+                      it is default.
+                    maxLength: 63
+                    type: string
+                  releaseName:
+                    description: ReleaseName is what the templates see as the release's
+                      name. Unset, it is the chart's name.
+                    maxLength: 53
+                    type: string
+                  secretRef:
+                    description: |-
+                      SecretRef names a Secret with username and password, or for a registry one of the type
+                      kubernetes.io/dockerconfigjson. It may also have ca.crt.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  values:
+                    description: Values override the chart's own.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               ignoreRequirements:
                 description: IgnoreRequirements are only judged too. Each is a namespace/name.
                 items:
@@ -340,6 +428,53 @@ spec:
                     - name
                     type: object
                 type: object
+              releases:
+                description: Releases is what the owner knows of the releases. It
+                  is no part of their digests.
+                properties:
+                  needs:
+                    description: Needs says which Kubernetes the releases need. The
+                      first entry that fits a release counts.
+                    items:
+                      description: KubernetesNeed is the Kubernetes that some releases
+                        need.
+                      properties:
+                        channel:
+                          description: Channel narrows the entry to one channel.
+                          enum:
+                          - standard
+                          - experimental
+                          maxLength: 16
+                          type: string
+                        kubernetes:
+                          description: Kubernetes is a constraint on the server's
+                            version.
+                          maxLength: 256
+                          type: string
+                        version:
+                          description: Version is a constraint on the releases.
+                          maxLength: 256
+                          type: string
+                      required:
+                      - kubernetes
+                      - version
+                      type: object
+                    maxItems: 64
+                    type: array
+                  skip:
+                    description: Skip lists constraints, such as "<1.0.0". A version
+                      that meets any of them is passed over.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 256
+                    type: array
+                  versionAnnotation:
+                    description: VersionAnnotation is the annotation in which the
+                      project's CRDs note their release.
+                    maxLength: 317
+                    type: string
+                type: object
               requirementNamespaceSelector:
                 description: |-
                   RequirementNamespaceSelector picks the namespaces whose requirements steer
@@ -387,8 +522,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               source:
-                description: Source is the repository that holds the releases, as
-                  oci://host/repo.
+                description: |-
+                  Source is where the releases come from: oci://HOST/REPOSITORY with releases or with a chart,
+                  the URL of a Git repository, or a chart of a chart repository as helm+https://HOST/PATH/CHART.
                 maxLength: 1024
                 minLength: 1
                 type: string

@@ -29,10 +29,13 @@ type CrdExtension struct {
 
 // CrdExtensionSpec is what the cluster's owner decides about an export.
 type CrdExtensionSpec struct {
-	// Source is the repository that holds the releases, as oci://host/repo.
+	// Source is where the releases come from: oci://HOST/REPOSITORY with releases or with a chart,
+	// the URL of a Git repository, or a chart of a chart repository as helm+https://HOST/PATH/CHART.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Source string `json:"source"`
+
+	SourceTerms `json:",inline"`
 
 	// Channel is the channel to install. With auto, the experimental one is
 	// chosen only where a requirement needs it, and is then never left.
