@@ -60,7 +60,7 @@ func (o *outcome) extensionVerdict(export string) verdict {
 func (o *outcome) passiveVerdict(passive *plan.Passive) verdict {
 	switch installed := o.installed(passive.Export); {
 	case installed == nil || len(installed.CRDs) == 0:
-		return verdict{reasonNotInstalled, passive.Message}
+		return verdict{reasonNotInstalled, passive.Message + ".\nTo resolve it, install its CRDs, or set `mode: Manage` and `suspend: false`."}
 	case passive.Suspended:
 		return verdict{reasonSuspended, passive.Message}
 	default:

@@ -19,6 +19,13 @@ const (
 	priceOfTheImpossible price = 1 << 40
 )
 
+// For a held export, these outweigh all others: first comes whatever gets the owner the version that was asked for.
+const (
+	priceOfAnotherVersion price = 1 << (30 + iota)
+	priceOfNoUpgrade
+	priceOfLastResort
+)
+
 // pricesOf returns, for each option, what it takes to relax the causes that it fails.
 func (v *variable) pricesOf(causes []clause, surcharge price) []price {
 	prices := make([]price, len(v.options))

@@ -23,14 +23,18 @@ func (e *explainer) wayOut(d *dispute, causes []clause) *wayOut {
 	}
 	var offers []offer
 	for _, v := range involved {
-		offers = append(offers, e.offers(d, v)...)
+		if v == d.on && d.left == nil {
+			offers = append(offers, v.settling(e.offers(d, v))...)
+		} else {
+			offers = append(offers, e.offers(d, v)...)
+		}
 	}
 
 	// The cheapest nearly always does, so they are not sorted.
 	for tried := 0; len(offers) > 0; {
 		o := slices.MinFunc(offers, func(a, b offer) int { return cmp.Compare(a.price, b.price) })
 		offers = slices.DeleteFunc(offers, func(other offer) bool { return other == o })
-		if tried >= maxWaysTried && o.concernsOthers {
+		if tried >= maxWaysTried && o.concernsOthers && !o.noUpgrade {
 			continue
 		}
 		way := e.realize(d, o)
@@ -59,6 +63,8 @@ type offer struct {
 	price price
 	// concernsOthers is unset where only the requirement that is left out has to change.
 	concernsOthers bool
+	// noUpgrade is set where the owner asked for another version, and would keep the installed one.
+	noUpgrade bool
 }
 
 // around returns what is open once the dispute is settled, with v free to take any candidate.
@@ -119,7 +125,7 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 		others := e.prices[v][option]
 		if total := others + own[option]; open[v.index].has(option) && (option != stay || v.installed != nil) && 0 < total &&
 			total < priceOfTheImpossible {
-			offers = append(offers, offer{target{v, option}, total, others > 0 || v.held && option != stay})
+			offers = append(offers, offer{target: target{v, option}, price: total, concernsOthers: others > 0 || v.held && option != stay})
 		}
 	}
 	return offers
@@ -128,7 +134,7 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 // realize spells out the changes of an offer.
 func (e *explainer) realize(d *dispute, o offer) *wayOut {
 	v := o.on
-	way := &wayOut{Export: v.export.Name, Target: v.id(o.option)}
+	way := &wayOut{Export: v.export.Name, Target: v.id(o.option), NoUpgrade: o.noUpgrade}
 	if o.concernsOthers {
 		if _, known := e.changes[o.target]; !known {
 			e.changes[o.target] = v.changesFor(o.option, e.standingOn(v))

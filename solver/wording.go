@@ -217,7 +217,8 @@ func (w wording) wayOut(c *Conflict) string {
 		for _, change := range c.wayOut.Changes {
 			changes = append(changes, w.change(&change, c.wayOut.Target))
 		}
-		ways = append(ways, strings.Join(slices.Compact(changes), ", and "))
+		ways = append(ways, strings.Join(slices.Compact(changes), ", and ")+
+			when(c.wayOut.NoUpgrade, ". That gives up the upgrade, and is all that is left: no other version or setting is likely to work"))
 	}
 	if i := slices.IndexFunc(c.causes, func(e evidence) bool { return e.Kind == isHeld }); ways == nil && i >= 0 {
 		ways = append(ways, "first resolve what holds "+c.causes[i].Export)

@@ -56,7 +56,7 @@ func keepsToGroups(w *world) {
 	spec := "adopt: true, upgradePolicy: Latest, groups: [" + w.group + "]"
 	want(w, "findings", findingsOf(w.apply(spec)), "[NotAllowed]")
 	w.wantAt("v1.0.0", "Widget")
-	w.wantText(w.apply(spec, "minVersion: v1.1.0").Unsatisfied[0].Message, "add other."+w.group+" to spec.groups")
+	w.wantText(w.apply(spec, "minVersion: v1.1.0").Unsatisfied[0].Message, "`groups: ["+w.group+", other."+w.group+"]`")
 
 	solved := must(cluster.Solve(w.Context(), new(registry.Client), w.objects(spec), cluster.Assumptions{}))
 	want(w, "without a cluster", solved.Selected[0].Version, "v1.0.0")

@@ -29,13 +29,25 @@ type helmRelease struct {
 
 func (r helmRelease) String() string { return r.namespace + "/" + r.name }
 
+func releaseOf(obj metav1.Object) (_ helmRelease, ok bool) {
+	marks := obj.GetAnnotations()
+	r := helmRelease{marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"], obj.GetLabels()["helm.toolkit.fluxcd.io/namespace"]}
+	return r, r.namespace != "" && r.name != ""
+}
+
+func (f *Finder) manifestOf(ctx context.Context, r helmRelease) (text []byte, found bool, err error) {
+	if text, found, err = f.Cluster.HelmManifest(ctx, r.namespace, r.name); err == nil && !found && r.home != "" {
+		return f.Cluster.HelmManifest(ctx, r.home, r.name)
+	}
+	return text, found, err
+}
+
 // suspects holds the objects that each release seems to have of each subject, by their managedFields.
 type suspects map[helmRelease]map[*subject]plan.Objects
 
 func (all suspects) note(obj *kube.Object, entries []metav1.ManagedFieldsEntry, one plan.Objects, versions []*subject) {
-	marks := obj.GetAnnotations()
-	r := helmRelease{marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"], obj.GetLabels()["helm.toolkit.fluxcd.io/namespace"]}
-	if r.namespace == "" || r.name == "" {
+	r, ok := releaseOf(obj)
+	if !ok {
 		return
 	}
 	if all[r] == nil {
@@ -84,10 +96,7 @@ func (f *Finder) charge(ctx context.Context, all suspects, subjects []*subject) 
 
 // recorded returns the objects that a release's manifest has of each subject. One that is uninstalled has none.
 func (f *Finder) recorded(ctx context.Context, r helmRelease, subjects []*subject) (map[*subject]plan.Objects, error) {
-	text, found, err := f.Cluster.HelmManifest(ctx, r.namespace, r.name)
-	if err == nil && !found && r.home != "" {
-		text, _, err = f.Cluster.HelmManifest(ctx, r.home, r.name)
-	}
+	text, _, err := f.manifestOf(ctx, r)
 	if err != nil || !slices.ContainsFunc(subjects, func(s *subject) bool { return bytes.Contains(text, []byte(s.apiVersion())) }) {
 		return nil, err
 	}

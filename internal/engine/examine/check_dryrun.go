@@ -79,7 +79,12 @@ func (c *Case) judge(ctx context.Context, what string, stored *live.Definition, 
 				return err
 			}
 		}
-		c.block(v1alpha1.FindingRefused, "the API server refuses %s: %v", what, answer)
+		const refuses = "the API server refuses %s: %v"
+		if kube.IsDenial(answer) {
+			c.find(c.Step.Subject().Block(v1alpha1.FindingRefused, refuses, what, answer).MendedBy("change or remove the admission policy or webhook that denies it"))
+		} else {
+			c.block(v1alpha1.FindingRefused, refuses, what, answer)
+		}
 		return nil
 	case answer != nil:
 		return fmt.Errorf("checking %s: %w", what, answer)

@@ -13,7 +13,13 @@ func init() { onPaper = append(onPaper, checkNames) }
 func checkNames(_ context.Context, c *Case) error {
 	if name, holder := live.NameConflict(c.Own.Target, c.Before, c.After); holder != "" {
 		conflict := c.Own.Subject().Block(v1alpha1.FindingNameConflict, "%s cannot have the %s, which %s has", c.Own.CRD, name, holder)
-		c.find(conflict.MendedBy("free the name that " + c.Own.CRD + " needs"))
+		remedy := "take the " + name + " out of the spec.names of " + holder + ", or delete that CRD if nothing needs it"
+		if held := c.Before[holder]; held == nil {
+			remedy = "" // It comes with this very release.
+		} else if export := held.Marks.Export; export != "" && export != c.Own.Export {
+			remedy = "set `mode: Observe` in the CrdExtension " + export + ", which would undo this, and then " + remedy
+		}
+		c.find(conflict.MendedBy(remedy))
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func checkObjects(ctx context.Context, c *Case) (err error) {
 		return nil
 	}
 	if c.Inspection, err = s.Inspect(s.Before, c.Ratcheting); errors.Is(err, scan.ErrUnreadable) {
-		c.block(v1alpha1.FindingRefused, "%s cannot be checked: %v", s.CRD, err)
+		c.find(s.Subject().Block(v1alpha1.FindingRefused, "%s cannot be checked: %v", s.CRD, err).MendedBy(s.ServeStorage()))
 		return nil
 	} else if err != nil || len(c.Inspection.Views) == 0 {
 		return err

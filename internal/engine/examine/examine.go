@@ -46,8 +46,13 @@ type Verdict struct {
 
 func (c *Case) find(findings ...plan.Finding) { c.Findings = append(c.Findings, findings...) }
 
+// block adds a finding that nothing in the cluster mends.
 func (c *Case) block(kind v1alpha1.FindingType, format string, args ...any) {
-	c.find(c.Step.Subject().Block(kind, format, args...))
+	f := c.Step.Subject().Block(kind, format, args...)
+	if c.Spec != nil {
+		f = f.MendedBy("")
+	}
+	c.find(f)
 }
 
 // A check adds its findings to a case. An error means that it could not tell.

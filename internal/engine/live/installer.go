@@ -18,6 +18,8 @@ type Installer struct {
 	HandOver func(crds []string) string
 	// Provider is set for the cluster's provider, which goes on writing whatever anyone does.
 	Provider bool
+	// templated is set for a Helm release that had the CRDs among its templates.
+	templated bool
 }
 
 // Installer goes by the traces that each tool leaves. Helm's label is none,
@@ -31,7 +33,7 @@ func (c *CRD) Installer() Installer {
 	case label["helm.toolkit.fluxcd.io/name"] != "":
 		name := "Flux's HelmRelease " + label["helm.toolkit.fluxcd.io/namespace"] + "/" + label["helm.toolkit.fluxcd.io/name"]
 		if annotations["meta.helm.sh/release-name"] != "" {
-			return Installer{Name: name, HandOver: fromHelmTemplates}
+			return Installer{Name: name, HandOver: fromHelmTemplates, templated: true}
 		}
 		return Installer{Name: name, HandOver: says("Set spec.install.crds and spec.upgrade.crds to Skip in that HelmRelease.")}
 	case label["kustomize.toolkit.fluxcd.io/name"] != "":
@@ -46,7 +48,7 @@ func (c *CRD) Installer() Installer {
 	case annotations["meta.helm.sh/release-name"] != "":
 		return Installer{
 			Name:     "the Helm release " + annotations["meta.helm.sh/release-namespace"] + "/" + annotations["meta.helm.sh/release-name"],
-			HandOver: fromHelmTemplates,
+			HandOver: fromHelmTemplates, templated: true,
 		}
 	case manager == "helm":
 		return Installer{Name: "Helm, from a chart's crds/ folder",
@@ -95,6 +97,30 @@ func (c *CRD) manager() string {
 type Installation struct {
 	Installer
 	CRDs []string
+}
+
+// A HelmHold is what a Helm release still does to a CRD that has its annotations, which outlast the release.
+type HelmHold int
+
+const (
+	// HelmDeletes is also what is assumed where the release cannot be read.
+	HelmDeletes HelmHold = iota
+	// HelmWrites is for a CRD that the release's manifest has with the keep annotation.
+	HelmWrites
+	// HelmLetGo is for one that it no longer has.
+	HelmLetGo
+)
+
+// LeftToDo says how to get the installer to let go, or nothing where it has.
+func (in Installation) LeftToDo(holds map[string]HelmHold) string {
+	held := slices.DeleteFunc(slices.Clone(in.CRDs), func(name string) bool { return in.templated && holds[name] == HelmLetGo })
+	switch {
+	case in.HandOver == nil || len(held) == 0:
+		return ""
+	case in.templated && !slices.ContainsFunc(held, func(name string) bool { return holds[name] == HelmDeletes }):
+		return "Helm keeps these CRDs when it uninstalls, but writes them with each upgrade. To hand them over, `helm upgrade` the release to a chart without these CRDs."
+	}
+	return in.HandOver(held)
 }
 
 // ByInstaller groups CRDs, in the order in which their installers first come.

@@ -116,6 +116,16 @@ func (c *CRD) Marked(m Marks) *CRD {
 	return New(&def, m)
 }
 
+// Disowned returns the CRD as it is once no export has it.
+func (c *CRD) Disowned() *CRD {
+	if c.Foreign() {
+		return c
+	}
+	def := *c.Stored
+	def.ManagedFields = nil
+	return New(&def, Marks{})
+}
+
 // Retiring returns the CRD with further entries among its retired versions.
 func (c *CRD) Retiring(names ...string) *CRD {
 	def := *c.Stored

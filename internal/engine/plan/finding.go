@@ -56,9 +56,20 @@ func (s Subject) Block(kind v1alpha1.FindingType, format string, args ...any) Fi
 	return f
 }
 
-// MendedBy returns the finding with a remedy.
+// MendedBy returns the finding with a remedy, which its message tells too. An empty one means that there is none.
 func (f Finding) MendedBy(remedy string) Finding {
-	f.Remedy = remedy
+	if f.Remedy = remedy; remedy == "" {
+		return f.Adding("Only another release gets past that.")
+	}
+	return f.Adding("To go on, " + remedy + ".")
+}
+
+// Adding returns the finding with a further sentence in its message.
+func (f Finding) Adding(sentence string) Finding {
+	if !strings.HasSuffix(f.Message, ".") && !strings.HasSuffix(f.Message, "?") {
+		f.Message += "."
+	}
+	f.Message += " " + text.Clip(sentence, MaxMessage-len(". "))
 	return f
 }
 
@@ -81,7 +92,9 @@ func Obstacle(blocking []Finding) solver.Obstacle {
 	var harms, remedies, optional, entries []string
 	for _, f := range blocking {
 		if harms = append(harms, f.Harm); f.Accept == "" {
-			remedies = append(remedies, f.Remedy)
+			if !slices.Contains(remedies, f.Remedy) {
+				remedies = append(remedies, f.Remedy)
+			}
 		} else if entries = append(entries, f.Accept); !slices.Contains(optional, f.Remedy) {
 			optional = append(optional, f.Remedy)
 		}
@@ -92,7 +105,7 @@ func Obstacle(blocking []Finding) solver.Obstacle {
 	if slices.Contains(remedies, "") {
 		remedies = nil
 	}
-	return solver.Obstacle{Reason: text.List(harms, 3), Remedy: strings.Join(slices.Compact(remedies), ", and ")}
+	return solver.Obstacle{Reason: text.List(harms, 3), Remedy: strings.Join(remedies, ", and ")}
 }
 
 func acceptAdvice(entries ...string) string {

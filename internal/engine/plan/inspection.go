@@ -68,6 +68,11 @@ func (s Step) Inspect(from *live.CRD, ratcheting scan.Ratcheting) (_ *Inspection
 	return in, nil
 }
 
+// ServeStorage is the remedy for [scan.ErrUnreadable].
+func (s Step) ServeStorage() string {
+	return fmt.Sprintf("set `served: true` for the version %s in the CRD %s", s.Before.Storage().Name, s.CRD)
+}
+
 // MayBackUp reports whether any object of the step could need a backup.
 func (s Step) MayBackUp() bool { return s.Move != nil || len(s.accepted()) > 0 }
 

@@ -46,26 +46,40 @@ func (q *question) holdIfTaken(x *export, candidate *release.Candidate, v live.V
 	return errSolveAgain
 }
 
+func isProviders(c *live.CRD) bool { return c.Installer().Provider }
+
+// toAdopt returns the settings that the export lacks to take foreign CRDs over.
+func (x *export) toAdopt(crds []*live.CRD, needed bool) (settings []string) {
+	if needed && !x.Adopts {
+		settings = append(settings, "`adopt: true`")
+	}
+	if slices.ContainsFunc(crds, x.isUnknown) {
+		settings = append(settings, "`assumeInstalled: {version: VERSION}`, with the release that the cluster has,")
+	}
+	return settings
+}
+
+func (x *export) isUnknown(c *live.CRD) bool {
+	id, _ := x.Release(c)
+	return id.IsZero()
+}
+
 func (q *question) holdForInstallers(x *export, id release.ID, crds []*live.CRD) {
-	var reasons, remedies []string
+	remedy := "set " + strings.Join(x.toAdopt(crds, true), " and ") + " in the CrdExtension to take them over, or `mode: Observe` to only judge them"
+	if !x.Adopts && slices.ContainsFunc(crds, isProviders) {
+		remedy = "set `mode: Observe` in the CrdExtension, since a provider undoes what others write"
+	}
+	var reasons []string
 	for _, by := range live.ByInstaller(crds) {
 		reason := fmt.Sprintf("%s installed %s", by.Name, text.List(by.CRDs, 3))
-		remedy := "set `adopt: true` in the CrdExtension to take them over, or `mode: Observe` to only judge them"
-		switch {
-		case x.Adopts:
+		if slices.ContainsFunc(crds, func(c *live.CRD) bool { return slices.Contains(by.CRDs, c.Name) && x.isUnknown(c) }) {
 			reason += ", and nothing tells at which release"
-			remedy = "name that release with `assumeInstalled: {version: VERSION}` in the CrdExtension"
-		case by.Provider:
-			remedy = "set `mode: Observe` in the CrdExtension, since a provider undoes what others write"
 		}
-		message := fmt.Sprintf("%s. To go on, %s.", reason, remedy)
-		if by.HandOver != nil {
-			message += " " + by.HandOver(by.CRDs)
-		}
-		q.strikes = append(q.strikes, x.about(id, by.CRDs[0]).Block(v1alpha1.FindingUnmanaged, "%s", message))
-		reasons, remedies = append(reasons, reason), append(remedies, remedy)
+		message := fmt.Sprintf("%s. To go on, %s. %s", reason, remedy, by.LeftToDo(q.charted))
+		q.strikes = append(q.strikes, x.about(id, by.CRDs[0]).Block(v1alpha1.FindingUnmanaged, "%s", strings.TrimSpace(message)))
+		reasons = append(reasons, reason)
 	}
-	x.frozen = &solver.Obstacle{Reason: strings.Join(reasons, ", and "), Remedy: remedies[0]}
+	x.frozen = &solver.Obstacle{Reason: strings.Join(reasons, ", and "), Remedy: remedy}
 }
 
 // holdIfWebhookMoves holds the export if adopting a CRD would point its conversions away from the webhook that its installer set up.
@@ -101,7 +115,10 @@ func (d *draft) addStrays(x *export, selected *release.Candidate) error {
 		from, _ := x.Release(c)
 		why := solver.Obstacle{
 			Reason: fmt.Sprintf("%s installed %s of %s, which is later than %s", c.Installer().Name, c.Name, from.Version, selected.Version),
-			Remedy: fmt.Sprintf("ask for %s or later in spec.version, which upgrades the whole export", from.Version),
+			Remedy: fmt.Sprintf("use a source that has %s or later, and ask for that in spec.version", from.Version),
+		}
+		if i := slices.IndexFunc(x.Candidates, func(c release.Candidate) bool { return c.Version.Compare(from.Version) >= 0 }); i >= 0 {
+			why.Remedy = fmt.Sprintf("set `version: %s` or a later one in the CrdExtension, which upgrades the whole export", x.Candidates[i].Version)
 		}
 		switch about := x.about(selected.ID, c.Name); {
 		case slices.ContainsFunc(d.strikes, func(f plan.Finding) bool { return f.Type == v1alpha1.FindingUnmanaged && f.CRD == c.Name }):
@@ -146,7 +163,7 @@ func (d *draft) addMarks(ctx context.Context, x *export, selected release.ID) er
 }
 
 // handOvers tells what is left to do about the installers that the steps of one hop take over from.
-func handOvers(steps []plan.Step) (findings []plan.Finding) {
+func (q *question) handOvers(steps []plan.Step) (findings []plan.Finding) {
 	var adopted []*live.CRD
 	for _, s := range steps {
 		if s.AdoptedFrom != "" {
@@ -157,9 +174,9 @@ func handOvers(steps []plan.Step) (findings []plan.Finding) {
 		about := plan.Subject{Export: steps[0].Export, ID: steps[0].ID, CRD: by.CRDs[len(by.CRDs)-1]}
 		if by.Provider {
 			findings = append(findings, about.Warn(v1alpha1.FindingAdopted, "%s may undo what crdpm writes: consider `mode: Observe`.", by.Name))
-		} else if by.HandOver != nil {
+		} else if left := by.LeftToDo(q.charted); left != "" {
 			findings = append(findings,
-				about.Warn(v1alpha1.FindingAdopted, "%s came from %s. %s", text.Count(len(by.CRDs), "CRD"), by.Name, by.HandOver(by.CRDs)))
+				about.Warn(v1alpha1.FindingAdopted, "%s came from %s. %s", text.Count(len(by.CRDs), "CRD"), by.Name, left))
 		}
 	}
 	return findings

@@ -111,14 +111,15 @@ func (h history) undecided(s plan.Step) (findings []plan.Finding) {
 // withMove returns an Update with its changes, and with the move that it needs, if any.
 func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, err error) {
 	m := &plan.Move{Served: s.Target.ServesOld()}
-	block := func(kind v1alpha1.FindingType, format string, args ...any) (plan.Step, []plan.Finding, error) {
-		return s, []plan.Finding{s.Subject().Block(kind, format, args...)}, nil
+	block := func(kind v1alpha1.FindingType, remedy, format string, args ...any) (plan.Step, []plan.Finding, error) {
+		return s, []plan.Finding{s.Subject().Block(kind, format, args...).MendedBy(remedy)}, nil
 	}
 	if s.Before.IsOneWayBridge() {
 		if m.Begun = s.Before.OneWayBridge(); m.Begun == nil {
 			return s, nil, fmt.Errorf("CRD %s is in the middle of a conversion that a newer crdpm began: upgrade this one", s.CRD)
 		} else if s.Before.Marks.ID != s.ID || s.Target.Webhook() != nil {
-			return block(v1alpha1.FindingRefused, "%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.Before.Marks.ID)
+			return block(v1alpha1.FindingRefused, "",
+				"%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.Before.Marks.ID)
 		}
 		m.Through, m.Rules = m.Begun.Through, m.Begun.Rules // Its changes would be those from the bridge, which nobody published.
 	} else {
@@ -131,17 +132,18 @@ func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, er
 		if due == nil {
 			return s, findings, nil
 		} else if err := x.checkRules(s, due, m.Through); err != nil {
-			return block(v1alpha1.FindingNotAllowed, "a rule of spec.conversions does not fit %s: %v", s.CRD, err)
+			return block(v1alpha1.FindingNotAllowed, "correct that rule", "a rule of spec.conversions does not fit %s: %v", s.CRD, err)
 		}
 		if !s.Before.Version(m.Through).Served {
 			m.Through = s.Before.LosslessVersion()
 		}
 	}
-	if m.Compiled, err = convert.Compile(m.Rules); m.Through == "" {
-		err = scan.ErrUnreadable
+	const unconvertible = "the objects of %s cannot be converted: %v"
+	if m.Through == "" {
+		return block(v1alpha1.FindingRefused, s.ServeStorage(), unconvertible, s.CRD, scan.ErrUnreadable)
 	}
-	if err != nil {
-		return block(v1alpha1.FindingRefused, "the objects of %s cannot be converted: %v", s.CRD, err)
+	if m.Compiled, err = convert.Compile(m.Rules); err != nil {
+		return block(v1alpha1.FindingRefused, "give that CRD rules that work in spec.conversions", unconvertible, s.CRD, err)
 	}
 	if s.Move = m; s.NeedsBridge() {
 		s.Target = s.Target.Retiring(live.RetiredBridge)

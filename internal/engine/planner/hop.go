@@ -47,7 +47,7 @@ func (d *draft) addSteps(ctx context.Context, at int, steps []plan.Step) (err er
 		return err
 	}
 	d.Steps = slices.Insert(d.Steps, at, steps...)
-	d.note(handOvers(steps)...)
+	d.note(d.handOvers(steps)...)
 	for _, s := range steps {
 		d.after[s.CRD] = s.Target
 	}

@@ -127,6 +127,9 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 	if err != nil {
 		return nil, err
 	}
+	q.charted = p.Clients.HelmHolds(ctx, now.Where(func(c *live.CRD) bool {
+		return c.Foreign() && slices.ContainsFunc(q.exports, func(x *export) bool { return !x.fixed && x.Ships(c.Name) })
+	}))
 	if err := q.identify(now); err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/crdpm/crdpm/internal/admission/policy"
 	"github.com/crdpm/crdpm/internal/engine/kube"
@@ -14,6 +13,8 @@ import (
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 )
+
+const withoutPolicies = "set `applyPolicies: false` in the CrdExtension"
 
 // addPolicies adds the steps that give the export just the policies that it
 // should have with the selected candidate. It strikes that out if it cannot have them.
@@ -30,23 +31,18 @@ func (d *draft) addPolicies(ctx context.Context, x *export, selected release.ID)
 	if err != nil {
 		return err
 	}
+	carried := len(wanted)
 	wanted = append(wanted, gates...)
-	for _, o := range wanted {
-		found, err := d.addPolicy(ctx, x, selected, live.MarkPolicy(o, x.Name))
+	for i, o := range wanted {
+		without := withoutPolicies
+		if i >= carried {
+			without = "close no gate in spec.featureGates"
+		}
+		found, err := d.addPolicy(ctx, x, selected, live.MarkPolicy(o, x.Name), without)
 		if err != nil {
 			return err
 		}
 		findings = append(findings, found...)
-	}
-	var remedies []string
-	if x.Spec.ApplyPolicies {
-		remedies = append(remedies, "set `applyPolicies: false`")
-	}
-	if len(gates) > 0 {
-		remedies = append(remedies, "close no gate")
-	}
-	for i := range findings {
-		findings[i].Remedy = strings.Join(remedies, " and ") + " in the CrdExtension"
 	}
 	if err := d.strike(x, selected, findings...); err != nil {
 		return err
@@ -89,15 +85,15 @@ func (d *draft) carriedPolicies(ctx context.Context, x *export, c *release.Candi
 	slices.Sort(groups)
 	wanted, err := policy.Confine(b.PolicyManifests(), slices.Compact(groups))
 	if err != nil {
-		return nil, []plan.Finding{about.Block(v1alpha1.FindingNotAllowed, "%v", err)}, nil
+		return nil, []plan.Finding{about.Block(v1alpha1.FindingNotAllowed, "%v", err).MendedBy(withoutPolicies)}, nil
 	}
 	return wanted, nil, nil
 }
 
-// addPolicy dry-runs one policy, and adds a step unless the cluster has it already.
-func (d *draft) addPolicy(ctx context.Context, x *export, id release.ID, o policy.Object) ([]plan.Finding, error) {
-	block := func(kind v1alpha1.FindingType, format string, args ...any) ([]plan.Finding, error) {
-		return []plan.Finding{x.about(id, "").Block(kind, format, args...)}, nil
+// addPolicy dry-runs one policy, and adds a step unless the cluster has it already. Without says how to do without it.
+func (d *draft) addPolicy(ctx context.Context, x *export, id release.ID, o policy.Object, without string) ([]plan.Finding, error) {
+	block := func(kind v1alpha1.FindingType, remedy, format string, args ...any) ([]plan.Finding, error) {
+		return []plan.Finding{x.about(id, "").Block(kind, format, args...).MendedBy(remedy)}, nil
 	}
 	now, err := d.planner.Cluster.Policy(ctx, o)
 	switch {
@@ -105,13 +101,13 @@ func (d *draft) addPolicy(ctx context.Context, x *export, id release.ID, o polic
 		return nil, err
 	case now == nil:
 	case now.Labels[live.ExportLabel] == "" && !x.Adopts:
-		return block(v1alpha1.FindingUnmanaged, "something else installed %s %s, and only `adopt: true` takes it over", o.Kind, o.Name)
+		return block(v1alpha1.FindingUnmanaged, "set `adopt: true` in the CrdExtension to take it over, or "+without, "something else installed %s %s", o.Kind, o.Name)
 	case cmp.Or(now.Labels[live.ExportLabel], x.Name) != x.Name:
-		return block(v1alpha1.FindingNotAllowed, "%s %s belongs to the export %s", o.Kind, o.Name, now.Labels[live.ExportLabel])
+		return block(v1alpha1.FindingNotAllowed, without, "%s %s belongs to the export %s", o.Kind, o.Name, now.Labels[live.ExportLabel])
 	}
 	switch stored, err := d.planner.Cluster.TryPolicy(ctx, o); {
 	case kube.IsRefusal(err):
-		return block(v1alpha1.FindingRefused, "the API server refuses %s %s: %v", o.Kind, o.Name, err)
+		return block(v1alpha1.FindingRefused, without, "the API server refuses %s %s: %v", o.Kind, o.Name, err)
 	case err != nil:
 		return nil, err
 	case now == nil:

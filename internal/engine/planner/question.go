@@ -31,6 +31,9 @@ type question struct {
 	// ignored are the requirements that are only judged.
 	ignored []ignoredRequirement
 
+	// now has the CRDs of the cluster, if one is looked at, and charted what Helm still does to the foreign ones.
+	now     live.View
+	charted map[string]live.HelmHold
 	// owners holds the export of each CRD that has one.
 	owners map[string]string
 	// strikes are the findings that struck candidates out.
@@ -138,7 +141,7 @@ func (q *question) groups() map[string]bool {
 
 // identify takes in what the cluster has of each export.
 func (q *question) identify(now live.View) error {
-	q.owners = map[string]string{}
+	q.now, q.owners = now, map[string]string{}
 	for name, c := range now {
 		q.owners[name] = c.Marks.Export
 	}
@@ -146,7 +149,7 @@ func (q *question) identify(now live.View) error {
 		x.installed = x.InstalledIn(now)
 		q.holdIfForeign(x, now)
 		if x.listing.Stale {
-			x.keepToInstalled(solver.Obstacle{Reason: "the registry cannot be read"})
+			x.keepToInstalled(solver.Obstacle{Reason: "the registry cannot be read", Remedy: "bring the registry back"})
 		}
 	}
 	for _, x := range q.exports {

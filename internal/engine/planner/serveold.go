@@ -102,8 +102,9 @@ func (d *draft) withOldVersions(ctx context.Context, x *export, id release.ID, p
 	if len(kept) == 0 {
 		return &def, nil
 	}
-	refuse := func(format string, args ...any) error {
-		return d.strike(x, id, x.about(id, def.Name).Block(v1alpha1.FindingNotAllowed, format, args...))
+	refuse := func(remedy, format string, args ...any) error {
+		remedy += ", or declare that conversion with `serveOld: false` in spec.conversions"
+		return d.strike(x, id, x.about(id, def.Name).Block(v1alpha1.FindingNotAllowed, format, args...).MendedBy(remedy))
 	}
 	for _, name := range kept {
 		old, err := d.oldVersion(ctx, x, id, def.Name, name)
@@ -111,7 +112,7 @@ func (d *draft) withOldVersions(ctx context.Context, x *export, id release.ID, p
 			return nil, err
 		}
 		if _, err := convert.Reverse(convert.RulesOf(h.leadsInto(name, &summary))); err != nil {
-			return nil, refuse("%s cannot go on serving %s: on the way from there, %v", def.Name, name, err)
+			return nil, refuse("give that rule a reverse", "%s cannot go on serving %s: on the way from there, %v", def.Name, name, err)
 		}
 		if v := crd.Version(&def.Spec, name); v != nil && old != nil {
 			old.Storage = v.Storage
@@ -122,8 +123,8 @@ func (d *draft) withOldVersions(ctx context.Context, x *export, id release.ID, p
 	}
 	def.Annotations = labels.Merge(def.Annotations, labels.Set{convert.ServedAnnotation: convert.EncodeServed(h.conversions())})
 	if d.planner.Webhook == nil && !slices.Contains(d.objects.Controlled, x.Name) {
-		return nil, refuse("%s keeps an old version served (serveOld), which needs the controller's conversion webhook: "+
-			"run `crdpm install`, and give it the CrdExtension", def.Name)
+		return nil, refuse("run `crdpm install` and give it the CrdExtension",
+			"%s keeps an old version served (serveOld), which needs the controller's conversion webhook", def.Name)
 	}
 	config, err := d.webhookFor(ctx, &def)
 	def.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{

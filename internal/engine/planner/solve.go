@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/engine/declared"
@@ -92,30 +91,6 @@ func (q *question) problem() (solver.Problem, error) {
 		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
 	return problem, q.checkUnreadable(problem)
-}
-
-// checkOwnership strikes out the first hop that ships what is not its export's to ship.
-func (q *question) checkOwnership(hops []solver.Selection) error {
-	owners := maps.Clone(q.owners)
-	for _, hop := range hops {
-		x := q.export(hop.Export)
-		for _, c := range hop.CRDs {
-			refuse := func(remedy, format string, args ...any) error {
-				return q.strike(x, hop.ID, x.about(hop.ID, c.Name).Block(v1alpha1.FindingNotAllowed, format, args...).MendedBy(remedy))
-			}
-			switch owner := owners[c.Name]; {
-			case c.Group == v1alpha1.GroupVersion.Group && !x.MayShip(c.Group):
-				return refuse("", "%s is in crdpm's own API group, which no export may ship", c.Name)
-			case !x.MayShip(c.Group):
-				return refuse("add "+c.Group+" to spec.groups", "%s is in an API group that spec.groups does not list", c.Name)
-			case owner != "" && owner != x.Name:
-				return refuse("let only one of the exports "+owner+" and "+x.Name+" have that CRD: `crdpm disown` frees it",
-					"%s belongs to the export %s", c.Name, owner)
-			}
-			owners[c.Name] = x.Name
-		}
-	}
-	return nil
 }
 
 // confirm checks that the releases which a result rests on have not moved.
