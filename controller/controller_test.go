@@ -181,6 +181,7 @@ func TestController(t *testing.T) {
 		"protects objects":                protectsObjects,
 		"stalls on a dead webhook":        stallsOnDeadWebhook,
 		"migrates before webhook goes":    migratesBeforeWebhookGoes,
+		"goes back from serving an old one": goesBackFromServingOld,
 		"serves a chain of versions":      servesAChainOfVersions,
 		"refuses values kept by hand":     refusesValuesKeptByHand,
 		"finds what cannot be kept":       findsWhatCannotBeKept,

@@ -206,6 +206,31 @@ func migratesBeforeWebhookGoes(w *world) {
 	}
 }
 
+func goesBackFromServingOld(w *world) {
+	upgrade := w.evolve()
+	w.extend("version: v1.0.0")
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+	must(w.through("v1alpha1").Create(w.Context(), w.widget("v1alpha1", "a", "spec: {target: {name: x}, legacy: l}"), metav1.CreateOptions{}))
+	w.extend(upgrade)
+	w.awaitStatus(`True Migrated ["v1"]`, stored)
+	must(w.through("v1").Create(w.Context(), w.widget("v1", "b", fmt.Sprintf(newWidget, "b")), metav1.CreateOptions{}))
+	must(w.through("v1").Create(w.Context(), w.widget("v1", "c", "spec: {extra: e}"), metav1.CreateOptions{}))
+
+	back := strings.Replace(upgrade, "version: v2.0.0", "version: v1.0.0, rollbackFrom: v2.0.0", 1)
+	w.extend(back)
+	w.awaitStatus("cannot be converted at .spec.targets", conditions)
+	w.awaitStatus("would lose .spec.extra", conditions)
+	w.kubectl("", "delete", "widgets.v1."+w.group, "b", "c")
+
+	w.extend(back + ", interval: 1h")
+	w.awaitExtension("v1.0.0 Ready=True Installed")
+	w.awaitCRD(`None ["v1alpha1"]`, "{.spec.conversion.strategy} {.status.storedVersions}")
+	got := w.server.Stored(w, w.group, "widgets")["a"]
+	if fmt.Sprint(got.Object["spec"], got.GetAnnotations()) != "map[legacy:l target:map[name:x]] map[]" {
+		w.Errorf("etcd holds %v", got)
+	}
+}
+
 func servesAChainOfVersions(w *world) {
 	upgrade := w.evolve()
 	w.extend(upgrade)

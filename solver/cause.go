@@ -110,8 +110,7 @@ func (v *variable) setTerms(server release.Version) {
 		term(cause{Kind: isFrozen, Obstacle: *x.Frozen}, v.all.only(stay))
 	}
 	if in := v.installed; in != nil {
-		term(cause{Kind: belowFloor, Candidate: in.ID},
-			v.from(func(version release.Version) bool { return version.Compare(in.Version) >= 0 }))
+		term(cause{Kind: belowFloor, Candidate: in.ID}, v.aboveFloor())
 	}
 	term(cause{Kind: specVersion, Constraint: x.Version}, v.within(x.Version))
 	switch channel := v.allowedChannel(); channel {

@@ -16,8 +16,8 @@ type wayOut struct {
 	Target release.ID
 	// Changes has an entry for each cause that Target fails.
 	Changes []change
-	// NoUpgrade is set where it comes down to keeping what is installed.
-	NoUpgrade bool
+	// GivesUp is "upgrade" or "rollback" where it comes down to keeping what is installed.
+	GivesUp string
 }
 
 // A change relaxes one cause so that the target passes it.

@@ -19,6 +19,8 @@ type Conflict struct {
 	// wayOut resolves the conflict. It is nil where that takes a CrdExtension or a
 	// release that is not there, or changes to what bears on several exports.
 	wayOut *wayOut
+	// wayBack is a further line, for an export that is held by a pin below its floor.
+	wayBack string
 }
 
 // An evidence is a cause, with what there is to tell about it.
@@ -128,7 +130,9 @@ func (e *explainer) explain(left *Requirement) Conflict {
 }
 
 func (e *explainer) explainHold(v *variable) Conflict {
-	return e.conflict(dispute{on: v, earlier: e.rivals(e.protected)})
+	c := e.conflict(dispute{on: v, earlier: e.rivals(e.protected)})
+	c.wayBack = v.wayBack()
+	return c
 }
 
 // standing returns a variable's options before any cause, and the causes that bind it.

@@ -4,7 +4,7 @@
 // It keeps these laws:
 //   - The answer is the first valid assignment in a fixed order, and is found whenever one exists.
 //   - The order of the input does not matter, and solving the result again changes nothing.
-//   - Nothing is selected below what is installed, and a requirement that is satisfied stays so.
+//   - Nothing is selected below what is installed, but by a rollback, and a requirement that is satisfied stays so.
 //   - Each conflict is real and minimal, and its way out is enough by itself.
 package solver
 
@@ -29,6 +29,8 @@ type Export struct {
 
 	// Version limits the releases.
 	Version release.Constraint
+	// RollbackFrom, while it is the installed version, lets Version pin a lower one.
+	RollbackFrom release.Version
 	// Channel is the one allowed, or Auto. Unset, it is the installed one, or else standard.
 	Channel release.Channel
 	Policy  Policy

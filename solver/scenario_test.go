@@ -22,7 +22,7 @@ import (
 //	release EXPORT VERSION/CHANNEL [kubernetes=C] [retracts=V] KIND/APIVERSION[.FIELD]... [; EXPORT NEED...]...
 //	kubernetes VERSION
 //	export EXPORT [version=C] [channel=C] [policy=P] [installed=ID] [struck=ID] [refused=ID]
-//		[fixed] [frozen] [lost] [unknown] [begun=ID]
+//		[fixed] [frozen] [lost] [unknown] [begun=ID] [rollbackFrom=V]
 //	need NAMESPACE/NAME EXPORT NEED...
 //
 // A NEED is min=V, constraint=C, channel=C, source=S, or KIND[/APIVERSION,...][.FIELD]...[?].
@@ -140,6 +140,8 @@ func parseExport(name string, candidates []release.Candidate, words []string) so
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "version":
 			x.Version = must(release.ParseConstraint(value))
+		case "rollbackFrom":
+			x.RollbackFrom = must(release.ParseVersion(value))
 		case "channel":
 			x.Channel = release.Channel(value)
 		case "fixed":

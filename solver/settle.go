@@ -26,7 +26,7 @@ func (v *variable) settling(offers []offer) []offer {
 			o.price += priceOfLastResort
 		case !fails(specVersion, o.option):
 		case v.installed != nil && v.id(o.option).Version == v.installed.Version:
-			o.price, o.noUpgrade = o.price+priceOfNoUpgrade, true
+			o.price, o.stays = o.price+priceOfNoUpgrade, true
 		default:
 			o.price += priceOfAnotherVersion
 		}

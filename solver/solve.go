@@ -93,7 +93,7 @@ type solution struct {
 
 // solve runs rounds until nothing changes: since CRDs are retained, installing
 // one selection can make a further requirement possible. That ends, because
-// floors only rise.
+// floors only rise, but for one move down to a pin.
 func (c *component) solve() *solution {
 	n := len(c.members)
 	s := &solution{component: c, decisive: make([]*round, n), state: make([]*Installed, n), written: make([]*release.Candidate, n)}

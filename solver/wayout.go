@@ -34,7 +34,7 @@ func (e *explainer) wayOut(d *dispute, causes []clause) *wayOut {
 	for tried := 0; len(offers) > 0; {
 		o := slices.MinFunc(offers, func(a, b offer) int { return cmp.Compare(a.price, b.price) })
 		offers = slices.DeleteFunc(offers, func(other offer) bool { return other == o })
-		if tried >= maxWaysTried && o.concernsOthers && !o.noUpgrade {
+		if tried >= maxWaysTried && o.concernsOthers && !o.stays {
 			continue
 		}
 		way := e.realize(d, o)
@@ -63,8 +63,8 @@ type offer struct {
 	price price
 	// concernsOthers is unset where only the requirement that is left out has to change.
 	concernsOthers bool
-	// noUpgrade is set where the owner asked for another version, and would keep the installed one.
-	noUpgrade bool
+	// stays is set where the owner asked for another version, and would keep the installed one.
+	stays bool
 }
 
 // around returns what is open once the dispute is settled, with v free to take any candidate.
@@ -134,7 +134,13 @@ func (e *explainer) offers(d *dispute, v *variable) (offers []offer) {
 // realize spells out the changes of an offer.
 func (e *explainer) realize(d *dispute, o offer) *wayOut {
 	v := o.on
-	way := &wayOut{Export: v.export.Name, Target: v.id(o.option), NoUpgrade: o.noUpgrade}
+	way := &wayOut{Export: v.export.Name, Target: v.id(o.option)}
+	if o.stays {
+		way.GivesUp = "upgrade"
+		if v.export.RollsBack(v.installed.Version) {
+			way.GivesUp = "rollback"
+		}
+	}
 	if o.concernsOthers {
 		if _, known := e.changes[o.target]; !known {
 			e.changes[o.target] = v.changesFor(o.option, e.standingOn(v))

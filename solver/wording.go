@@ -46,7 +46,7 @@ func (c *Conflict) StringFor(namespace string) string {
 	for i, line := range lines {
 		lines[i] = text.Line(line) // A publisher's reason is no line of ours.
 	}
-	return fmt.Sprintf("%s:\n  %s\n%s", headline, strings.Join(slices.Compact(lines), "\n  "), w.wayOut(c))
+	return fmt.Sprintf("%s:\n  %s\n%s", headline, strings.Join(slices.Compact(lines), "\n  "), w.wayOut(c)+c.wayBack)
 }
 
 // String returns a form such as "v1.0.0 to v1.2.0".
@@ -112,7 +112,7 @@ func (w wording) cause(c *cause) string {
 	case uninvited:
 		return w.extension(c.Export) + " does not ask for pre-releases"
 	case belowFloor:
-		return fmt.Sprintf("%s%s is installed, and is never downgraded", w.of(c.Export), c.Candidate)
+		return fmt.Sprintf("%s%s is installed, and is never downgraded unasked", w.of(c.Export), c.Candidate)
 	case isRetracted:
 		return strings.TrimSuffix(fmt.Sprintf("%s%s is retracted: %s", w.of(c.Export), c.Candidate.Version, c.Reason), ": ")
 	case unfitForServer:
@@ -218,7 +218,7 @@ func (w wording) wayOut(c *Conflict) string {
 			changes = append(changes, w.change(&change, c.wayOut.Target))
 		}
 		ways = append(ways, strings.Join(slices.Compact(changes), ", and ")+
-			when(c.wayOut.NoUpgrade, ". That gives up the upgrade, and is all that is left: no other version or setting is likely to work"))
+			when(c.wayOut.GivesUp != "", ". That gives up the "+c.wayOut.GivesUp+", and is all that is left: no other version or setting is likely to work"))
 	}
 	if i := slices.IndexFunc(c.causes, func(e evidence) bool { return e.Kind == isHeld }); ways == nil && i >= 0 {
 		ways = append(ways, "first resolve what holds "+c.causes[i].Export)

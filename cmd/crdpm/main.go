@@ -110,7 +110,7 @@ func (a *app) root() *cobra.Command {
 		Short: "A package manager for Kubernetes CRDs",
 		Long: `crdpm is a package manager for Kubernetes CRDs. Publishers push releases to OCI
 registries, implementations say what they need, and crdpm installs the lowest
-release that suits all of them. It never downgrades and never uninstalls.
+release that suits all of them. It never uninstalls, nor downgrades unasked.
 
 Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`,
 		Version:       currentBuild().Version,

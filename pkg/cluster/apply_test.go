@@ -191,7 +191,7 @@ func refusesMovedTag(w *world) {
 func refusesDamagedMarks(w *world) {
 	w.publish("v1.0.0", w.simple("Widget"))
 	w.apply("version: v1.0.0")
-	for _, damage := range [][2]string{{"crdpm.dev/version=new", "set the annotation crdpm.dev/version"}, {"crdpm.dev/format=2", "by a newer crdpm"}} {
+	for _, damage := range [][2]string{{"crdpm.dev/version=new", "set the annotation crdpm.dev/version"}, {"crdpm.dev/format=3", "by a newer crdpm"}} {
 		w.kubectl("", "annotate", "--overwrite", "crd", w.name("Widget"), damage[0])
 		_, err := w.try("")
 		w.wantText(fmt.Sprint(err), damage[1])

@@ -50,6 +50,12 @@ func (c Constraint) Pins(v Version) bool {
 	return err == nil && c.Allows(v)
 }
 
+// PinsBelow reports whether c is one version, written out, that is lower than v and does not allow it.
+func (c Constraint) PinsBelow(v Version) bool {
+	pinned, err := ParseVersion(strings.TrimLeft(c.text, "= "))
+	return err == nil && pinned.Compare(v) < 0 && !c.Allows(v)
+}
+
 // MarshalText implements [encoding.TextMarshaler].
 func (c Constraint) MarshalText() ([]byte, error) { return []byte(c.text), nil }
 

@@ -31,7 +31,7 @@ object.spec.?conversion.?webhook.?clientConfig.?url == oldObject.spec.?conversio
 
 // sameMarks keeps the guard on, and the floor where it is.
 const sameMarks = `['crdpm.dev/export', '` + Label + `'].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]) &&
-['crdpm.dev/version', 'crdpm.dev/channel'].all(key, object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])`
+['crdpm.dev/version', 'crdpm.dev/channel', 'crdpm.dev/rolled-back-to'].all(key, object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])`
 
 // Policy returns the guard.
 func Policy() *admissionv1.ValidatingAdmissionPolicy {

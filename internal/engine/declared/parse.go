@@ -34,8 +34,9 @@ type Extension struct {
 	Accept  []plan.Acceptance
 	// Conversions are the owner's.
 	Conversions []release.Conversion
-	// AssumeInstalled is zero where it is not set.
+	// AssumeInstalled and RollbackFrom are zero where they are not set.
 	AssumeInstalled release.ID
+	RollbackFrom    release.Version
 }
 
 // ParseExtension returns an error that names the field.
@@ -53,6 +54,11 @@ func ParseExtension(extension *v1alpha1.CrdExtension) (_ *Extension, err error) 
 	}
 	if e.Version, err = release.ParseConstraint(spec.Version); err != nil {
 		return nil, fmt.Errorf("spec.version: %w", err)
+	}
+	if spec.RollbackFrom != "" {
+		if e.RollbackFrom, err = release.ParseVersion(spec.RollbackFrom); err != nil {
+			return nil, fmt.Errorf("spec.rollbackFrom: %w", err)
+		}
 	}
 	if assumed := spec.AssumeInstalled; assumed != nil {
 		if e.AssumeInstalled.Version, err = release.ParseVersion(assumed.Version); err != nil {

@@ -98,7 +98,8 @@ func (x *Export) Origin(c *CRD) (from release.ID, installer string) {
 	}
 }
 
-// InstalledIn returns what a cluster has of the export, or nil. Its version is the highest of its CRDs', whoever wrote them.
+// InstalledIn returns what a cluster has of the export, or nil. Its version is the highest of its CRDs', whoever wrote them,
+// apart from those that a rollback has left behind.
 func (x *Export) InstalledIn(v View) *solver.Installed { return x.installed(x.CRDs(v), v, x.identify) }
 
 // Reported is InstalledIn without the releases: by the marks, and for foreign CRDs by a CrdExtension's status.
@@ -123,10 +124,11 @@ func (x *Export) installed(crds []*CRD, v View, identify func(*CRD) identity) *s
 	}
 	installed := &solver.Installed{}
 	var top identity
+	rollback := lastRollback(crds)
 	for _, c := range crds {
 		id := identify(c)
-		if top.IsZero() || !id.IsZero() && id.outranks(top) {
-			top = id
+		if counted := rollback.lower(c, id); top.IsZero() || !id.IsZero() && counted.outranks(top) {
+			top = counted
 		}
 		summary := c.Summary()
 		if !c.Established() {

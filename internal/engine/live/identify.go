@@ -23,6 +23,8 @@ const (
 	oneChannelOnly doubt = iota + 1
 	// eitherChannel is for a CRD that is the same in both.
 	eitherChannel
+	// leftBehind is for a CRD of a release that the export has gone back from.
+	leftBehind
 )
 
 func (m Marks) identity() identity { return identity{ID: m.ID, digest: m.Digest, revision: m.Revision} }
@@ -36,6 +38,9 @@ func (a identity) outranks(b identity) bool {
 // identify takes the highest of what the marks, the spec and the publisher's annotation say.
 func (x *Export) identify(current *CRD) identity {
 	id := current.Marks.identity()
+	if !id.IsZero() && current.Marks.RolledBackTo == id.Version && !current.VersionedByOthers() {
+		return id // What it keeps of the later release may make it look like that.
+	}
 	if current.LostMarks() {
 		id.ID = x.Reported
 	}

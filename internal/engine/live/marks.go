@@ -22,6 +22,8 @@ const (
 	// RetiredAnnotation lists versions that stopped being served, until no object's managedFields name them.
 	RetiredAnnotation = "crdpm.dev/retired"
 	DigestAnnotation  = "crdpm.dev/digest"
+	// RolledBackAnnotation is only on a CRD that a rollback has written, or left behind.
+	RolledBackAnnotation = "crdpm.dev/rolled-back-to"
 
 	versionAnnotation  = "crdpm.dev/version"
 	channelAnnotation  = "crdpm.dev/channel"
@@ -42,6 +44,8 @@ const (
 	OwnExport = "crdpm.dev"
 	// marksFormat is the version of the marks and of what they mean.
 	marksFormat = "1"
+	// rolledBackFormat is theirs with RolledBackAnnotation. A crdpm that passed over that would upgrade again.
+	rolledBackFormat = "2"
 )
 
 // Marks are all that crdpm records in a cluster: which release wrote a CRD.
@@ -52,6 +56,8 @@ type Marks struct {
 	// Revision counts the export's hops, and so tells the later of two writes.
 	Revision int
 	Guarded  bool
+	// RolledBackTo, unless it is zero, is the most that the export's CRDs count for, up to this revision.
+	RolledBackTo release.Version
 }
 
 // ReadMarks returns the zero Marks for a CRD that is not managed. It fails
@@ -60,7 +66,7 @@ func ReadMarks(of *metav1.ObjectMeta) (m Marks, err error) {
 	if m.Export = of.Labels[ExportLabel]; m.Export == "" {
 		return Marks{}, nil
 	}
-	if format := cmp.Or(of.Annotations[formatAnnotation], marksFormat); format != marksFormat {
+	if format := cmp.Or(of.Annotations[formatAnnotation], marksFormat); format != marksFormat && format != rolledBackFormat {
 		return m, fmt.Errorf("CRD %s was marked in format %q by a newer crdpm: upgrade this one", of.Name, format)
 	}
 	if m.Version, err = release.ParseVersion(of.Annotations[versionAnnotation]); err != nil {
@@ -69,6 +75,11 @@ func ReadMarks(of *metav1.ObjectMeta) (m Marks, err error) {
 	if m.Channel, err = release.ParseChannel(of.Annotations[channelAnnotation]); err != nil {
 		return m, fmt.Errorf("CRD %s: set the annotation %s to the channel that is installed: %w", of.Name, channelAnnotation, err)
 	}
+	if to := of.Annotations[RolledBackAnnotation]; to != "" {
+		if m.RolledBackTo, err = release.ParseVersion(to); err != nil {
+			return m, fmt.Errorf("CRD %s: set the annotation %s to the release that was gone back to: %w", of.Name, RolledBackAnnotation, err)
+		}
+	}
 	m.Digest, m.Guarded = of.Annotations[DigestAnnotation], of.Labels[guard.Label] == "true"
 	m.Revision, _ = strconv.Atoi(of.Annotations[revisionAnnotation]) // Without one, it counts as the oldest write.
 	return m, nil
@@ -76,7 +87,7 @@ func ReadMarks(of *metav1.ObjectMeta) (m Marks, err error) {
 
 // On returns the name, labels and annotations of a CRD, with the marks added.
 func (m Marks) On(of *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
+	marked := metav1.ObjectMeta{
 		Name:   of.Name,
 		Labels: labels.Merge(of.Labels, labels.Set{ExportLabel: m.Export, guard.Label: strconv.FormatBool(m.Guarded)}),
 		Annotations: labels.Merge(of.Annotations, labels.Set{
@@ -87,10 +98,16 @@ func (m Marks) On(of *metav1.ObjectMeta) metav1.ObjectMeta {
 			revisionAnnotation: strconv.Itoa(m.Revision),
 		}),
 	}
+	if delete(marked.Annotations, RolledBackAnnotation); !m.RolledBackTo.IsZero() {
+		marked.Annotations[formatAnnotation], marked.Annotations[RolledBackAnnotation] = rolledBackFormat, m.RolledBackTo.String()
+	}
+	return marked
 }
 
-// AreOf reports whether the marks are those of a candidate.
-func (m Marks) AreOf(c *release.Candidate) bool { return m.ID == c.ID && m.Digest == c.Digest }
+// AreOf reports whether the marks are those of a candidate, which no rollback has left behind.
+func (m Marks) AreOf(c *release.Candidate) bool {
+	return m.ID == c.ID && m.Digest == c.Digest && cmp.Or(m.RolledBackTo, m.Version) == m.Version
+}
 
 // MarkPolicy returns a policy or a binding as an export's.
 func MarkPolicy(o policy.Object, export string) policy.Object {

@@ -58,7 +58,7 @@ func (s Step) Inspect(from *live.CRD, ratcheting scan.Ratcheting) (_ *Inspection
 	}
 	if m := s.Move; m != nil {
 		union := convert.Union(from.Definition, s.Target.Definition, m.Through, convert.Sources(m.Rules))
-		conversion := scan.Conversion{Through: m.Through, Union: union, Convert: m.convert, Lossless: m.Served}
+		conversion := scan.Conversion{Through: m.Through, Union: union, Convert: m.convert, Lossless: s.Target.ServesOld()}
 		converted, err := scan.NewConverted(conversion, s.Target.Definition, ratcheting)
 		if err != nil {
 			return nil, err

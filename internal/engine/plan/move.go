@@ -42,6 +42,8 @@ type Move struct {
 	Served bool
 	// Begun is set where a one-way bridge has converted some objects already.
 	Begun *live.OneWayBridge
+	// Reversal is set where the rules take a conversion back.
+	Reversal *convert.Reversal
 }
 
 // RulesFor returns those that an object has yet to go through.
@@ -62,7 +64,11 @@ func (m *Move) convert(obj schema.Object) (schema.Object, error) {
 		return nil, &convert.Error{Rule: m.Rules[0], Err: ErrInDoubt}
 	}
 	converted := runtime.DeepCopyJSON(obj)
-	if moved, err := m.RulesFor(obj).Apply(converted); err != nil || !moved || reflect.DeepEqual(converted, obj) {
+	moved, err := m.RulesFor(obj).Apply(converted)
+	if err == nil && m.Reversal != nil {
+		err = m.Reversal.Check(obj, converted)
+	}
+	if err != nil || !moved || reflect.DeepEqual(converted, obj) {
 		return nil, err
 	}
 	return converted, nil

@@ -101,7 +101,7 @@ type Waiting struct {
 	Message  string             `json:"message"`
 }
 
-// Retained is a CRD that stays from an earlier release.
+// Retained is a CRD that stays from another release.
 type Retained struct {
 	Export string `json:"export"`
 	CRD    string `json:"crd"`

@@ -70,6 +70,9 @@ func (s Step) Write() Write { return Write{s.Export, s.CRD, s.ID} }
 // Subject returns what a finding about the step is about.
 func (s Step) Subject() Subject { return Subject{s.Export, s.ID, s.CRD} }
 
+// GoesBack reports whether the step takes its CRD to an earlier release.
+func (s Step) GoesBack() bool { return !s.From.IsZero() && s.From.Version.Compare(s.Version) > 0 }
+
 // NeedsFence reports whether the step prunes or mistypes values that could be written meanwhile.
 func (s Step) NeedsFence() bool { return len(s.Fence) > 0 }
 

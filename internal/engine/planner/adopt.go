@@ -132,10 +132,11 @@ func (d *draft) addStrays(x *export, selected *release.Candidate) error {
 }
 
 // addMarks adopts and guards the export's CRDs that no hop writes, each as the release that it is from.
+// It also marks those that a rollback leaves behind.
 func (d *draft) addMarks(ctx context.Context, x *export, selected release.ID) error {
 	var steps []plan.Step
 	for _, c := range x.CRDs(d.after) {
-		marks := c.Marks
+		marks := d.leftBehind(x, c, selected)
 		if c.Foreign() && x.mayTake(c) {
 			marks.Export = x.Name
 			marks.ID, marks.Digest = x.Release(c)

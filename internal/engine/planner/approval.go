@@ -55,6 +55,9 @@ func (x *export) planID(end plan.Selection) string {
 	for _, a := range x.Accept {
 		lines = append(lines, fmt.Sprintf("%q %q %q", a.CRD, cmp.Or(a.APIVersion, a.Path.String()), a.Version))
 	}
+	if new(x.forSolver()).RollsBack(x.RollbackFrom) { // The approval of a first install is none of a way back.
+		lines = append(lines, "back from "+x.RollbackFrom.String())
+	}
 	slices.Sort(lines)
 	sum := sha256.Sum256(fmt.Appendln(nil, "1", x.Name, end.Version, end.Channel, end.Digest, slices.Compact(lines)))
 	return fmt.Sprintf("plan-%x", sum[:10])

@@ -71,7 +71,7 @@ func (h history) due(s plan.Step) (due []release.Conversion, at string) {
 	for _, v := range s.Before.Spec.Versions {
 		// Without a webhook, versions are only names for the same data.
 		if other := h.leadsInto(v.Name, s.Target.Summary()); chain == nil && other != nil && v.Served &&
-			s.Before.Webhook() == nil && s.Before.Version(other[0].To) == nil {
+			s.Before.Webhook() == nil && isAhead(s, other) {
 			chain = other
 		}
 	}
@@ -92,6 +92,12 @@ func (h history) due(s plan.Step) (due []release.Conversion, at string) {
 		}
 	}
 	return append(due, chain...), at
+}
+
+// isAhead reports whether a chain leads to a version that a step brings: a new one, or one that a rollback has left unserved.
+func isAhead(s plan.Step, chain []release.Conversion) bool {
+	next := s.Before.Version(chain[0].To)
+	return next == nil || !next.Served && !next.Storage && s.Target.Version(chain[len(chain)-1].To).Served
 }
 
 // undecided warns of the owner's rules within one API version that an upgrade passes
@@ -122,6 +128,9 @@ func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, er
 				"%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.Before.Marks.ID)
 		}
 		m.Through, m.Rules = m.Begun.Through, m.Begun.Rules // Its changes would be those from the bridge, which nobody published.
+	} else if s.GoesBack() {
+		s, findings = x.withMoveBack(s)
+		return s, findings, nil
 	} else {
 		var due []release.Conversion
 		due, m.Through, findings = x.dueBehindWebhook(s)
@@ -134,21 +143,30 @@ func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, er
 		} else if err := x.checkRules(s, due, m.Through); err != nil {
 			return block(v1alpha1.FindingNotAllowed, "correct that rule", "a rule of spec.conversions does not fit %s: %v", s.CRD, err)
 		}
-		if !s.Before.Version(m.Through).Served {
-			m.Through = s.Before.LosslessVersion()
-		}
 	}
-	const unconvertible = "the objects of %s cannot be converted: %v"
+	s, refusals := withCompiled(s, m)
+	return s, append(findings, refusals...), nil
+}
+
+// withCompiled returns the step with a move that is ready to run, or why there is none.
+func withCompiled(s plan.Step, m *plan.Move) (plan.Step, []plan.Finding) {
+	refuse := func(cause error, remedy string) (plan.Step, []plan.Finding) {
+		return s, []plan.Finding{s.Subject().Block(v1alpha1.FindingRefused, "the objects of %s cannot be converted: %v", s.CRD, cause).MendedBy(remedy)}
+	}
+	if m.Begun == nil && !s.Before.Version(m.Through).Served {
+		m.Through = s.Before.LosslessVersion()
+	}
 	if m.Through == "" {
-		return block(v1alpha1.FindingRefused, s.ServeStorage(), unconvertible, s.CRD, scan.ErrUnreadable)
+		return refuse(scan.ErrUnreadable, s.ServeStorage())
 	}
+	var err error
 	if m.Compiled, err = convert.Compile(m.Rules); err != nil {
-		return block(v1alpha1.FindingRefused, "give that CRD rules that work in spec.conversions", unconvertible, s.CRD, err)
+		return refuse(err, "give that CRD rules that work in spec.conversions")
 	}
 	if s.Move = m; s.NeedsBridge() {
 		s.Target = s.Target.Retiring(live.RetiredBridge)
 	}
-	return s, findings, nil
+	return s, nil
 }
 
 // dueBehindWebhook is due, less what the target's conversion webhook does by itself or rules out.
@@ -169,7 +187,7 @@ func (x *export) dueBehindWebhook(s plan.Step) (due []release.Conversion, at str
 
 // checkRules checks the owner's rules that are due in a step. A publisher's were checked when they were published.
 func (x *export) checkRules(s plan.Step, due []release.Conversion, through string) error {
-	if !slices.ContainsFunc(x.Conversions, func(c release.Conversion) bool { return c.CRD == s.CRD }) {
+	if !x.overrides(s.CRD) {
 		return nil
 	}
 	old, end := cmp.Or(s.Before.Version(due[0].From), s.Before.Version(through)), due[len(due)-1].To

@@ -137,7 +137,7 @@ func (x *export) retracts() []release.Retraction {
 func (x *export) forSolver() solver.Export {
 	return solver.Export{
 		Name: x.Name, Candidates: x.Candidates, Version: x.Version, Channel: release.Channel(x.Spec.Channel), Policy: solver.Policy(x.Spec.UpgradePolicy),
-		Installed: x.installed, Struck: x.struck, Denied: x.denied, Frozen: x.frozen, Fixed: x.fixed,
+		RollbackFrom: x.RollbackFrom, Installed: x.installed, Struck: x.struck, Denied: x.denied, Frozen: x.frozen, Fixed: x.fixed,
 	}
 }
 

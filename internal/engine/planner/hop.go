@@ -56,9 +56,9 @@ func (d *draft) addSteps(ctx context.Context, at int, steps []plan.Step) (err er
 
 // compose returns a step for each CRD of a candidate that is not in the view as the candidate has it, and warnings.
 func (d *draft) compose(ctx context.Context, x *export, c *release.Candidate) (steps []plan.Step, findings []plan.Finding, _ error) {
-	marks := live.Marks{Export: x.Name, ID: c.ID, Digest: c.Digest, Revision: 1, Guarded: kinds.WantsGuard(x.Spec)}
-	for _, own := range d.after.Of(x.Name) {
-		marks.Revision = max(marks.Revision, own.Marks.Revision+1)
+	marks := live.Marks{Export: x.Name, ID: c.ID, Digest: c.Digest, Revision: d.revision(x) + 1, Guarded: kinds.WantsGuard(x.Spec)}
+	if d.isRollback(x, c) {
+		marks.RolledBackTo = c.Version
 	}
 	in := x.InstalledIn(d.after)
 	isMarked := func(published *release.CRD) bool {
@@ -109,11 +109,22 @@ func (d *draft) step(ctx context.Context, x *export, published *live.Definition,
 	if published, err = d.withOldVersions(ctx, x, marks.ID, published); err != nil {
 		return s, nil, err
 	}
+	if before != nil && !marks.RolledBackTo.IsZero() {
+		published = x.Restamped(published, marks.Version, before)
+	}
 	s = plan.Step{Export: x.Name, ID: marks.ID, CRD: published.Name, Action: plan.Create, Before: before, Accept: x.Accept}
 	if s.Target, s.KeptVersions = live.Compose(published, before, marks, x.Spec.ConversionWebhook); before == nil {
 		return s, nil, nil
 	}
 	s.From, s.AdoptedFrom = x.Origin(before)
+	if s.GoesBack() {
+		s.Action = plan.Update
+		s, findings, err := x.withMove(s)
+		if live.SameSpec(before, s.Target) && s.Move == nil {
+			s.Action, s.Changes = plan.Mark, nil
+		}
+		return s, findings, err
+	}
 	h := x.history(s.CRD, s.Version)
 	// Fields can move although the schema stays, as when two swap their meaning.
 	if due, _ := h.due(s); live.SameSpec(before, s.Target) && due == nil && !before.IsOneWayBridge() {

@@ -147,6 +147,7 @@ func (q *question) identify(now live.View) error {
 	}
 	for _, x := range q.exports {
 		x.installed = x.InstalledIn(now)
+		x.abandonUpgrade(now)
 		q.holdIfForeign(x, now)
 		if x.listing.Stale {
 			x.keepToInstalled(solver.Obstacle{Reason: "the registry cannot be read", Remedy: "bring the registry back"})

@@ -60,7 +60,7 @@ func (q *question) highestServingBoth(x *export, target release.ID, inUse []plan
 	from, retracts := x.installed.ID, x.retracts()
 	for i, c := range slices.Backward(x.Candidates) {
 		_, struck := x.struck[c.ID]
-		onTheWay := c.Version.Compare(target.Version) <= 0 && c.Version.Compare(from.Version) >= 0 && (c.Channel == from.Channel || c.Channel == target.Channel)
+		onTheWay := c.Version.Compare(target.Version)*c.Version.Compare(from.Version) <= 0 && (c.Channel == from.Channel || c.Channel == target.Channel)
 		retracted := slices.ContainsFunc(retracts, func(r release.Retraction) bool { return r.Version == c.Version })
 		fit := c.ID == from || !struck && !retracted && !c.Version.IsPrerelease() && c.Kubernetes.Allows(q.server)
 		if onTheWay && fit && !slices.ContainsFunc(inUse, func(f plan.Finding) bool { return !servesBoth(c.CRD(f.CRD), f) }) {

@@ -61,11 +61,15 @@ func (x *export) checkHistory(c *release.Candidate, v live.View) error {
 	}
 	for _, published := range c.CRDs {
 		now := v[published.Name]
-		if now == nil || slices.ContainsFunc(x.Conversions, func(own release.Conversion) bool { return own.CRD == published.Name }) {
+		if now == nil || x.overrides(published.Name) {
 			continue // There are no objects, or the owner's conversions stand in for the publisher's.
 		}
 		from, _ := x.Release(now)
-		if err := x.listing.CheckHistory(from.Version, c.Version); err != nil {
+		lower, higher := from.Version, c.Version
+		if lower.Compare(higher) > 0 {
+			lower, higher = higher, lower
+		}
+		if err := x.listing.CheckHistory(lower, higher); err != nil {
 			return err
 		}
 		if now.Annotations[convert.ServedAnnotation] != "" && unread[0].Version.Compare(c.Version) < 0 &&

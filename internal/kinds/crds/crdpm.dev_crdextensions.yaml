@@ -521,6 +521,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              rollbackFrom:
+                description: |-
+                  RollbackFrom lets version pin a release below the installed one. It has
+                  effect only while it is the installed version, such as v1.3.0.
+                maxLength: 64
+                type: string
               source:
                 description: |-
                   Source is where the releases come from: oci://HOST/REPOSITORY with releases or with a chart,

@@ -73,5 +73,6 @@ func (j *job) bodyUntouched(live *object, body comparison) bool {
 		return e.Manager == fieldManager && e.Subresource == "" && e.Time != nil &&
 			!e.Time.Time.Before(j.saved.backup.Time.Truncate(time.Second))
 	})
-	return body.complete() || writes == 1 && (migrated || restored)
+	// A conversion and its rollback raise it by one each.
+	return body.complete() || writes == 2 && j.saved.convertedBack || writes == 1 && (migrated || restored)
 }

@@ -14,12 +14,18 @@ type saved struct {
 	*object
 	backup *backup.Backup
 	losses []fieldpath.Path
+	// convertedBack is set where a rollback has taken back the conversion for which it was saved.
+	convertedBack bool
 }
 
 // consolidate makes one of all the copies, given latest first, that show the
 // object's latest saved state; behind a webhook, one for each API version. The
 // result tells of losses that only an earlier state holds.
 func (r *resource) consolidate(copies []*saved) (states []*saved, earlier Result) {
+	if len(copies) > 1 && copies[0].takesBack(copies[1]) {
+		copies = copies[1:]
+		copies[0].convertedBack = true
+	}
 	latest := copies[0]
 	earlier.Outcome = Unchanged
 	for _, c := range copies {
@@ -38,6 +44,14 @@ func (r *resource) consolidate(copies []*saved) (states []*saved, earlier Result
 		}
 	}
 	return states, earlier
+}
+
+// takesBack reports whether s was saved only because a rollback converted it, and earlier by the upgrade
+// that this took back. Then s has a form that the CRD no longer has, and nothing that was lost.
+func (s *saved) takesBack(earlier *saved) bool {
+	back, up := s.backup, earlier.backup
+	return back.To.Version.Compare(back.From.Version) < 0 && up.From.Version == back.To.Version &&
+		s.GetUID() == earlier.GetUID() && !slices.ContainsFunc(s.losses, s.has)
 }
 
 // mergeEarlier adds what an earlier copy of the same generation has, and s lacks.

@@ -51,6 +51,12 @@ type CrdExtensionSpec struct {
 	// +optional
 	Version string `json:"version,omitempty"`
 
+	// RollbackFrom lets version pin a release below the installed one. It has
+	// effect only while it is the installed version, such as v1.3.0.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	RollbackFrom string `json:"rollbackFrom,omitempty"`
+
 	// UpgradePolicy chooses among the releases that suit everyone: the lowest,
 	// the newest patch of the lowest minor, or the highest.
 	// +kubebuilder:validation:Enum=Minimum;LatestPatch;Latest
