@@ -19,7 +19,8 @@ func (a *app) plan() *cobra.Command {
 		Short: "Show what would change in a cluster, checked against it",
 		Long: `Show what apply would do for the exports of the files, given the cluster's
 requirements too. Without files, show what the controller would do. It changes
-nothing, and exits 1 if a requirement cannot be met or an export is held.`,
+nothing, and exits 1 if a requirement cannot be met or an export is held. It
+needs only rights to read, and says which dry runs it could then not make.`,
 		Example: "  crdpm plan -f apis/\n  crdpm plan -f apis/ --context staging,production",
 		Args:    arguments(),
 	}

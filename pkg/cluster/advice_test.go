@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,16 +16,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testsign"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
+	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
 // followedElsewhere names the test that follows the advice of each type which the table lacks.
 var followedElsewhere = map[v1alpha1.FindingType]string{
-	v1alpha1.FindingInUse:        "TestAppliers",
 	v1alpha1.FindingNotAsked:     "TestSeveralAPIServers",
 	v1alpha1.FindingStatusPaused: "TestStatusWrites",
-	v1alpha1.FindingUnverified:   "TestVerify",
 }
 
 // An owner wants a Widget of v2.0.0, and does what crdpm says.
@@ -33,7 +34,11 @@ type owner struct {
 	// spec and needs are those of the CrdExtension and the requirements, as YAML.
 	spec  string
 	needs []string
-	// told is the message of the finding, and wayOut the last line of the conflict, if the export is held.
+	// key is the one that spec.verify trusts.
+	key *testsign.Key
+	// planner, if set, makes the plan that advises them.
+	planner *cluster.Engine
+	// told is the message of the finding, and wayOut the last line of the conflict, if there is one.
 	told, wayOut string
 }
 
@@ -64,6 +69,29 @@ var advice = map[string]struct {
 	}, func(o *owner) {
 		o.server.Apply(o, o.widget(o.takes(`Change their manifests to (\w+)`), "a", "spec: {a: x}"))
 	}},
+	"a watched version is accepted": {v1alpha1.FindingInUse, func(o *owner) {
+		o.retiring()
+		o.watch("v1alpha1")
+	}, (*owner).paste},
+	"a Helm release goes by way of both versions": {v1alpha1.FindingInUse, func(o *owner) {
+		o.retiring()
+		o.helmUpgrade("v1alpha1")
+	}, func(o *owner) {
+		o.apply("version: " + o.takes(`first go to (\S+)`))
+		o.helmUpgrade(o.takes(`serves both v1alpha1 and (\w+)`))
+	}},
+	"a release is signed": {v1alpha1.FindingUnverified, func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.key = testsign.NewKey(o)
+		o.set(o.key.Verify())
+	}, func(o *owner) {
+		o.wantText(o.wayOut, "cosign sign")
+		o.sign(o.key, "v2.0.0")
+	}},
+	"somebody who may write makes the dry run": {v1alpha1.FindingNotTried, func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.planner = o.reader()
+	}, func(o *owner) { o.wantText(o.told, "plan with that right") }},
 
 	"a policy that denies the CRD is removed": {v1alpha1.FindingRefused, func(o *owner) {
 		o.publishWithPolicy("v1.0.0", o.policy("object.kind != 'CustomResourceDefinition'", ""), o.simple("Widget"))
@@ -167,6 +195,12 @@ var advice = map[string]struct {
 		carrying("true", "")(o)
 		o.kubectl(strings.ReplaceAll(o.policy("true", ""), `apiGroups: ["*"]`, "apiGroups: ["+o.group+"]"), "create", "-f-")
 	}, (*owner).paste},
+	"a policy of another export is left to it": {v1alpha1.FindingNotAllowed, func(o *owner) {
+		carrying("true", "")(o)
+		rival := newWorld(o.TB, o.server)
+		rival.publishWithPolicy("v1.0.0", o.policy("true", ""), rival.simple("Widget"))
+		rival.apply("applyPolicies: true, version: v1.0.0")
+	}, (*owner).paste},
 
 	"a CRD is adopted":                       {v1alpha1.FindingUnmanaged, installedByHand(), (*owner).paste},
 	"a CRD of an unknown release is adopted": {v1alpha1.FindingUnmanaged, installedByHand("patched"), (*owner).paste},
@@ -185,6 +219,11 @@ var advice = map[string]struct {
 		o.wantText(o.wayOut, "remove it from the CRD")
 		o.byHand(o.simple("Widget"))
 	}},
+	"a webhook stays where its installer put it": {v1alpha1.FindingUnmanaged, func(o *owner) {
+		o.publish("v2.0.0", o.converted("placeholder"))
+		o.byHand(o.converted("operators"))
+		o.set("adopt: true")
+	}, (*owner).paste},
 	"Helm hands over": {v1alpha1.FindingAdopted, installedByHelm(nil), func(o *owner) {
 		o.kubectl("", strings.Fields(o.takes("`kubectl (.*?)`"))...)
 		o.wantText(o.plan(o.spec).Findings[0].Message, "`helm uninstall` would delete")
@@ -214,6 +253,32 @@ var advice = map[string]struct {
 		o.publish("v2.0.0", o.simple("Widget"))
 		o.set("channel: experimental")
 	}, (*owner).setTerm},
+	"a pin below the floor gets its line": {"", below("version: v2.0.0"), (*owner).paste},
+	"a rollback names one release":        {"", below(`version: "<3", rollbackFrom: v3.0.0`), (*owner).paste},
+	"a release for a later Kubernetes is gone around": {"", func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.terms.Kubernetes = must(release.ParseConstraint("<1.20"))
+		o.publish("v3.0.0", o.simple("Widget"))
+		o.spec = "version: v3.0.0"
+	}, (*owner).setTerm},
+	"a pin gives way to a requirement": {"", func(o *owner) {
+		o.publish("v1.0.0", o.simple("Widget"))
+		o.publish("v2.0.0", o.simple("Widget", "a"))
+		o.spec, o.needs = "version: v1.0.0", []string{"resources: [{kind: Widget, fields: [.spec.a]}]"}
+	}, (*owner).setTerm},
+	"a requirement asks for a release that there is": {"", func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.spec, o.needs = "", []string{"minVersion: v3.0.0"}
+	}, func(o *owner) {
+		o.needs = []string{"minVersion: " + o.takes(`lower the minVersion of default/r0 to (\S+)\.`)}
+	}},
+	"a requirement does without the experimental channel": {"", func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.needs = []string{"channel: experimental"}
+	}, func(o *owner) {
+		o.wantText(o.wayOut, "let default/r0 do without the experimental channel")
+		o.needs = []string{""}
+	}},
 	"a requirement gives way to a pin": {"", func(o *owner) {
 		o.publish("v1.0.0", o.simple("Widget"))
 		o.publish("v2.0.0", o.simple("Widget"))
@@ -231,10 +296,14 @@ func TestAdviceWorks(t *testing.T) {
 			o := &owner{world: w, spec: "version: v2.0.0"}
 			isIt := func(f v1alpha1.Finding) bool { return f.Type == c.finding && !f.Accepted }
 			c.setUp(o)
-			plan := must(w.engine().Plan(w.Context(), w.objects(o.spec, o.needs...)))
+			plan := must(cmp.Or(o.planner, w.engine()).Plan(w.Context(), w.objects(o.spec, o.needs...)))
+			conflict := ""
 			if len(plan.Held) > 0 {
-				o.wayOut = plan.Held[0].Message[strings.LastIndex(plan.Held[0].Message, "\n")+1:]
+				conflict = plan.Held[0].Message
+			} else if len(plan.Unsatisfied) > 0 {
+				conflict = plan.Unsatisfied[0].Message
 			}
+			o.wayOut = conflict[strings.LastIndex(conflict, "\n")+1:]
 			if i := slices.IndexFunc(plan.Findings, isIt); i >= 0 {
 				o.told = plan.Findings[i].Message
 			} else if c.finding != "" || plan.OK() {
@@ -288,11 +357,11 @@ func (o *owner) set(fields string) {
 	o.spec = string(all[1 : len(all)-1])
 }
 
-// paste sets the fields that the way out quotes, up to any alternative to them. The finding must quote them too.
+// paste sets the fields that the way out quotes, up to any alternative to them. The finding, if there is one, must quote them too.
 func (o *owner) paste() {
 	first, _, _ := strings.Cut(o.wayOut, "to take ")
 	for _, quoted := range regexp.MustCompile("`(\\w+: .*?)`").FindAllStringSubmatch(first, -1) {
-		o.wantText(o.told, quoted[0])
+		o.wantText(cmp.Or(o.told, o.wayOut), quoted[0])
 		o.set(strings.Replace(quoted[1], "VERSION", "v1.0.0", 1))
 	}
 }
@@ -323,6 +392,16 @@ func changing(name string) func(*owner) {
 		o.publish("v2.0.0", o.crd("Widget", slices.Clone(c.now)...))
 		o.apply("version: v1.0.0")
 		o.create("v1", "a", c.content)
+	}
+}
+
+// below installs v3.0.0, and then asks for less.
+func below(spec string) func(*owner) {
+	return func(o *owner) {
+		o.publish("v2.0.0", o.simple("Widget"))
+		o.publish("v3.0.0", o.simple("Widget", "a"))
+		o.apply("version: v3.0.0")
+		o.spec = spec
 	}
 }
 

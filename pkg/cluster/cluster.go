@@ -64,8 +64,9 @@ const (
 type Engine struct {
 	reader  kube.Reader
 	clients *clients.Finder
-	planner *planner.Planner
-	rollout *rollout.Rollout
+	// planner makes the plans that are applied, and preview those that are only shown.
+	planner, preview *planner.Planner
+	rollout          *rollout.Rollout
 }
 
 // New returns an Engine for the cluster of config. It does not contact it yet.
@@ -91,12 +92,19 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 		reader:  server,
 		clients: finder,
 		planner: &planner.Planner{Cluster: server, Clients: finder, Sources: sources, Webhook: opts.Webhook, KeepsReleases: opts.KeepsReleases},
+		preview: &planner.Planner{Cluster: server, Clients: finder, Sources: sources, Webhook: opts.Webhook, KeepsReleases: opts.KeepsReleases, Previews: true},
 		rollout: &rollout.Rollout{Cluster: server, Clients: finder, Backups: backups, Drain: ptr.Deref(opts.Drain, DefaultDrain)},
 	}, nil
 }
 
-// Plan selects releases for the objects and checks each step towards them. It changes nothing.
+// Plan selects releases for the objects and checks each step towards them. It changes nothing,
+// and needs only rights to read: each dry run that it may not make is a finding of the type NotTried.
 func (e *Engine) Plan(ctx context.Context, objects Objects) (*Plan, error) {
+	return e.preview.Plan(ctx, objects, plan.Lessons{})
+}
+
+// PlanToApply is Plan as Sync begins with it: it fails where it may not make a dry run.
+func (e *Engine) PlanToApply(ctx context.Context, objects Objects) (*Plan, error) {
 	return e.planner.Plan(ctx, objects, plan.Lessons{})
 }
 
@@ -156,7 +164,7 @@ func (e *Engine) Status(ctx context.Context, objects Objects, exports ...string)
 
 // CountGates adds to a status who uses the feature gates of each export that has one closed.
 func (e *Engine) CountGates(ctx context.Context, objects Objects, status *plan.Status) {
-	e.planner.CountGates(ctx, objects, status)
+	e.preview.CountGates(ctx, objects, status)
 }
 
 // FindClients adds to a status who watches the CRDs of its exports, and which Helm releases have objects of them.

@@ -17,17 +17,17 @@ import (
 
 func TestRollbacks(t *testing.T) {
 	onOneServer(t, map[string]func(*world){
-		"let an accepted loss be restored":    restoresAfterRollback,
+		"let an accepted loss be restored":     restoresAfterRollback,
 		"let it be restored past a conversion": restoresAfterConversion,
-		"drop an upgrade that was cut off": dropsHalfAnUpgrade,
-		"are held by a watcher": heldByWatcher,
-		"lower the floor under retained CRDs": lowersFloor,
-		"are checked and approved":            checksRollback,
-		"are finished after any write":        finishesRollback,
-		"move fields back, and up again":      movesBack,
-		"convert a value once each way":       convertsBackOnce,
-		"need the release that is left":       needsReleaseToLeave,
-		"adopt first":                         adoptsAndGoesBack,
+		"drop an upgrade that was cut off":     dropsHalfAnUpgrade,
+		"are held by a watcher":                heldByWatcher,
+		"lower the floor under retained CRDs":  lowersFloor,
+		"are checked and approved":             checksRollback,
+		"are finished after any write":         finishesRollback,
+		"move fields back, and up again":       movesBack,
+		"convert a value once each way":        convertsBackOnce,
+		"need the release that is left":        needsReleaseToLeave,
+		"adopt first":                          adoptsAndGoesBack,
 	})
 }
 

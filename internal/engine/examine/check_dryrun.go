@@ -32,17 +32,32 @@ func checkWrites(ctx context.Context, c *Case) error {
 		return err
 	} else if ops != nil {
 		stored, err := c.Cluster.TryPatch(ctx, s.CRD, ops...)
+		if c.GoesWithout(err) {
+			return checkUntried(ctx, c)
+		}
 		if err := c.judge(ctx, fmt.Sprintf("the %s that %s needs first", what, s.CRD), stored, err); err != nil || len(plan.Blocking(c.Findings)) > 0 {
 			return err
 		}
 	}
 	stored, err := c.Cluster.TryApply(ctx, now, s.Target)
+	if c.GoesWithout(err) {
+		return checkUntried(ctx, c)
+	}
 	if err == nil && s.Action == plan.Update && s.Move == nil && !s.Target.ServesOld() && s.Before == now && now.Fenced == nil {
 		marks := s.Target.Marks
 		marks.Revision = now.Marks.Revision
 		c.Futile = stored.Generation == now.Generation && marks == now.Marks
 	}
 	return c.judge(ctx, s.CRD, stored, err)
+}
+
+// checkUntried is checkWrites for whoever may only read.
+func checkUntried(ctx context.Context, c *Case) error {
+	err := checkValid(ctx, c)
+	if len(plan.Blocking(c.Findings)) == 0 {
+		c.find(c.Step.Subject().NotTried(c.Step.CRD))
+	}
+	return err
 }
 
 // protection returns the patch that raises the step's fence or bridge, if crdpm will raise either.

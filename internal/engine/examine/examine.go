@@ -77,6 +77,8 @@ type Examiner struct {
 	Live       live.View
 	Ratcheting scan.Ratcheting
 	Setbacks   []plan.Setback
+	// Previews is set where nothing will be applied, so that a dry run may be left out.
+	Previews bool
 
 	verdicts sync.Map
 }
@@ -103,6 +105,9 @@ func (e *Examiner) AsTheyAre(ctx context.Context, steps []plan.Step) ([]plan.Fin
 	})
 	return plan.Only(slices.Concat(found...), func(f plan.Finding) bool { return f.Type != v1alpha1.FindingStatusPaused }), err
 }
+
+// GoesWithout reports whether the answer to a dry run is a lack of rights that need not end the run.
+func (e *Examiner) GoesWithout(answer error) bool { return e.Previews && kube.LacksRights(answer) }
 
 // Hop checks the steps that are taken together, given the cluster before them. It leaves each case its verdict.
 func (e *Examiner) Hop(ctx context.Context, cases []*Case, before live.View) (findings []plan.Finding, err error) {

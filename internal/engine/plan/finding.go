@@ -56,6 +56,12 @@ func (s Subject) Block(kind v1alpha1.FindingType, format string, args ...any) Fi
 	return f
 }
 
+// NotTried returns the finding about a write whose dry run was forbidden.
+func (s Subject) NotTried(what string) Finding {
+	return s.Warn(v1alpha1.FindingNotTried, "no dry run of %s was made, since that takes the right to write it. "+
+		"The API server or its admission may yet refuse it. To be sure, plan with that right: `crdpm apply` makes every dry run before it writes.", what)
+}
+
 // MendedBy returns the finding with a remedy, which its message tells too. An empty one means that there is none.
 func (f Finding) MendedBy(remedy string) Finding {
 	if f.Remedy = remedy; remedy == "" {

@@ -146,13 +146,16 @@ func (d *draft) addMarks(ctx context.Context, x *export, selected release.ID) er
 		}
 		s := plan.Step{Export: x.Name, ID: selected, CRD: c.Name, Action: plan.Mark, Before: c, Target: c.Marked(marks), MarksOnly: true}
 		s.From, s.AdoptedFrom = x.Origin(c)
-		if err := d.planner.Cluster.TryMark(ctx, s.Target); kube.IsRefusal(err) {
+		switch err := d.planner.Cluster.TryMark(ctx, s.Target); {
+		case kube.IsRefusal(err):
 			d.note(s.Subject().Warn(v1alpha1.FindingRefused, "%s stays as it is, since the API server refuses its marks: %v", s.CRD, err))
-		} else if err != nil {
+			continue
+		case d.examiner.GoesWithout(err):
+			d.note(s.Subject().NotTried(s.CRD))
+		case err != nil:
 			return fmt.Errorf("checking CRD %s: %w", s.CRD, err)
-		} else {
-			steps = append(steps, s)
 		}
+		steps = append(steps, s)
 	}
 	at := len(d.Steps)
 	for i, s := range d.Steps {

@@ -33,6 +33,8 @@ type Planner struct {
 	Webhook Webhook
 	// KeepsReleases puts what a plan selects into the cache, where Repair finds it.
 	KeepsReleases bool
+	// Previews is set where no plan is applied. A dry run that is forbidden is then a finding, and not an error.
+	Previews bool
 
 	gates gateMemory
 }
@@ -140,7 +142,7 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 
 	d := &draft{question: q, planner: p, examiner: &examine.Examiner{
 		Cluster: p.Cluster, Live: now, Ratcheting: scan.RatchetingOf(q.server), Setbacks: slices.Concat(q.objects.Setbacks, lessons.Setbacks),
-		Clients: &clients.Look{Finder: p.Clients, Live: now},
+		Clients: &clients.Look{Finder: p.Clients, Live: now}, Previews: p.Previews,
 	}}
 	if err := q.search(ctx, d.try); err != nil {
 		return nil, err

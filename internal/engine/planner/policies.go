@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -105,15 +104,23 @@ func (d *draft) addPolicy(ctx context.Context, x *export, id release.ID, o polic
 	case cmp.Or(now.Labels[live.ExportLabel], x.Name) != x.Name:
 		return block(v1alpha1.FindingNotAllowed, without, "%s %s belongs to the export %s", o.Kind, o.Name, now.Labels[live.ExportLabel])
 	}
-	switch stored, err := d.planner.Cluster.TryPolicy(ctx, o); {
+	var findings []plan.Finding
+	stored, err := d.planner.Cluster.TryPolicy(ctx, o)
+	if d.examiner.GoesWithout(err) {
+		findings = append(findings, x.about(id, "").NotTried(string(o.Kind)+" "+o.Name))
+		stored, err = o.Defaulted()
+	}
+	switch {
 	case kube.IsRefusal(err):
 		return block(v1alpha1.FindingRefused, without, "the API server refuses %s %s: %v", o.Kind, o.Name, err)
 	case err != nil:
 		return nil, err
 	case now == nil:
 		d.addPolicyStep(x, plan.Create, o)
-	case !bytes.Equal(stored.Spec, now.Spec) || !live.Includes(now.Labels, o.Labels) || !live.Includes(now.Annotations, o.Annotations):
+	case !stored.HasSpecOf(now) || !live.Includes(now.Labels, o.Labels) || !live.Includes(now.Annotations, o.Annotations):
 		d.addPolicyStep(x, plan.Update, o)
+	default:
+		return nil, nil // It is not written.
 	}
-	return nil, nil
+	return findings, nil
 }

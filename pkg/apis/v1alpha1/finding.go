@@ -60,6 +60,9 @@ const (
 // FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.
 const FindingAdopted FindingType = "Adopted"
 
+// FindingNotTried means that a plan had no right to the dry run of a write. It never blocks, and nothing is applied without that dry run.
+const FindingNotTried FindingType = "NotTried"
+
 // FindingUnverified means that a release has no signature that spec.verify trusts.
 // It blocks, but for what is installed already, which stays as it is.
 const FindingUnverified FindingType = "Unverified"

@@ -38,10 +38,10 @@ type Turn func(ctx context.Context, p *Planned, work func(context.Context))
 
 // Plan plans for one cluster after the other. It changes nothing.
 func (f *Fleet) Plan(ctx context.Context, turn Turn) []Planned {
-	return f.plan(ctx, turn, func(c *Connection) (cluster.Objects, error) { return c.Objects(), nil })
+	return f.plan(ctx, turn, func(ctx context.Context, c *Connection) (*cluster.Plan, error) { return c.Plan(ctx, c.Objects()) })
 }
 
-func (f *Fleet) plan(ctx context.Context, turn Turn, objectsOf func(*Connection) (cluster.Objects, error)) []Planned {
+func (f *Fleet) plan(ctx context.Context, turn Turn, planFor func(context.Context, *Connection) (*cluster.Plan, error)) []Planned {
 	results := make([]Planned, len(f.Contexts))
 	f.each(ctx, func(i int, entry Entry, c *Connection) { results[i] = Planned{Entry: entry, Connection: c} })
 	for i := range results {
@@ -50,10 +50,8 @@ func (f *Fleet) plan(ctx context.Context, turn Turn, objectsOf func(*Connection)
 			if p.Connection == nil {
 				return
 			}
-			objects, err := objectsOf(p.Connection)
-			if err == nil {
-				p.Plan, err = p.Connection.Plan(ctx, objects)
-			}
+			var err error
+			p.Plan, err = planFor(ctx, p.Connection)
 			p.fail(err)
 		})
 	}
@@ -64,7 +62,13 @@ func (f *Fleet) plan(ctx context.Context, turn Turn, objectsOf func(*Connection)
 // to the first that fails. Each is read and planned anew at its turn, which may
 // come long after its check.
 func (f *Fleet) Apply(ctx context.Context, check, write Turn) []Planned {
-	results := f.plan(ctx, check, (*Connection).toApply)
+	results := f.plan(ctx, check, func(ctx context.Context, c *Connection) (*cluster.Plan, error) {
+		objects, err := c.toApply()
+		if err != nil {
+			return nil, err
+		}
+		return c.PlanToApply(ctx, objects)
+	})
 	for i := range results {
 		results[i].Outcome = results[i].checked()
 	}
