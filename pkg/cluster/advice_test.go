@@ -13,9 +13,12 @@ import (
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/internal/test/testsign"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -24,8 +27,11 @@ import (
 
 // followedElsewhere names the test that follows the advice of each type which the table lacks.
 var followedElsewhere = map[v1alpha1.FindingType]string{
-	v1alpha1.FindingNotAsked:     "TestSeveralAPIServers",
-	v1alpha1.FindingStatusPaused: "TestStatusWrites",
+	v1alpha1.FindingNotAsked:          "TestSeveralAPIServers",
+	v1alpha1.FindingStatusPaused:      "TestStatusWrites",
+	v1alpha1.FindingDowngrade:         "TestAdviceOfCheckWorks",
+	v1alpha1.FindingRequirementBroken: "TestAdviceOfCheckWorks",
+	v1alpha1.FindingRejected:          "TestAdviceOfCheckWorks",
 }
 
 // An owner wants a Widget of v2.0.0, and does what crdpm says.
@@ -319,6 +325,28 @@ func TestAdviceWorks(t *testing.T) {
 		}
 	}
 	onOneServer(t, tests)
+}
+
+func TestAdviceOfCheckWorks(t *testing.T) {
+	t.Parallel()
+	o := &owner{world: newWorld(t, testenv.Embedded(t))}
+	widgets := func(version string, fields ...string) *testcrd.CRD {
+		return noted(o.simple("Widget", fields...), "example.com/version", version)
+	}
+	o.byHand(append(kinds.InCluster(), widgets("v2.0.0", "a"))...)
+	o.kubectl(fmt.Sprintf("apiVersion: crdpm.dev/v1alpha1\nkind: APIRequirement\nmetadata: {name: app, namespace: default}\n"+
+		"spec: {export: %s, resources: [{kind: Widget, fields: [.spec.a]}]}", o.export), "create", "--validate=false", "-f-")
+
+	o.told = o.wantChecked("[Downgrade]", widgets("v1.0.0", "a")).Findings[0].Message
+	o.wantChecked("[]", widgets(o.takes(`use a release that is at least (\S+)\.`), "a"))
+
+	o.told = o.wantChecked("[RequirementBroken]", widgets("v3.0.0")).Findings[0].Message
+	o.wantChecked("[]", widgets("v3.0.0", o.takes(`it needs .* \.spec\.(\w+)`)))
+
+	object := o.widget("v1", "one", "spec: {a: x, colour: red}")
+	o.told = o.check(string(must(object.MarshalJSON()))).Findings[0].Message
+	unstructured.RemoveNestedField(object.Object, "spec", o.takes(`at \.spec\.(\w+)`))
+	want(o.world, "findings without that field", o.check(string(must(object.MarshalJSON()))).Findings, "[]")
 }
 
 func TestTheAdviceOfEveryFindingIsFollowed(t *testing.T) {
