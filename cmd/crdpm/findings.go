@@ -76,7 +76,7 @@ func tellBlockers(p *page, findings []v1alpha1.Finding) {
 // tellWarnings tells those that do not. What is not known, what is left to do by hand, and what is given up come first.
 func tellWarnings(p *page, findings []v1alpha1.Finding) {
 	rank := func(f v1alpha1.Finding) int {
-		return slices.Index([]bool{f.Type == v1alpha1.FindingNotAsked, f.Type == v1alpha1.FindingAdopted, f.Accepted, true}, true)
+		return slices.Index([]bool{f.Type == v1alpha1.FindingNotAsked || f.Type == v1alpha1.FindingNotTried, f.Type == v1alpha1.FindingAdopted, f.Accepted, true}, true)
 	}
 	warnings := plan.Only(findings, func(f v1alpha1.Finding) bool { return !f.Blocking })
 	slices.SortStableFunc(warnings, func(a, b v1alpha1.Finding) int { return rank(a) - rank(b) })

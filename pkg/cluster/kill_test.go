@@ -35,6 +35,13 @@ var upgrades = map[string]func(*world) string{
 		return "version: v2.0.0, " + w.accepting(".spec.a")
 	},
 	"a conversion": func(w *world) string { return w.rescaling("a") },
+	"a rollback of a conversion": func(w *world) string {
+		const size = "size: {type: integer}"
+		upgrade := w.between(size, size, "{from: .spec.size, to: .spec.size, value: self * 1024, reverse: self / 1024}")
+		w.create("v1alpha1", "a", "spec: {size: 1024}")
+		w.apply(upgrade)
+		return strings.Replace(upgrade, "version: v2.0.0", back, 1)
+	},
 	"other rules than a killed run had": func(w *world) string {
 		upgrade := w.rescaling("a")
 		w.killAfter("convertObjects", strings.Replace(upgrade, "1024", "1000", 1))
