@@ -43,7 +43,7 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
-      - {path-except: internal/engine/(planner|examine|clients|survey|check)/, linters: [forbidigo]}
+      - {path-except: internal/engine/(planner|examine|clients|survey|check|audit)/, linters: [forbidigo]}
 
   settings:
     forbidigo:
@@ -160,6 +160,9 @@ linters:
           deny: [{pkg: github.com/crdpm/crdpm/internal/text}]
 
         # So do those within the engine, where a rollout also knows nothing of the planner.
+        engine-audit:
+          files: ["${config-path}/internal/engine/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/audit$}]
         engine-planner:
           files: ["${config-path}/internal/{engine/rollout,engine/examine,engine/clients,engine/kube,engine/declared,engine/plan,engine/live,engine/progress}/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/planner$}]
@@ -188,8 +191,8 @@ linters:
           files: ["${config-path}/internal/engine/progress/**"]
           deny: [{pkg: github.com/crdpm/crdpm/internal/engine/live$}]
         engine-decides-first:
-          files: ["${config-path}/internal/engine/planner/**"]
-          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout, desc: the planner changes nothing}]
+          files: ["${config-path}/internal/engine/{planner,audit}/**"]
+          deny: [{pkg: github.com/crdpm/crdpm/internal/engine/rollout, desc: the planner and the audit change nothing}]
         engine-clients:
           files: ["${config-path}/internal/engine/**", "!${config-path}/internal/engine/kube/**"]
           deny: [{pkg: k8s.io/client-go/rest}, {pkg: k8s.io/client-go/dynamic}, {pkg: k8s.io/client-go/metadata}, {pkg: k8s.io/client-go/discovery}, {pkg: k8s.io/client-go/kubernetes}]

@@ -79,7 +79,7 @@ bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs 
 	bench() { go test -vet=off -p=1 -run='^$$' -timeout=60m "$$@"; } && \
 	bench ./cmd/crdpm -bench='Peers|Start' -benchtime=7x $(BENCHFLAGS) && \
 	bench ./solver ./pkg/diff ./internal/convert/webhook ./internal/upstream/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
-	bench ./cmd/crdpm ./pkg/cluster -bench='Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
+	bench ./cmd/crdpm ./pkg/cluster -bench='Audit|Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
 	bench ./controller -bench=LargeCluster -benchtime=50x
 
 build: ## Build crdpm and crdpm-sandbox into bin/; the first build takes minutes

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,11 +13,6 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
-)
-
-const (
-	appVersion = "app.kubernetes.io/version"
-	chartLabel = "helm.sh/chart"
 )
 
 // A shift is a change of release, as one label or annotation tells it.
@@ -45,15 +39,16 @@ func shiftOf(current *live.CRD, manifest *metav1.ObjectMeta) (shift, bool) {
 	var pairs [][3]string
 	for _, key := range slices.Sorted(maps.Keys(has)) {
 		// A generator's version says nothing of the API's.
-		if strings.HasSuffix(strings.ToLower(key), "version") && key != appVersion && !strings.Contains(key, "controller-gen") {
+		if strings.HasSuffix(strings.ToLower(key), "version") && key != live.AppVersionLabel && !strings.Contains(key, "controller-gen") {
 			pairs = append(pairs, [3]string{key, cmp.Or(had[key], current.Marks.Version.String()), has[key]})
 		}
 	}
-	hadChart, hadVersion := splitChart(had[chartLabel])
-	hasChart, hasVersion := splitChart(has[chartLabel])
+	hadChart, hadVersion := live.SplitChart(had[live.ChartLabel])
+	hasChart, hasVersion := live.SplitChart(has[live.ChartLabel])
 	same := func(a, b string) bool { return a == b || a == "" || b == "" }
 	if same(hadChart, hasChart) && same(had["app.kubernetes.io/name"], has["app.kubernetes.io/name"]) {
-		pairs = append(pairs, [3]string{appVersion, had[appVersion], has[appVersion]}, [3]string{chartLabel, hadVersion, hasVersion})
+		pairs = append(pairs, [3]string{live.AppVersionLabel, had[live.AppVersionLabel], has[live.AppVersionLabel]},
+			[3]string{live.ChartLabel, hadVersion, hasVersion})
 	}
 	for _, pair := range pairs {
 		from, fromErr := release.ParseVersion(pair[1])
@@ -62,14 +57,4 @@ func shiftOf(current *live.CRD, manifest *metav1.ObjectMeta) (shift, bool) {
 		}
 	}
 	return shift{}, false
-}
-
-var chartAndVersion = regexp.MustCompile(`^(.+?)-(v?\d+\.\d+\.\d+.*)$`)
-
-// splitChart parses Helm's label, in which a + is written _.
-func splitChart(label string) (name, version string) {
-	if parts := chartAndVersion.FindStringSubmatch(label); parts != nil {
-		return parts[1], strings.ReplaceAll(parts[2], "_", "+")
-	}
-	return label, ""
 }

@@ -130,16 +130,7 @@ func unseen(export string, entries []string, err error) error {
 
 // Glance returns who uses each served version of some CRDs, and waits for nothing. It fails nothing: its Gaps say what it could not see.
 func (f *Finder) Glance(ctx context.Context, crds []*live.CRD) plan.Clients {
-	var (
-		clients  = plan.Clients{Uses: []plan.Use{}}
-		subjects []*subject
-	)
-	for _, c := range crds {
-		for _, version := range c.Summary().Served() {
-			s := newSubject(c, version, c.Marks.Export)
-			s.hasty, subjects = true, append(subjects, s)
-		}
-	}
+	clients, subjects := plan.Clients{Uses: []plan.Use{}}, hastySubjects(crds)
 	if subjects == nil {
 		return clients
 	}

@@ -36,6 +36,7 @@ type Reader interface {
 	Version(context.Context) (release.Version, error)
 	CRDs(ctx context.Context, wanted func(name, export string) bool) (live.View, error)
 	CRD(ctx context.Context, name string) (*live.CRD, error)
+	EachCRD(ctx context.Context, visit func(*live.Definition)) error
 	Reread(context.Context, *live.CRD) (*live.CRD, error)
 	Remember([]*live.CRD)
 	Declared(context.Context) ([]v1alpha1.CrdExtension, []v1alpha1.APIRequirement, error)
@@ -44,6 +45,9 @@ type Reader interface {
 	Object(ctx context.Context, c Collection, obj *Object) (*Object, error)
 	EachPage(ctx context.Context, c Collection, visit func(*Page) error) error
 	EachMetadata(ctx context.Context, c Collection, visit func(*Object) error) error
+	EachHeader(ctx context.Context, c Collection, visit func(before int, page []Header)) error
+	Fetch(context.Context, Collection, Header) error
+	WebhookFault(context.Context, *live.CRD) string
 	Scan(ctx context.Context, c Collection, s *scan.Scan, visit func(schema.Object, []scan.Hit) error) (*scan.Tally, error)
 
 	Servers(context.Context) (*Servers, error)
