@@ -138,7 +138,7 @@ func (e *Engine) sync(
 // Migrate carries out the migrations that the exports of the CrdExtensions are
 // due, and tells how each went. It can be stopped and run again at any point.
 func (e *Engine) Migrate(ctx context.Context, objects Objects) ([]plan.Migration, error) {
-	return e.rollout.Migrate(ctx, func(ctx context.Context) (*Plan, error) { return e.planner.Migrations(ctx, objects) })
+	return e.rollout.Migrate(ctx, rollout.AfterUpgrade, func(ctx context.Context) (*Plan, error) { return e.planner.Migrations(ctx, objects) })
 }
 
 // Disown removes the marks of an export, along with any fence and the policies that crdpm

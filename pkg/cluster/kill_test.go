@@ -104,7 +104,7 @@ func (w *world) runUntil(spec string, last func(done []string) bool) (done []str
 		return plans.Plan(ctx, objects, lessons)
 	}
 	must(runs.Sync(w.Context(), objects.Scope(), replan, cut))
-	must(runs.Migrate(w.Context(), func(ctx context.Context) (*plan.Plan, error) {
+	must(runs.Migrate(w.Context(), rollout.AfterUpgrade, func(ctx context.Context) (*plan.Plan, error) {
 		p := must(plans.Migrations(ctx, objects))
 		cut(p)
 		return p, nil

@@ -10,17 +10,20 @@ import (
 
 // settle waits until no request can write an object in another version than its CRD's
 // storage version. It changes nothing, and each run waits anew.
-type settle struct{ always }
+type settle struct{}
 
 func init() { register(settle{}) }
+
+// needed leaves out the CRDs that migrate refuses, which would be waited for in vain.
+func (settle) needed(c *live.CRD) bool { return c.Established() && !c.Converting() }
 
 func (settle) do(ctx context.Context, r *run, op plan.Operation) error {
 	return r.settle(ctx, r.crdsOf(op)...)
 }
 
-func (o *Rollout) settle(ctx context.Context, crds ...*live.CRD) error {
-	if _, err := o.Cluster.AwaitServed(ctx, crds...); err != nil {
+func (r *run) settle(ctx context.Context, crds ...*live.CRD) error {
+	if _, err := r.Cluster.AwaitServed(ctx, crds...); err != nil || r.manner == DryRun {
 		return err
 	}
-	return o.drainFrom(ctx, time.Now())
+	return r.drainFrom(ctx, time.Now())
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/progress"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/store/backup"
+	"github.com/crdpm/crdpm/pkg/release"
 )
 
 // maxShapes bounds the memory for shapes. Beyond it, objects only take a dry run more.
@@ -31,6 +33,8 @@ type rewriter struct {
 	all bool
 	// storage is set where it drops fields that the objects are read with.
 	storage *schema.Version
+	// trying is set while each write is only a dry run.
+	trying bool
 
 	mu        sync.Mutex
 	rewritten int
@@ -42,18 +46,24 @@ type rewriter struct {
 
 var errHarmed = errors.New("a mutating admission webhook or policy has dropped fields")
 
+// unreleased stands in a backup for the release of a CRD that crdpm does not manage.
+var unreleased = release.ID{Version: release.NewVersion(0, 0, 0), Channel: release.Standard}
+
+func newRewriter(of objects, all bool) (w *rewriter, err error) {
+	w = &rewriter{objects: of, all: all, passed: map[uint64]bool{}}
+	if c := of.CRD; of.Version != c.Storage().Name && c.Webhook() == nil {
+		w.storage, err = schema.Compile(c.Definition, c.Storage().Name)
+	}
+	return w, err
+}
+
 // rewriteAll returns how many objects it wrote, and says which are left as they were, if any.
 func (w *rewriter) rewriteAll(ctx context.Context, backups backup.Store) (rewritten int, complaint string, err error) {
 	c := w.CRD
-	w.passed = map[uint64]bool{}
-	if w.Version != c.Storage().Name && c.Webhook() == nil {
-		if w.storage, err = schema.Compile(c.Definition, c.Storage().Name); err != nil {
-			return 0, "", err
-		}
-	}
 	left, err := w.each(ctx, progress.Migrate, true, w.rewrite)
 	if w.harmed != nil {
-		header := backup.Header{Export: w.Export, CRD: c.Name, From: c.Marks.ID, To: c.Marks.ID}
+		id := cmp.Or(c.Marks.ID, unreleased)
+		header := backup.Header{Export: w.Export, CRD: c.Name, From: id, To: id}
 		location, failure := backups.Save(context.WithoutCancel(ctx), header, func(add func(schema.Object) error) (err error) {
 			for _, obj := range w.harmed {
 				err = errors.Join(err, add(obj.Object))
@@ -66,9 +76,13 @@ func (w *rewriter) rewriteAll(ctx context.Context, backups backup.Store) (rewrit
 		return 0, "", fmt.Errorf("migrating %s: %w; mend that, and restore the backup %s", c.Name, errHarmed, location)
 	}
 	if left != nil {
-		complaint = fmt.Sprintf("%s of %s cannot be rewritten: %s. Mend that, or edit or delete them.", left.objects(), c.Name, left)
+		complaint = w.complain(left)
 	}
 	return w.rewritten, complaint, err
+}
+
+func (w *rewriter) complain(left *stuck) string {
+	return fmt.Sprintf("%s of %s cannot be rewritten: %s. Mend that, or edit or delete them.", left.objects(), w.CRD.Name, left)
 }
 
 // rewrite writes an object if it must, or if its metadata needs repair.
@@ -130,15 +144,16 @@ func (w *rewriter) touch(ctx context.Context, obj *kube.Object, patch kube.Objec
 	w.mu.Lock()
 	passed := w.passed[shape]
 	w.mu.Unlock()
-	if !passed {
+	if !passed && !w.trying {
 		if err := write(kube.ObjectPatch{Ops: patch.Ops, Status: patch.Status, DryRun: true}); err != nil {
 			return err
 		}
 	}
+	patch.DryRun = w.trying
 	err := write(patch)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, altered := errors.AsType[*alteredError](err); altered {
+	if _, altered := errors.AsType[*alteredError](err); altered && !w.trying {
 		w.harmed = append(w.harmed, obj)
 		return errHarmed
 	}

@@ -58,6 +58,7 @@ type run struct {
 	*Rollout
 	claims *claims
 	plan   *plan.Plan
+	manner Manner
 
 	mu sync.Mutex
 	// crds are as the plan found them, or as the run has left them since. Each write is on condition that they still are.

@@ -73,8 +73,9 @@ func (r *run) ridesOut(ctx context.Context, err error) bool {
 }
 
 // Migrate carries out a plan of migrations, and tells how each went. It can be stopped and run again at any point.
-func (o *Rollout) Migrate(ctx context.Context, replan func(context.Context) (*plan.Plan, error)) (_ []plan.Migration, err error) {
+func (o *Rollout) Migrate(ctx context.Context, manner Manner, replan func(context.Context) (*plan.Plan, error)) (_ []plan.Migration, err error) {
 	r := o.newRun()
+	r.manner = manner
 	for range maxReplans {
 		var p *plan.Plan
 		if p, err = replan(ctx); err == nil {
