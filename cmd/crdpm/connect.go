@@ -22,6 +22,19 @@ func (a *app) connect(ctx context.Context, kube *kubeFlags, files []string, opts
 	return fleet.Connect(ctx, config, given, opts)
 }
 
+// engine is for a command that has no use for CrdExtensions, and so needs no right to them.
+func (k *kubeFlags) engine(ctx context.Context, opts cluster.Options) (*cluster.Engine, error) {
+	config, _, err := k.load()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := cluster.New(config, opts)
+	if err != nil {
+		return nil, err
+	}
+	return engine, engine.Ping(ctx)
+}
+
 // fleet returns nil unless several contexts are given.
 func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fleet.Fleet, error) {
 	contexts, err := kube.several()

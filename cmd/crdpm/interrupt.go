@@ -14,7 +14,7 @@ import (
 // abandonable are the commands that leave nothing to tidy up, wherever they stop.
 // What publish and mirror write is no release until their last write.
 var abandonable = []string{
-	"add", "cache", "check", "convert", "diff", "explain", "mirror", "openapi", "plan", "publish", "pull",
+	"add", "audit", "cache", "check", "convert", "diff", "explain", "mirror", "openapi", "plan", "publish", "pull",
 	"require", "serve", "show", "solve", "status", "validate", "versions", "why",
 }
 

@@ -134,7 +134,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 			root.AddCommand(command)
 		}
 	}
-	group("With any installer:", a.checkManifests())
+	group("With any installer:", a.audit(), a.checkManifests(), a.migrate())
 	group("Releases:", a.publish(), a.importTags(), a.versions(), a.show(), a.pull(), a.mirror(), a.diff(), a.convert())
 	group("Registries:", a.login(), a.logout(), a.cache())
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())

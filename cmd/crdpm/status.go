@@ -68,7 +68,7 @@ func tellStatus(p *page, status *fleet.Status) {
 		})
 	}
 	if len(status.Exports) == 0 {
-		p.line("No export is installed.")
+		p.line("No export is installed. `crdpm audit` lists the CRDs that others have installed, and their risks.")
 	} else {
 		p.table("", rows)
 	}
