@@ -81,6 +81,7 @@ func dropsHalfAnUpgrade(w *world) {
 	w.kubectl("", "annotate", "--overwrite", "crd", w.name("Gadget"), "crdpm.dev/version=v2.0.0", "crdpm.dev/digest-")
 
 	want(w, "OK", w.apply(back).OK(), "true")
+	want(w, "backups, since nothing is converted a second time", w.backupCount(), "1")
 	w.wantInstalled("v1.0.0")
 	want(w, "the objects", w.contents("v1"), `map[one:{"spec":{"old":"x"}}]`)
 	must(0, w.patch("v1", "one", `{"spec":{"old":"y"}}`))
