@@ -12,13 +12,15 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A Break is the breaking changes of one channel from one release to a higher one.
+// A Break is the breaking changes of one channel from one release to a higher one, whether allowed or not.
 type Break struct {
 	From    release.Version `json:"from"`
 	To      release.Version `json:"to"`
 	Channel release.Channel `json:"channel"`
 	Changes []diff.Change   `json:"changes"`
 }
+
+func (b Break) isRefused() bool { return len(diff.Refused(b.Changes)) > 0 }
 
 // DraftBreaks compares the standard channel of a draft with its neighbours in the history.
 func (c *Client) DraftBreaks(ctx context.Context, draft *Draft, history []*Release) ([]Break, error) {
@@ -114,9 +116,16 @@ func nearest(releases []*Release) []*Release {
 func (c *Client) compareWith(
 	ctx context.Context, others []*Release, id release.ID, ours *bundle.Bundle, all []release.Candidate,
 ) ([]Break, error) {
+	reviewedIn := func(version release.Version) []release.Allowance {
+		if i := slices.IndexFunc(all, func(c release.Candidate) bool { return c.Version == version && c.Channel == id.Channel }); i >= 0 {
+			return all[i].AllowBreaking
+		}
+		return nil
+	}
 	compare := func(from, to release.Version, old, now *bundle.Bundle) (Break, error) {
 		changes, err := breaking(ctx, old, now, convert.Passed(convert.History(all, from, to), from))
-		return Break{from, to, id.Channel, changes}, err
+		// A backport has what the next release has reviewed, and its own entries for what only it brings.
+		return Break{from, to, id.Channel, diff.Allow(changes, old.CRDs, slices.Concat(reviewedIn(to), reviewedIn(id.Version)))}, err
 	}
 	found, err := parallel.Map(ctx, requestsAtOnce, others, func(ctx context.Context, other *Release) (Break, error) {
 		theirs, err := c.Pull(ctx, other, id.Channel)

@@ -19,6 +19,7 @@ import (
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -108,6 +109,20 @@ func parseTerms(spec *v1alpha1.APIExportSpec) (terms release.Terms, err error) {
 			return terms, fmt.Errorf("retracts[%d].version: %w", i, err)
 		}
 		terms.Retracts = append(terms.Retracts, release.Retraction{Version: version, Reason: retraction.Reason})
+	}
+	for i, entry := range spec.AllowBreaking {
+		allowance := release.Allowance{CRD: entry.CRD, APIVersion: entry.APIVersion, Reason: strings.TrimSpace(entry.Reason)}
+		if allowance.Reason == "" {
+			return terms, fmt.Errorf("allowBreaking[%d].reason: say why the change is allowed", i)
+		}
+		if entry.Path != "" {
+			path, err := fieldpath.Parse(entry.Path)
+			if err != nil {
+				return terms, fmt.Errorf("allowBreaking[%d].path: %w", i, err)
+			}
+			allowance.Path = path.String()
+		}
+		terms.AllowBreaking = append(terms.AllowBreaking, allowance)
 	}
 	return terms, nil
 }

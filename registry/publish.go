@@ -16,7 +16,7 @@ type Publication struct {
 	// Existed is set where the same content was published already.
 	Existed bool
 	// Breaks are those that were allowed, or that refused the release. They are
-	// not looked for where they are allowed, except in a dry run.
+	// not looked for where the gate is lifted, except in a dry run.
 	Breaks []Break
 	// Gaps are what the standard channel has and the experimental one lacks.
 	Gaps []diff.Change
@@ -87,7 +87,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 			return nil, err
 		}
 	}
-	if len(p.Breaks) > 0 && !opts.AllowBreaking {
+	if slices.ContainsFunc(p.Breaks, Break.isRefused) && !opts.AllowBreaking {
 		return p, ErrBreaking
 	}
 	if opts.DryRun {

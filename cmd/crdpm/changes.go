@@ -42,7 +42,7 @@ func (s spot) versions() string {
 
 // repeatsOf returns the worst first.
 func repeatsOf(changes []diff.Change) (repeats []repeat) {
-	for _, spots := range alike(spotsOf(changes), func(s spot) string { return string(s[0].Severity) + s[0].Message }) {
+	for _, spots := range alike(spotsOf(changes), func(s spot) string { return string(s[0].Severity) + s[0].Message + s[0].Allowed }) {
 		r := repeat{Change: spots[0][0]}
 		for _, same := range alike(spots, func(s spot) string { return s.versions() + " " + s[0].Path }) {
 			r.places = append(r.places, same)
@@ -55,10 +55,14 @@ func repeatsOf(changes []diff.Change) (repeats []repeat) {
 	return repeats
 }
 
-// rank orders the changes of one severity: what goes, what alters data, what is proved, and the rest.
+// rank orders the changes of one severity: what goes, what alters data, what is proved, and the rest. What is allowed comes last.
 func (r repeat) rank() int {
 	goes := slices.Contains([]diff.Type{diff.CRDRemoved, diff.VersionRemoved, diff.VersionUnserved, diff.FieldRemoved, diff.FieldMoved}, r.Type)
-	return slices.Index([]bool{goes, r.Type.AltersData(), !r.Unproved, true}, true)
+	ranks := []bool{goes, r.Type.AltersData(), !r.Unproved, true}
+	if r.Allowed != "" {
+		return len(ranks)
+	}
+	return slices.Index(ranks, true)
 }
 
 // countChanges counts what the versions of a CRD share as one change.
@@ -80,7 +84,7 @@ func tellChanges(p *page, changes []diff.Change, room int) {
 	}
 	shown := min(len(repeats), room/2)
 	if shown < len(repeats) {
-		repeats = varied(repeats, func(r repeat) string { return string(r.Severity) + string(r.Type) })
+		repeats = varied(repeats, func(r repeat) string { return fmt.Sprint(r.Severity, r.Type, r.Allowed != "") })
 		slices.SortStableFunc(repeats, func(a, b repeat) int { return a.Severity.Compare(b.Severity) })
 		for i := range shown {
 			repeats[i].Message = clipQuotes(repeats[i].Message)
@@ -130,7 +134,11 @@ func shortNamesIn(changes []diff.Change) func(spot) string {
 // tellRepeat names so many places, and counts the others.
 func tellRepeat(p *page, r repeat, named int, name func(spot) string) {
 	noun := string(r.Severity) + " change"
-	p.item(severityStyles[r.Severity], string(r.Severity), r.Message)
+	if r.Allowed != "" {
+		p.item(yellow, "allowed", r.Message+" ("+r.Allowed+")")
+	} else {
+		p.item(severityStyles[r.Severity], string(r.Severity), r.Message)
+	}
 	for i, at := range r.places[:named] {
 		where := p.names(distinct(at, name), 4, noun)
 		if versions := at[0].versions(); versions != "" {

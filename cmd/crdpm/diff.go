@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,10 +13,13 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
+	"github.com/crdpm/crdpm/registry"
 )
 
 type comparison struct {
 	Changes []diff.Change `json:"changes"`
+	// AllowBreaking are the entries that would let the refused changes through.
+	AllowBreaking []release.Allowance `json:"allowBreaking"`
 }
 
 func (a *app) diff() *cobra.Command {
@@ -32,7 +36,11 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 
   breaking  an object or a client that worked may stop working
   risky     the effect depends on what is stored, or on who wrote it
-  safe      it is proved that neither can happen`,
+  safe      it is proved that neither can happen
+
+A breaking change is allowed, and does not make it exit 1, if NEW has an entry
+for it in spec.allowBreaking, or if it removes an alpha or a deprecated API
+version. If OLD is a repository with no release yet, every CRD is new.`,
 		Example: `  crdpm diff oci://registry.example/apis/widgets:v1.2.0 config/crd/bases
   crdpm diff old/ new/ -o markdown`,
 		Args: arguments("OLD", "NEW"),
@@ -59,10 +67,10 @@ a conversion of NEW, or of a CrdExtension, takes elsewhere is told as a move.
 		if err != nil {
 			return err
 		}
-		if err := reportAs(a.stdout, *output, comparison{changes}, tellComparison); err != nil {
+		if err := reportAs(a.stdout, *output, comparison{changes, allowancesFor(changes)}, tellComparison); err != nil {
 			return err
 		}
-		return answer(len(diff.Only(diff.Breaking, changes)) == 0)
+		return answer(len(diff.Refused(changes)) == 0)
 	}
 	return cmd
 }
@@ -77,6 +85,10 @@ func (a *app) compare(ctx context.Context, names []string, channel release.Chann
 		if s.source, err = a.open(ctx, name); err == nil {
 			s.Bundle, err = s.source.Bundle(ctx, channel)
 		}
+		if name != names[1] && a.awaitsFirstRelease(ctx, name, err) {
+			a.note("%s has no release yet, so every CRD is new.", name)
+			s.Bundle, err = &bundle.Bundle{}, nil
+		}
 		return s, err
 	})
 	if err != nil {
@@ -88,10 +100,23 @@ func (a *app) compare(ctx context.Context, names []string, channel release.Chann
 		return changes, nil
 	}
 	conversions, err := source.ConversionsBetween(ctx, old.source, now.source, own)
-	if err != nil || len(conversions) == 0 {
-		return changes, err
+	if err != nil {
+		return nil, err
 	}
-	return diff.CompareConverted(old.CRDs, now.CRDs, conversions), nil
+	if len(conversions) > 0 {
+		changes = diff.CompareConverted(old.CRDs, now.CRDs, conversions)
+	}
+	reviewed, err := now.source.Allowances(ctx, channel)
+	return diff.Allow(changes, old.CRDs, reviewed), err
+}
+
+// awaitsFirstRelease reports whether reading a name failed only because nothing is published there yet.
+func (a *app) awaitsFirstRelease(ctx context.Context, name string, failure error) bool {
+	if !errors.Is(failure, registry.ErrNoReleases) {
+		return false
+	}
+	ref, err := registry.ParseReference(name)
+	return err == nil && a.registry.IsEmpty(ctx, ref)
 }
 
 func tellComparison(p *page, c comparison) {
@@ -99,10 +124,12 @@ func tellComparison(p *page, c comparison) {
 	switch counts := countChanges(c.Changes); {
 	case len(c.Changes) == 0:
 		p.verdict(green, "No changes.")
-	case len(diff.Only(diff.Breaking, c.Changes)) > 0:
+	case len(c.AllowBreaking) > 0:
 		p.verdict(red, "Not compatible: "+counts+".")
-		p.line("To go on, undo what breaks, start a new major version, or publish with `--allow-breaking`.")
+		p.line("To go on, undo what breaks, start a new major version, or list each change in `spec.allowBreaking`.")
 		p.line("`crdpm check` says whether a cluster is affected.")
+	case len(diff.Only(diff.Breaking, c.Changes)) > 0:
+		p.verdict(yellow, "Every break is allowed: "+counts+".")
 	case len(diff.Only(diff.Risky, c.Changes)) > 0:
 		p.verdict(yellow, "Compatible, with risks: "+counts+".")
 	default:
@@ -111,5 +138,10 @@ func tellComparison(p *page, c comparison) {
 	if len(c.Changes) > 0 {
 		p.gap()
 		tellChanges(p, c.Changes, p.room(room))
+	}
+	if p.all || len(c.AllowBreaking) <= p.room(room/2) {
+		tellAllowances(p, c.AllowBreaking)
+	} else {
+		p.folded.add(len(c.AllowBreaking), "allowBreaking line") // Some of them would be of no use.
 	}
 }

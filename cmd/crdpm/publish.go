@@ -49,7 +49,9 @@ not at all, and never changes: the same content again is a success, and other
 content under the same version is an error.
 
 From v1 on, the standard channel must stay compatible with the neighbouring
-releases of its major version. If it does not, publish exits 1 and says how.`,
+releases of its major version. If it does not, publish exits 1, says how, and
+prints the entries of spec.allowBreaking that would let those changes through.
+Removing an alpha or a deprecated API version needs none.`,
 		Example: `  crdpm publish oci://registry.example/apis/widgets -f apiexport.yaml
   crdpm publish oci-layout:./widgets --version v1.0.0 --standard config/crd/bases
   helm template ./chart --include-crds | crdpm publish oci-layout:./widgets:v1.0.0 --standard -`,
@@ -81,16 +83,24 @@ releases of its major version. If it does not, publish exits 1 and says how.`,
 			a.note("Warning: from standard to experimental, %s: %s",
 				strings.Join(strings.Fields(gap.CRD+" "+gap.Where()), " "), gap.Message)
 		}
+		var breaking []diff.Change
+		for _, b := range p.Breaks {
+			breaking = append(breaking, b.Changes...)
+		}
+		if !p.Existed && !flags.opts.AllowBreaking {
+			a.warnOfUnused(draft.Terms[release.Standard].AllowBreaking, breaking)
+		}
 		result := published{
 			Reference: p.Reference().String(), listing: listingOf(p.Release), Export: p.Export,
 			Existed: p.Existed, Pushed: err == nil && !p.Existed && !flags.opts.DryRun, Refused: err != nil,
 			Breaks: append([]registry.Break{}, p.Breaks...), Gaps: append([]diff.Change{}, p.Gaps...),
+			AllowBreaking: allowancesFor(breaking),
 		}
 		if err := report(a.stdout, *output, result, tellPublished); err != nil {
 			return err
 		}
 		if err != nil {
-			return refusal{fmt.Errorf("%w: publish it as a new major version, or pass --allow-breaking", err)}
+			return refusal{fmt.Errorf("%w: publish it as a new major version, add those entries to spec.allowBreaking, or pass --allow-breaking", err)}
 		}
 		return nil
 	}
@@ -131,11 +141,14 @@ type published struct {
 	Refused bool             `json:"refused"`
 	Breaks  []registry.Break `json:"breaks"`
 	Gaps    []diff.Change    `json:"gaps"`
+	// AllowBreaking are the entries that the APIExport lacks.
+	AllowBreaking []release.Allowance `json:"allowBreaking"`
 }
 
 func tellPublished(p *page, r published) {
 	tellBreaks(p, r.Breaks)
 	if r.Refused {
+		tellAllowances(p, r.AllowBreaking)
 		return
 	}
 	p.gap()

@@ -111,4 +111,7 @@ func tellTerms(p *page, terms release.Terms) {
 	for _, r := range terms.Retracts {
 		p.line("  retracts %s", strings.TrimSuffix(r.Version.String()+": "+r.Reason, ": "))
 	}
+	for _, allowed := range terms.AllowBreaking {
+		p.line("  may break %s: %s", allowed.Subject(), allowed.Reason)
+	}
 }

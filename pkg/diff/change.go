@@ -24,6 +24,8 @@ type Change struct {
 	Message string `json:"message"`
 	// Unproved is set where the change may be harmless, but no proof was found.
 	Unproved bool `json:"unproved,omitempty"`
+	// Allowed is why a breaking change passes the compatibility gate. Only [Allow] sets it.
+	Allowed string `json:"allowed,omitempty"`
 }
 
 // subject is what the change is about, without the verdict on it.

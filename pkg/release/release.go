@@ -79,6 +79,8 @@ type Terms struct {
 	VersionAnnotation string `json:"versionAnnotation,omitempty"`
 	// FeatureGates count only in the experimental channel.
 	FeatureGates []FeatureGate `json:"featureGates,omitempty"`
+	// AllowBreaking are the breaking changes that the publisher has reviewed.
+	AllowBreaking []Allowance `json:"allowBreaking,omitempty"`
 }
 
 // CRD returns the named CRD, or nil if the candidate does not ship it.

@@ -45,6 +45,40 @@ spec:
           spec:
             description: APIExportSpec is the content of a release.
             properties:
+              allowBreaking:
+                description: AllowBreaking lets single reviewed changes through the
+                  compatibility gate.
+                items:
+                  description: AllowedBreak names the place of a breaking change,
+                    as `crdpm publish` and `crdpm diff` print it.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is such as v1. Without it, a path stands
+                        for that field in every version.
+                      maxLength: 63
+                      type: string
+                    crd:
+                      description: CRD is its name, such as widgets.example.com.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    path:
+                      description: Path is the field. Without it, the entry is for
+                        a change outside the schema, such as a removed version.
+                      maxLength: 1024
+                      type: string
+                    reason:
+                      description: Reason is published with the release, and `crdpm
+                        show` prints it.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                  required:
+                  - crd
+                  - reason
+                  type: object
+                maxItems: 1024
+                type: array
               channels:
                 description: 'Channels are the editions of the release: one or both.'
                 minProperties: 1

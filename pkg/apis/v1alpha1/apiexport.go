@@ -57,6 +57,34 @@ type APIExportSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Conversions []Conversion `json:"conversions,omitempty"`
+
+	// AllowBreaking lets single reviewed changes through the compatibility gate.
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	AllowBreaking []AllowedBreak `json:"allowBreaking,omitempty"`
+}
+
+// AllowedBreak names the place of a breaking change, as `crdpm publish` and `crdpm diff` print it.
+type AllowedBreak struct {
+	// CRD is its name, such as widgets.example.com.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	CRD string `json:"crd"`
+
+	// APIVersion is such as v1. Without it, a path stands for that field in every version.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+
+	// Path is the field. Without it, the entry is for a change outside the schema, such as a removed version.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// Reason is published with the release, and `crdpm show` prints it.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Reason string `json:"reason"`
 }
 
 // Dependency is what a release needs of another export.

@@ -31,6 +31,8 @@ type Source interface {
 	Published(context.Context) (release.Version, error)
 	// History returns its conversions with those of the releases before it, for objects that are from a release.
 	History(_ context.Context, from release.Version) ([]convert.Dated, error)
+	// Allowances returns the breaking changes that its publisher has reviewed.
+	Allowances(context.Context, release.Channel) ([]release.Allowance, error)
 	// Entries returns every candidate.
 	Entries(context.Context) ([]*catalog.Entry, error)
 }
@@ -110,6 +112,14 @@ func (p *published) History(ctx context.Context, from release.Version) ([]conver
 	return convert.History(registry.Candidates(listing.Releases), from, to), oci.Listing(listing).CheckHistory(from, to)
 }
 
+func (p *published) Allowances(ctx context.Context, channel release.Channel) ([]release.Allowance, error) {
+	r, err := p.release(ctx)
+	if err != nil || r.Channel(channel) == nil {
+		return nil, err
+	}
+	return r.Channel(channel).AllowBreaking, nil
+}
+
 func (p *published) Entries(ctx context.Context) (entries []*catalog.Entry, _ error) {
 	releases, err := p.client.Releases(ctx, p.ref)
 	for _, r := range releases {
@@ -150,6 +160,10 @@ func (d drafted) History(_ context.Context, from release.Version) ([]convert.Dat
 	return convert.History(candidates, from, d.Version), nil
 }
 
+func (d drafted) Allowances(_ context.Context, channel release.Channel) ([]release.Allowance, error) {
+	return d.Terms[channel].AllowBreaking, nil
+}
+
 func (d drafted) Entries(context.Context) (entries []*catalog.Entry, _ error) {
 	for channel, b := range d.Channels {
 		entries = append(entries, catalog.Loaded(d.Export, release.ID{Version: d.Version, Channel: channel}, d.Terms[channel], b.CRDs))
@@ -169,16 +183,29 @@ func (p plain) Bundle(context.Context, release.Channel) (*bundle.Bundle, error) 
 
 func (plain) Published(context.Context) (none release.Version, _ error) { return none, nil }
 
-// History is that of an APIExport among the manifests, if there is one.
-func (p plain) History(ctx context.Context, from release.Version) ([]convert.Dated, error) {
+// export returns the APIExport among the manifests, which has no terms if there is none.
+func (p plain) export(ctx context.Context) (drafted, error) {
 	if !HoldsExport(p.path) {
-		return nil, nil
+		return drafted{p.path, &registry.Draft{}}, nil
 	}
 	draft, err := registry.LoadDraft(ctx, nil, p.path)
+	return drafted{p.path, draft}, err
+}
+
+func (p plain) History(ctx context.Context, from release.Version) ([]convert.Dated, error) {
+	export, err := p.export(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return drafted{p.path, draft}.History(ctx, from)
+	return export.History(ctx, from)
+}
+
+func (p plain) Allowances(ctx context.Context, channel release.Channel) ([]release.Allowance, error) {
+	export, err := p.export(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return export.Allowances(ctx, channel)
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
