@@ -25,17 +25,6 @@ const (
 	maxStderr  = 64 << 10
 )
 
-// A RemoteError is a failure to get something from the other side, which may
-// well succeed another time.
-type RemoteError struct {
-	URL URL
-	Err error
-}
-
-func (e *RemoteError) Error() string { return fmt.Sprintf("%s: %v", e.URL, e.Err) }
-
-func (e *RemoteError) Unwrap() error { return e.Err }
-
 // A gitError is what git wrote when it failed. Only what is shown is free of credentials.
 type gitError struct{ shown, raw string }
 
@@ -90,7 +79,7 @@ func (r *Repository) run(ctx context.Context, c call) ([]byte, error) {
 	if c.limit == 0 {
 		stdout.room = maxListing
 	}
-	cmd.Stdout, cmd.Stderr, cmd.Env = stdout, stderr, r.environment()
+	cmd.Stdout, cmd.Stderr, cmd.Env = stdout, stderr, environment(r.mayPrompt)
 	if len(c.stdin) > 0 {
 		cmd.Stdin = strings.NewReader(strings.Join(c.stdin, "\n") + "\n")
 	}
@@ -140,7 +129,7 @@ var otherRepository = []string{
 	"GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
 }
 
-func (r *Repository) environment() []string {
+func environment(mayPrompt bool) []string {
 	user := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(otherRepository, name)
@@ -150,7 +139,7 @@ func (r *Repository) environment() []string {
 		"LANGUAGE=en",         // Some of git's messages are matched.
 		"GIT_NO_LAZY_FETCH=1", // Every connection is one that was asked for.
 	}
-	if !r.mayPrompt {
+	if !mayPrompt {
 		defaults = append(defaults, "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 		fixed = append(fixed, "GIT_TERMINAL_PROMPT=0")
 	}

@@ -1,6 +1,3 @@
-// Package gitrepo reads files at the tags of a Git repository, through the
-// user's own git and so with its credentials. It checks nothing out: no hook or
-// filter runs, and no path or link of the repository reaches the file system.
 package gitrepo
 
 import (
@@ -10,12 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-// A Repository is a temporary copy of as little of a repository as was asked for.
+// A Repository is a temporary copy of as little of a repository as was asked for, made by the user's own git.
 // It and its trees are for one goroutine.
 type Repository struct {
 	url       URL
@@ -30,9 +26,6 @@ type Repository struct {
 	// absent are the files of the fetched tags that the filter left out, by id.
 	absent map[string]bool
 }
-
-// A Tag is a name in a repository, and the id of the commit that it leads to.
-type Tag struct{ Name, ID string }
 
 // Open prepares to read from url. Unless mayPrompt is set, git asks nobody for
 // a password. The caller closes the Repository.
@@ -60,26 +53,18 @@ func (r *Repository) reset(ctx context.Context) (err error) {
 	return err
 }
 
-// tagLine admits no character that means something in a refspec.
-var tagLine = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})\trefs/tags/([^\s:^*]+)(\^\{\})?\n$`)
-
 // Tags lists the tags, sorted by name.
 func (r *Repository) Tags(ctx context.Context) ([]Tag, error) {
 	out, err := r.ask(ctx, listTimeout, call{args: []string{"ls-remote", "--tags", remote}})
 	if err != nil {
 		return nil, err
 	}
-	ids := map[string]string{}
+	found := listing{}
 	for line := range strings.Lines(string(out)) {
-		// An annotated tag comes twice: as itself, and with ^{} as what it leads to.
-		if match := tagLine.FindStringSubmatch(line); match != nil && (match[3] != "" || ids[match[2]] == "") {
-			ids[match[2]] = match[1]
-		}
+		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		found.add(ref, id)
 	}
-	var tags []Tag
-	for _, name := range slices.Sorted(maps.Keys(ids)) {
-		tags = append(tags, Tag{name, ids[name]})
-	}
+	tags := found.tags()
 	if len(tags) > 0 && len(tags[0].ID) == 2*sha256.Size && r.objectFormat != "sha256" {
 		r.objectFormat = "sha256"
 		return tags, r.reset(ctx)
@@ -169,4 +154,37 @@ func (r *Repository) fetch(ctx context.Context, refspecs []string, flags ...stri
 	}
 	_, err := r.ask(ctx, fetchTimeout, call{args: slices.Concat(args, flags, []string{remote}), stdin: refspecs})
 	return err
+}
+
+// Tree returns the files at a tag, which it fetches if need be. They can be read until ctx ends.
+func (r *Repository) Tree(ctx context.Context, tag Tag) (*Tree, error) {
+	if err := r.Fetch(ctx, tag); err != nil {
+		return nil, err
+	}
+	out, err := r.run(ctx, call{args: []string{"ls-tree", "-r", "-t", "-z", "--full-tree", tag.ID}})
+	if err != nil {
+		return nil, fmt.Errorf("listing the files: %w", err)
+	}
+	t := newTree(ctx, r)
+	for record := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
+		about, name, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about)
+		if len(fields) != 3 {
+			return nil, badPath(name)
+		}
+		if _, err := t.add(name, fields[0], fields[2]); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (r *Repository) lacks(id string) bool { return r.absent[id] }
+
+func (r *Repository) read(ctx context.Context, id string, limit int) ([]byte, error) {
+	data, err := r.run(ctx, call{args: []string{"cat-file", "blob", id}, limit: limit})
+	if errors.Is(err, errTooLong) {
+		return data, nil
+	}
+	return data, err
 }

@@ -9,17 +9,28 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/crdpm/crdpm/internal/text"
 )
 
 // A Tree is the files at one tag. Its paths have slashes and start at the
 // repository's root. Links are followed as a checkout would, but never out of it.
+// It is for one goroutine.
 type Tree struct {
 	// ctx is kept because the loader's interface for files has none.
-	ctx     context.Context
-	repo    *Repository
-	entries map[string]*entry // by real path
+	ctx      context.Context
+	contents contents
+	entries  map[string]*entry // by real path
 	// links are the ids of those that are yet to be fetched.
 	links []string
+}
+
+// contents holds the files of a tree by their ids, or can get them.
+type contents interface {
+	lacks(id string) bool
+	FetchFiles(ctx context.Context, ids []string) error
+	// read returns the first limit bytes of a file that is not lacking.
+	read(ctx context.Context, id string, limit int) ([]byte, error)
 }
 
 type entry struct {
@@ -40,7 +51,7 @@ const (
 )
 
 var (
-	modes = map[string]fs.FileMode{"040000": fs.ModeDir, "120000": fs.ModeSymlink, "160000": submodule}
+	modes = map[string]fs.FileMode{"40000": fs.ModeDir, "120000": fs.ModeSymlink, "160000": submodule}
 
 	errSubmodule = errors.New("a submodule is not read: import from its own repository")
 )
@@ -59,29 +70,27 @@ const (
 	ErrOutside deadEndError = "a link leads out of the repository"
 )
 
-// Tree returns the files at a tag, which it fetches if need be. They can be read until ctx ends.
-func (r *Repository) Tree(ctx context.Context, tag Tag) (*Tree, error) {
-	if err := r.Fetch(ctx, tag); err != nil {
-		return nil, err
+func newTree(ctx context.Context, files contents) *Tree {
+	return &Tree{ctx: ctx, contents: files, entries: map[string]*entry{".": {mode: fs.ModeDir}}}
+}
+
+// add enters a path, after its folder. The mode is in octal, as Git has it.
+func (t *Tree) add(name, mode, id string) (*entry, error) {
+	parent := t.entries[path.Dir(name)]
+	if path.Clean(name) != name || t.entries[name] != nil || parent == nil || name == ".." {
+		return nil, badPath(name)
 	}
-	out, err := r.run(ctx, call{args: []string{"ls-tree", "-r", "-t", "-z", "--full-tree", tag.ID}})
-	if err != nil {
-		return nil, fmt.Errorf("listing the files: %w", err)
+	e := &entry{mode: modes[strings.TrimLeft(mode, "0")], id: id}
+	t.entries[name] = e
+	parent.names = append(parent.names, path.Base(name))
+	if e.mode == fs.ModeSymlink {
+		t.links = append(t.links, id)
 	}
-	t := &Tree{ctx: ctx, repo: r, entries: map[string]*entry{".": {mode: fs.ModeDir}}}
-	for record := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
-		about, name, _ := strings.Cut(record, "\t")
-		fields, parent := strings.Fields(about), t.entries[path.Dir(name)]
-		if len(fields) != 3 || path.Clean(name) != name || t.entries[name] != nil || parent == nil || name == ".." {
-			return nil, fmt.Errorf("the tag has the path %q, which git would not check out", name)
-		}
-		t.entries[name] = &entry{mode: modes[fields[0]], id: fields[2]}
-		parent.names = append(parent.names, path.Base(name))
-		if t.entries[name].mode == fs.ModeSymlink {
-			t.links = append(t.links, fields[2])
-		}
-	}
-	return t, nil
+	return e, nil
+}
+
+func badPath(name string) error {
+	return fmt.Errorf("the tag has the path %q, which git would not check out", text.Clip(name, 200))
 }
 
 // Stat follows the links in name. It returns the path that they lead to, and
@@ -116,11 +125,11 @@ func (t *Tree) Stat(name string) (resolved string, mode fs.FileMode, err error) 
 func (t *Tree) readLink(link *entry) error {
 	if link.target == "" {
 		// Links are tiny, and where there is one there are often more.
-		if err := t.repo.FetchFiles(t.ctx, t.links); err != nil {
+		if err := t.contents.FetchFiles(t.ctx, t.links); err != nil {
 			return err
 		}
 		t.links = nil
-		target, err := t.read(link, maxLinkLength)
+		target, err := t.contents.read(t.ctx, link.id, maxLinkLength)
 		if err != nil {
 			return err
 		}
@@ -169,22 +178,32 @@ func (t *Tree) IDs(names []string) []string {
 	return ids
 }
 
+// Fetch gets those of the named files that exist in one go, to spare [Tree.Read] a request for each folder.
+func (t *Tree) Fetch(names []string) error { return t.contents.FetchFiles(t.ctx, t.IDs(names)) }
+
 // Read returns the first limit bytes of a file, as they were committed.
 func (t *Tree) Read(name string, limit int) ([]byte, error) {
-	e, err := t.entry(name)
+	resolved, _, err := t.Stat(name)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.repo.FetchFiles(t.ctx, []string{e.id}); err != nil {
-		return nil, err
+	id := t.entries[resolved].id
+	if t.contents.lacks(id) {
+		if err := t.contents.FetchFiles(t.ctx, t.alike(resolved)); err != nil {
+			return nil, err
+		}
 	}
-	return t.read(e, limit)
+	return t.contents.read(t.ctx, id, limit)
 }
 
-func (t *Tree) read(e *entry, limit int) ([]byte, error) {
-	data, err := t.repo.run(t.ctx, call{args: []string{"cat-file", "blob", e.id}, limit: limit})
-	if errors.Is(err, errTooLong) {
-		return data, nil
+// alike returns the ids of the files with the folder and the extension of one. Who reads that will read them next.
+func (t *Tree) alike(file string) []string {
+	var ids []string
+	folder := path.Dir(file)
+	for _, name := range t.entries[folder].names {
+		if e := t.entries[path.Join(folder, name)]; e.mode.IsRegular() && path.Ext(name) == path.Ext(file) {
+			ids = append(ids, e.id)
+		}
 	}
-	return data, err
+	return ids
 }

@@ -56,7 +56,7 @@ func ParseURL(text string) (URL, error) {
 	for pair := range strings.SplitSeq(query, "&") {
 		u.addSecret(pair[strings.Index(pair, "=")+1:])
 	}
-	slices.SortFunc(u.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	u.sortSecrets()
 	return u, nil
 }
 
@@ -73,6 +73,20 @@ func (u *URL) addSecret(secret string) {
 	if plain, err := url.PathUnescape(secret); err == nil && plain != secret {
 		u.secrets = append(u.secrets, plain)
 	}
+}
+
+func (u *URL) sortSecrets() {
+	slices.SortFunc(u.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+// with returns the URL with more secrets to take out of what a server says.
+func (u URL) with(secrets ...string) URL {
+	u.secrets = slices.Clone(u.secrets)
+	for _, secret := range secrets {
+		u.addSecret(secret)
+	}
+	u.sortSecrets()
+	return u
 }
 
 // String returns the URL without its credentials.
