@@ -36,6 +36,9 @@ func (b *BadTagError) Needed(why string) error {
 	return fmt.Errorf("%w. No answer is possible without it, since %s", b, why)
 }
 
+// Uncached reports whether the tag is bad only because the client is offline.
+func (b *BadTagError) Uncached() bool { return errors.Is(b.cause, errOffline) }
+
 // A flaw is something wrong with one release, which a second try would find again.
 type flaw struct {
 	error

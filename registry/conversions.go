@@ -59,6 +59,21 @@ func (c *Client) checkConversions(ctx context.Context, draft *Draft, history []*
 	return nil
 }
 
+// convertsTagPrefix begins the second tag of a release whose conversions outlast it.
+const convertsTagPrefix = "converts-"
+
+// tagConversions gives such a release that tag, so that whoever pins a later one knows to read it.
+func tagConversions(ctx context.Context, s store, r *Release, index blob) error {
+	if !slices.ContainsFunc(Candidates([]*Release{r}), convert.Outlasts) {
+		return nil
+	}
+	tag := convertsTagPrefix + tagOf(r.Version)
+	if _, err := s.Resolve(ctx, tag); !isNotFound(err) {
+		return err
+	}
+	return index.pushAs(ctx, s, tag)
+}
+
 var errNotShipped = errors.New("the release has no such CRD")
 
 // checkConversion checks one together with the moves within its two versions that the same release brings.

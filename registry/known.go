@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,12 +35,15 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	if len(missing) == 0 {
 		return all, nil
 	}
+	vacancies := make([]*vacancy, len(refs))
 	// A tag outlives its record, so that pruning does not forget what it was.
 	firstSeen := c.firstSeen(repository, refs)
 	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
 		missing = slices.DeleteFunc(missing, func(i int) bool {
 			if all[i].Release = m.restore(repository, firstSeen[i], get); all[i].Release != nil {
 				m.releases.Store(refs[i], all[i].Release)
+			} else if firstSeen[i] == "" && json.Unmarshal(get(vacancyPrefix+refs[i].version.String()), &vacancies[i]) != nil {
+				vacancies[i] = nil
 			}
 			return all[i].Release != nil
 		})
@@ -52,6 +56,9 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	if errors.Is(err, errOffline) {
 		for _, i := range missing {
 			all[i].bad = &BadTagError{Version: refs[i].version, repository: repository, cause: err}
+			if v := vacancies[i]; v != nil {
+				all[i] = v.found(refs[i])
+			}
 		}
 		return all, nil
 	} else if err != nil {
@@ -62,6 +69,10 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	defer func() { c.writeCache(repository, entries) }() // Even a run that fails spares the next one some work.
 	return all, parallel.Each(ctx, requestsAtOnce, missing, func(ctx context.Context, i int) (err error) {
 		defer blame(refs[i], &err)
+		if v := vacancies[i]; v != nil && v.lasts(ctx, s, refs[i]) {
+			all[i] = v.found(refs[i])
+			return nil
+		}
 		r, err := readRelease(ctx, s, refs[i])
 		f, isFlaw := errors.AsType[*flaw](err)
 		var now string
@@ -69,6 +80,13 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 			now = f.digest
 		} else if err == nil {
 			now = r.Digest
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if foreign := errors.Is(err, errForeign); firstSeen[i] == "" && (foreign || errors.Is(err, errStray)) {
+			if v := (vacancy{now, foreign, err.Error()}); vacancies[i] == nil || v != *vacancies[i] {
+				entries[vacancyPrefix+refs[i].version.String()], _ = json.Marshal(v) // Nothing in it can fail.
+			}
 		}
 		switch {
 		case errors.Is(err, errForeign):
@@ -83,8 +101,6 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 		case err != nil:
 			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
 		all[i] = found{Release: r, fresh: true}
 		return c.noteRelease(refs[i], r, entries)
 	})

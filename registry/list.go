@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -34,9 +35,11 @@ func (c *Client) List(ctx context.Context, ref Reference, export string) (_ List
 		}
 		return Listing{Releases: []*Release{r}}, nil
 	}
-	l, err := c.list(ctx, ref, export)
-	c.warnOf(l.Bad)
-	return l, err
+	tags, err := c.Tags(ctx, ref)
+	if err != nil {
+		return Listing{}, err
+	}
+	return c.Read(ctx, ref, export, tags.Versions)
 }
 
 // Releases returns the releases of [Client.List], of which there is at least one.
@@ -104,11 +107,41 @@ func (c *Client) one(ctx context.Context, ref Reference) (*Release, error) {
 	}
 }
 
-func (c *Client) list(ctx context.Context, repository Reference, export string) (l Listing, _ error) {
-	versions, err := c.versions(ctx, repository)
-	if err != nil {
-		return l, err
+// Tags are what the tags of a repository tell, with no release read.
+type Tags struct {
+	// Versions are lowest first. A tag that is like a version may yet hold no release.
+	Versions []release.Version
+	// Converts is set where a release has conversions that bear on how later ones are installed.
+	Converts bool
+}
+
+// Tags lists those of a repository, or offline those that it had when it was last listed.
+func (c *Client) Tags(ctx context.Context, repository Reference) (tags Tags, err error) {
+	defer blame(repository, &err)
+	if c.Offline && json.Unmarshal(c.readCache(repository, versionsKey), &tags.Versions) == nil {
+		tags.Converts = c.readCache(repository, convertsKey) != nil
+		return tags, nil
 	}
+	s, err := c.open(ctx, repository)
+	if err != nil {
+		return tags, err
+	}
+	if tags, err = listTags(ctx, s); err != nil {
+		return tags, err
+	}
+	data, err := json.Marshal(tags.Versions)
+	if before := c.readCache(repository, versionsKey); err == nil && !bytes.Equal(data, before) && (before != nil || len(tags.Versions) > 0) {
+		c.writeCache(repository, map[string][]byte{versionsKey: data})
+	}
+	if tags.Converts && c.readCache(repository, convertsKey) == nil {
+		c.writeCache(repository, map[string][]byte{convertsKey: []byte("true")})
+	}
+	return tags, err
+}
+
+// Read is [Client.List] for some of a repository's versions, given lowest first.
+func (c *Client) Read(ctx context.Context, repository Reference, export string, versions []release.Version) (l Listing, err error) {
+	defer blame(repository, &err)
 	refs := make([]Reference, len(versions))
 	for i, v := range versions {
 		refs[i] = repository.At(v)
@@ -118,7 +151,7 @@ func (c *Client) list(ctx context.Context, repository Reference, export string) 
 		return l, err
 	}
 	var foreign error
-	versions, export = nil, exportOf(all, export)
+	export = exportOf(all, export)
 	for i, f := range all {
 		switch {
 		case f.foreign != nil:
@@ -131,17 +164,11 @@ func (c *Client) list(ctx context.Context, repository Reference, export string) 
 		default:
 			l.Releases = append(l.Releases, f.Release)
 		}
-		// A tag that may hide a release is remembered too, so that it is not overlooked offline.
-		if f.Release != nil || f.bad != nil && !f.bad.Stray {
-			versions = append(versions, refs[i].version)
-		}
-	}
-	if err := c.cacheVersions(repository, versions); err != nil {
-		return Listing{}, err
 	}
 	if len(l.Releases)+len(l.Bad) == 0 {
 		return l, cmp.Or(foreign, fmt.Errorf("%w: check the repository's name, and that you may read it", ErrNoReleases))
 	}
+	c.warnOf(l.Bad)
 	return l, nil
 }
 
@@ -162,42 +189,21 @@ func exportOf(all []found, wanted string) (most string) {
 	return most
 }
 
-// versions are those that the repository has, or offline those that it had when it was last listed.
-func (c *Client) versions(ctx context.Context, repository Reference) (versions []release.Version, err error) {
-	if c.Offline && json.Unmarshal(c.readCache(repository, versionsKey), &versions) == nil {
-		return versions, nil
-	}
-	s, err := c.open(ctx, repository)
-	if err != nil {
-		return nil, err
-	}
-	return listVersions(ctx, s)
-}
-
-func (c *Client) cacheVersions(repository Reference, versions []release.Version) error {
-	data, err := json.Marshal(versions)
-	if before := c.readCache(repository, versionsKey); err == nil && !bytes.Equal(data, before) && (before != nil || len(versions) > 0) {
-		c.writeCache(repository, map[string][]byte{versionsKey: data})
-	}
-	return err
-}
-
-// listVersions returns the versions among the tags, lowest first.
-func listVersions(ctx context.Context, s store) ([]release.Version, error) {
-	var versions []release.Version
+func listTags(ctx context.Context, s store) (tags Tags, _ error) {
 	err := eachTag(ctx, s, func(tag string) {
 		if version, ok := versionOf(tag); ok {
-			versions = append(versions, version)
+			tags.Versions = append(tags.Versions, version)
 		}
+		tags.Converts = tags.Converts || strings.HasPrefix(tag, convertsTagPrefix)
 	})
 	if err != nil {
-		return nil, err
+		return Tags{}, err
 	}
-	slices.SortFunc(versions, release.Version.Compare)
-	if versions = slices.Compact(versions); len(versions) > maxReleases {
-		return nil, fmt.Errorf("the repository has more than the limit of %d releases", maxReleases)
+	slices.SortFunc(tags.Versions, release.Version.Compare)
+	if tags.Versions = slices.Compact(tags.Versions); len(tags.Versions) > maxReleases {
+		return Tags{}, fmt.Errorf("the repository has more than the limit of %d releases", maxReleases)
 	}
-	return versions, nil
+	return tags, nil
 }
 
 func eachTag(ctx context.Context, s store, visit func(tag string)) error {

@@ -112,11 +112,11 @@ func (m *mirror) open(ctx context.Context) (err error) {
 // check refuses a destination that holds another export, or other content under one of the versions.
 func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 	defer blame(m.to, &err)
-	versions, err := listVersions(ctx, m.destination)
+	tags, err := listTags(ctx, m.destination)
 	if err != nil {
 		return err
 	}
-	for _, version := range slices.Backward(versions) {
+	for _, version := range slices.Backward(tags.Versions) {
 		r, err := readRelease(ctx, m.destination, m.to.At(version))
 		if _, flawed := errors.AsType[*flaw](err); flawed {
 			continue
@@ -130,7 +130,7 @@ func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 		break
 	}
 	clashes, err := parallel.Map(ctx, requestsAtOnce, releases, func(ctx context.Context, r *Release) (string, error) {
-		if !slices.Contains(versions, r.Version) {
+		if !slices.Contains(tags.Versions, r.Version) {
 			return "", nil
 		}
 		_, err := m.has(ctx, r)
@@ -176,6 +176,9 @@ func (m *mirror) copyRelease(ctx context.Context, r *Release) (mirrored Mirrored
 		if err := m.copyChannel(ctx, r, desc); err != nil {
 			return mirrored, err
 		}
+	}
+	if err := tagConversions(ctx, m.destination, r, index); err != nil {
+		return mirrored, err
 	}
 	if !mirrored.Existed {
 		// Some registries take a signature only of what they have.

@@ -153,5 +153,8 @@ func (a *artifact) push(ctx context.Context, s store, tag string) error {
 			return err
 		}
 	}
+	if err := tagConversions(ctx, s, a.release(Reference{}), a.index); err != nil {
+		return err
+	}
 	return a.index.pushAs(ctx, s, tag)
 }

@@ -15,6 +15,8 @@ import (
 const (
 	versionsKey      = "versions"    // as they were last listed
 	tagPrefix        = "tag/"        // + a version: the digest that it had when it was first seen
+	convertsKey      = "converts"    // there once a tag has said that of a release
+	vacancyPrefix    = "vacant/"     // + a version: why its tag held no release when it was last read
 	releasePrefix    = "release/"    // + its digest: a record
 	fieldsPrefix     = "fields/"     // + its digest: the fields of one API version
 	layerPrefix      = "layer/"      // + its digest

@@ -45,6 +45,9 @@ type Export struct {
 	Frozen *Obstacle
 	// Fixed is set for an export that somebody else moves. It keeps what it has, and that is no failure.
 	Fixed bool
+	// Steady lets [Hinge] presume that the releases of a channel in which a resource fits follow each
+	// other without a gap, and that what a minor's later patch lacks, its earlier ones do too.
+	Steady bool
 
 	// unread are the versions whose candidates are taken to have every resource. See [Hinge].
 	unread []release.Version

@@ -109,3 +109,13 @@ func (s set) lowest() int {
 	}
 	return -1
 }
+
+// highest is -1 for the empty set.
+func (s set) highest() int {
+	for i, word := range slices.Backward(s) {
+		if word != 0 {
+			return 64*i + bits.Len64(word) - 1
+		}
+	}
+	return -1
+}

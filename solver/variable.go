@@ -109,11 +109,12 @@ func (v *variable) fitting(r *release.Resource, minimum release.Version) set {
 		}
 	}
 	for i := range fits {
-		fits[i] = fits[i]&^several[i] | v.unread[i]
+		fits[i] &^= several[i]
 		if r.Optional {
 			fits[i] |= v.all[i] &^ served[i]
 		}
 	}
+	fits.add(v.hopeful(r, fits))
 	fits.put(stay, v.installed != nil && fits.has(stay))
 	return fits
 }

@@ -64,6 +64,7 @@ func (m *meter) update(p cluster.Progress) {
 	case t.bar != nil:
 		t.bar.SetTotal(int64(p.Total), false)
 		t.bar.SetCurrent(int64(p.Done))
+	case p.Task == progress.Fetch && elapsed < time.Second: // What the cache has is not worth a line.
 	case !underWay && (p.CRD == "" || p.Done < p.Total), underWay && time.Since(m.told) >= 10*time.Second:
 		fmt.Fprintln(m.w, describeProgress(p, elapsed))
 		m.told = time.Now()
@@ -110,6 +111,11 @@ func describeProgress(p cluster.Progress, elapsed time.Duration) string {
 		return fmt.Sprintf("Waiting for another run, which is converting objects: %ds so far", p.Done)
 	case progress.Watchers:
 		return fmt.Sprintf("Telling clients' watches from kube-controller-manager's, which can take a minute: %ds so far", p.Done)
+	case progress.Fetch:
+		if p.Finished {
+			return fmt.Sprintf("Fetched %s of %s in %s", text.Count(p.Done, "release"), text.Line(p.CRD), elapsed.Round(time.Second))
+		}
+		return fmt.Sprintf("Fetching releases of %s: %d of %d so far", text.Line(p.CRD), p.Done, p.Total)
 	case progress.Rehearse:
 		doing, did = "Rehearsing", "Rehearsed"
 	case progress.Retreat:

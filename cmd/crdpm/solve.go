@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ It exits 1 if a requirement cannot be met or an export is held.`,
 		if len(files) == 0 {
 			return usageError(cmd, "-f is missing")
 		}
-		result, err := assumed.solve(cmd, a, files)
+		result, err := assumed.solve(cmd, a, files, "")
 		if err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func newAssumptionFlags(cmd *cobra.Command) *assumptionFlags {
 	return f
 }
 
-func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string) (*plan.Answer, error) {
+func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string, explained string) (answer *plan.Answer, _ error) {
 	assume, err := f.parse()
 	if err != nil {
 		return nil, usageError(cmd, "%w", err)
@@ -71,7 +72,9 @@ func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string) (*pl
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Solve(cmd.Context(), a.registry, objects, assume)
+	objects.Explained = explained
+	a.metered(cmd.Context(), func(ctx context.Context) { answer, err = cluster.Solve(ctx, a.registry, objects, assume) })
+	return answer, err
 }
 
 func (f *assumptionFlags) parse() (assume cluster.Assumptions, err error) {

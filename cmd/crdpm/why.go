@@ -50,7 +50,7 @@ files, it goes by those alone, as solve does, unless --live adds the cluster.`,
 		)
 		switch changed := cmd.Flags().Changed; {
 		case len(files) > 0 && !inCluster && !kube.given():
-			result, err = assumed.solve(cmd, a, files)
+			result, err = assumed.solve(cmd, a, files, args[0])
 		case changed("installed") || changed("kube-version"):
 			err = usageError(cmd, "--installed and --kube-version stand in for a cluster: use them with -f alone")
 		default:
@@ -74,7 +74,7 @@ func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []strin
 		return nil, nil, err
 	}
 	objects := c.Objects()
-	objects.Focus = []string{export}
+	objects.Focus, objects.Explained = []string{export}, export
 	var p *cluster.Plan
 	if a.metered(cmd.Context(), func(ctx context.Context) { p, err = c.Plan(ctx, objects) }); err != nil {
 		return nil, nil, err

@@ -36,6 +36,14 @@ func History(candidates []release.Candidate, installed, upTo release.Version) (h
 	return history
 }
 
+// Outlasts reports whether a candidate declares a conversion that bears on which versions later releases serve.
+func Outlasts(candidate release.Candidate) bool {
+	return slices.ContainsFunc(candidate.Conversions, func(c release.Conversion) bool {
+		published := candidate.CRD(c.CRD)
+		return c.From != c.To && (c.ServeOld || published != nil && slices.Contains(published.Served(), c.From))
+	})
+}
+
 // Overridden returns a history in which the owner's conversions of a CRD stand in for the publisher's.
 // One that moves the same field within the same API version takes over its date, since nothing else may
 // tell when it is due. The owner's last for a field stands in for all that are left, and has the latest date.

@@ -15,8 +15,9 @@ import (
 
 // A Source holds the releases of one export.
 type Source interface {
-	// List reads the summaries of all of them. The other methods are about what it has listed.
-	List(context.Context) (*Listing, error)
+	// List tells which versions there are, and reads some unread ones, given lowest first. The listing
+	// also has what earlier calls have read. The other methods are about what it has read.
+	List(ctx context.Context, read ...release.Version) (*Listing, error)
 	// Pull returns the manifests of a candidate.
 	Pull(context.Context, release.ID) (*bundle.Bundle, error)
 	// Confirm fails if a version no longer is what was listed.
@@ -50,15 +51,24 @@ func Failure(err error) error {
 // A Listing is what a Source holds. Its lists are lowest first.
 type Listing struct {
 	// Export is the name that the releases bear, if there are any.
-	Export     string
+	Export string
+	// Versions are all that it lists, and Unread those that nobody has asked for yet. The other lists are about the rest.
+	Versions, Unread []release.Version
+	// Outlines have the ID and the terms of each candidate that a version may turn out to have. Only a Bare listing has them.
+	Outlines   []release.Candidate
 	Candidates []release.Candidate
 	// Rejected fail spec.verify, and are no candidates.
 	Rejected   []Rejected
 	Unreadable []Unreadable
-	// Empty says why there is no release at all. That matters only if nothing is installed.
+	// Empty says why nothing that was read is a release. That matters only if nothing is installed.
 	Empty error
 	// Stale is set where the source was not asked, so that it may hold more.
 	Stale bool
+	// Bare is set where each release is built when it is read, which takes seconds.
+	// Such releases have no conversions, requires, retractions or feature gates.
+	Bare bool
+	// Converts is set where an unread release may bear on how later ones are installed.
+	Converts bool
 }
 
 // Rejected is a release for which nobody vouches whom the owner trusts.
@@ -80,6 +90,8 @@ type Unreadable struct {
 	Stray bool
 	// Moved is set where something else was there before.
 	Moved bool
+	// Uncached is set where the source was not asked, and the cache does not have it.
+	Uncached bool
 	// Needed returns the error for an answer that depends on it. Why is a clause about its release.
 	Needed func(why string) error
 }
@@ -92,6 +104,9 @@ func (l *Listing) Hidden() []Unreadable {
 // CheckHistory fails where a release that cannot be read bears on which
 // conversions are due from one release to a higher one. From may be zero.
 func (l *Listing) CheckHistory(from, to release.Version) error {
+	if l.Bare {
+		return nil
+	}
 	for _, u := range l.Hidden() {
 		switch {
 		case u.Version.Compare(to) >= 0, u.Version.IsPrerelease() && u.Version != from:

@@ -45,15 +45,18 @@ func (c Constraint) Invites(v Version) bool {
 }
 
 // Pins reports whether c is that one version, written out.
-func (c Constraint) Pins(v Version) bool {
-	_, err := ParseVersion(strings.TrimLeft(c.text, "= "))
-	return err == nil && c.Allows(v)
+func (c Constraint) Pins(v Version) bool { return !c.Pin().IsZero() && c.Allows(v) }
+
+// Pin returns the one version that c is, written out. For any other constraint it is zero.
+func (c Constraint) Pin() Version {
+	pinned, _ := ParseVersion(strings.TrimLeft(c.text, "= "))
+	return pinned
 }
 
 // PinsBelow reports whether c is one version, written out, that is lower than v and does not allow it.
 func (c Constraint) PinsBelow(v Version) bool {
-	pinned, err := ParseVersion(strings.TrimLeft(c.text, "= "))
-	return err == nil && pinned.Compare(v) < 0 && !c.Allows(v)
+	pinned := c.Pin()
+	return !pinned.IsZero() && pinned.Compare(v) < 0 && !c.Allows(v)
 }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -30,6 +30,8 @@ type Objects struct {
 
 	// Focus, if set, limits a run to these exports, and to those that they require or are required by.
 	Focus []string
+	// Explained names an export of which more releases are read than the answer needs, to tell why they are not selected.
+	Explained string
 	// Fixed names exports that a run must leave as they are, since somebody else moves them.
 	Fixed []string
 	// Aside holds the fault of each export that is set aside.

@@ -53,7 +53,7 @@ func unmarkPatch(of *metav1.ObjectMeta) metadataPatch {
 	m := &patch.Metadata
 	m.ResourceVersion = of.ResourceVersion
 	m.Annotations[live.RetiredAnnotation], m.Annotations[live.DisplacedAnnotation], m.Annotations[guard.BreakGlass] = nil, nil, nil
-	m.Annotations[live.RolledBackAnnotation] = nil
+	m.Annotations[live.RolledBackAnnotation], m.Annotations[live.BuiltAnnotation] = nil, nil
 	m.ManagedFields = Replacing(slices.DeleteFunc(slices.Clone(of.ManagedFields), func(e metav1.ManagedFieldsEntry) bool {
 		return e.Manager == guard.FieldManager
 	}))

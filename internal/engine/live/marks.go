@@ -24,6 +24,8 @@ const (
 	DigestAnnotation  = "crdpm.dev/digest"
 	// RolledBackAnnotation is only on a CRD that a rollback has written, or left behind.
 	RolledBackAnnotation = "crdpm.dev/rolled-back-to"
+	// BuiltAnnotation is only on a CRD whose release was built from Git or a chart.
+	BuiltAnnotation = "crdpm.dev/built"
 
 	versionAnnotation  = "crdpm.dev/version"
 	channelAnnotation  = "crdpm.dev/channel"
@@ -53,6 +55,8 @@ type Marks struct {
 	Export string
 	release.ID
 	Digest string
+	// Built is set where the digest is that of a release which nobody published, and so depends on who built it.
+	Built bool
 	// Revision counts the export's hops, and so tells the later of two writes.
 	Revision int
 	Guarded  bool
@@ -81,6 +85,7 @@ func ReadMarks(of *metav1.ObjectMeta) (m Marks, err error) {
 		}
 	}
 	m.Digest, m.Guarded = of.Annotations[DigestAnnotation], of.Labels[guard.Label] == "true"
+	m.Built = of.Annotations[BuiltAnnotation] == "true"
 	m.Revision, _ = strconv.Atoi(of.Annotations[revisionAnnotation]) // Without one, it counts as the oldest write.
 	return m, nil
 }
@@ -97,6 +102,9 @@ func (m Marks) On(of *metav1.ObjectMeta) metav1.ObjectMeta {
 			DigestAnnotation:   m.Digest,
 			revisionAnnotation: strconv.Itoa(m.Revision),
 		}),
+	}
+	if delete(marked.Annotations, BuiltAnnotation); m.Built {
+		marked.Annotations[BuiltAnnotation] = "true"
 	}
 	if delete(marked.Annotations, RolledBackAnnotation); !m.RolledBackTo.IsZero() {
 		marked.Annotations[formatAnnotation], marked.Annotations[RolledBackAnnotation] = rolledBackFormat, m.RolledBackTo.String()

@@ -138,7 +138,7 @@ func (d *draft) addMarks(ctx context.Context, x *export, selected release.ID) er
 	for _, c := range x.CRDs(d.after) {
 		marks := d.leftBehind(x, c, selected)
 		if c.Foreign() && x.mayTake(c) {
-			marks.Export = x.Name
+			marks.Export, marks.Built = x.Name, x.listing.Bare
 			marks.ID, marks.Digest = x.Release(c)
 		}
 		if marks.Guarded = kinds.WantsGuard(x.Spec); marks.IsZero() || marks == c.Marks {

@@ -16,7 +16,10 @@ import (
 // of the spec than tells where the releases are, and by the cache if that is the trouble.
 func openAside(ctx context.Context, sources source.Opener, extension v1alpha1.CrdExtension, fault error) *export {
 	spec := extension.Spec
-	extension.Spec = v1alpha1.CrdExtensionSpec{Source: spec.Source, Registry: spec.Registry, Verify: spec.Verify, Groups: spec.Groups, Mode: spec.Mode}
+	extension.Spec = v1alpha1.CrdExtensionSpec{
+		Source: spec.Source, Registry: spec.Registry, Verify: spec.Verify, Groups: spec.Groups, Mode: spec.Mode,
+		SourceTerms: spec.SourceTerms,
+	}
 	if _, down := errors.AsType[*source.Error](fault); down {
 		sources = sources.Cached()
 	}

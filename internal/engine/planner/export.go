@@ -8,6 +8,7 @@ import (
 	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/engine/declared"
 	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -27,7 +28,7 @@ type export struct {
 	bundles map[release.ID]*bundle.Bundle
 	// confirmed are the versions that were found unmoved.
 	confirmed []release.Version
-	// requires names the exports that any of its releases requires, sorted.
+	// requires names the exports that any of its candidates requires, sorted.
 	requires []string
 
 	// installed, struck, denied, frozen and fixed are as in [solver.Export].
@@ -57,7 +58,7 @@ func newExport(extension *v1alpha1.CrdExtension, parsed *declared.Extension) *ex
 	}
 }
 
-// openExport parses a CrdExtension, and reads the summaries of its releases.
+// openExport parses a CrdExtension, and reads the releases that any answer about it needs.
 func openExport(ctx context.Context, sources source.Opener, extension *v1alpha1.CrdExtension) (*export, error) {
 	parsed, err := declared.ParseExtension(extension)
 	if err != nil {
@@ -71,32 +72,49 @@ func openExport(ctx context.Context, sources source.Opener, extension *v1alpha1.
 	return x, x.list(ctx, from)
 }
 
-// Requires names the exports that any release of a CrdExtension's source requires.
+// Requires names the exports that are required by a release which a CrdExtension has installed, or may select.
 func (p *Planner) Requires(ctx context.Context, extension *v1alpha1.CrdExtension) ([]string, error) {
 	x, err := openExport(ctx, p.Sources, extension)
 	if err != nil {
 		return nil, err
+	} else if len(x.listing.Unread) == 0 || x.listing.Bare {
+		return x.requires, nil
 	}
-	return x.requires, nil
+	now, err := p.Cluster.CRDs(ctx, func(_, export string) bool { return export == x.Name })
+	if err != nil {
+		return nil, err
+	}
+	err = x.read(ctx, x.marked(now))
+	return x.requires, err
 }
 
-func (x *export) list(ctx context.Context, from source.Source) (err error) {
+func (x *export) list(ctx context.Context, from source.Source) error {
 	x.source = from
-	if x.listing, err = from.List(ctx); err != nil {
+	listing, err := from.List(ctx)
+	if err != nil {
+		return err
+	}
+	x.take(listing)
+	if _, err := x.readAll(ctx, x.basis); err != nil {
 		return err
 	}
 	if name := x.listing.Export; name != "" && name != x.Name {
 		return declared.Invalid(x.Name, fmt.Errorf("%s holds the export %s, so it must have that name", x.Spec.Source, name))
 	}
-	for _, c := range x.listing.Candidates {
+	return x.checkConversions()
+}
+
+// take goes by a listing from now on.
+func (x *export) take(listing *source.Listing) {
+	x.listing, x.requires, x.denied = listing, nil, nil
+	for _, c := range listing.Candidates {
 		for _, need := range c.Requires {
 			x.requires = append(x.requires, need.Export)
 		}
 	}
 	slices.Sort(x.requires)
-	x.requires, x.Candidates = slices.Compact(x.requires), x.listing.Candidates
+	x.requires, x.Candidates = slices.Compact(x.requires), listing.Candidates
 	x.Candidates = x.withOldVersions()
-	return x.checkConversions()
 }
 
 func (x *export) pull(ctx context.Context, id release.ID) (_ *bundle.Bundle, err error) {
@@ -123,6 +141,20 @@ func (x *export) published() (names []string) {
 	return slices.Compact(names)
 }
 
+// groups returns the API groups of its candidates, and those that the owner says unread releases may have.
+func (x *export) groups() map[string]bool {
+	groups := map[string]bool{}
+	for _, c := range x.Candidates {
+		for _, published := range c.CRDs {
+			groups[published.Group] = true
+		}
+	}
+	for _, group := range x.Groups {
+		groups[group] = groups[group] || len(x.listing.Unread) > 0
+	}
+	return groups
+}
+
 // retracts returns those of the highest release that is no pre-release.
 func (x *export) retracts() []release.Retraction {
 	for _, c := range slices.Backward(x.Candidates) {
@@ -137,7 +169,7 @@ func (x *export) retracts() []release.Retraction {
 func (x *export) forSolver() solver.Export {
 	return solver.Export{
 		Name: x.Name, Candidates: x.Candidates, Version: x.Version, Channel: release.Channel(x.Spec.Channel), Policy: solver.Policy(x.Spec.UpgradePolicy),
-		RollbackFrom: x.RollbackFrom, Installed: x.installed, Struck: x.struck, Denied: x.denied, Frozen: x.frozen, Fixed: x.fixed,
+		RollbackFrom: x.RollbackFrom, Installed: x.installed, Struck: x.struck, Denied: x.denied, Frozen: x.frozen, Fixed: x.fixed, Steady: x.listing.Bare,
 	}
 }
 
@@ -148,7 +180,7 @@ func (x *export) keepToInstalled(why solver.Obstacle) {
 			x.struck[id] = why
 		}
 	}
-	for _, c := range x.Candidates {
+	for _, c := range slices.Concat(x.Candidates, x.listing.Outlines) {
 		strike(c.ID)
 	}
 	for _, u := range x.listing.Unreadable {
@@ -159,7 +191,7 @@ func (x *export) keepToInstalled(why solver.Obstacle) {
 }
 
 // checkDigest refuses a source in which the installed version has become something else.
-func (x *export) checkDigest() error {
+func (x *export) checkDigest(v live.View) error {
 	in := x.installed
 	if in == nil || in.Digest == "" {
 		return nil
@@ -173,6 +205,17 @@ func (x *export) checkDigest() error {
 	if now == in.Digest {
 		return nil
 	}
-	return fmt.Errorf("%s:%s has moved: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
-		"`kubectl annotate crd -l %s=%s %s-`", x.Spec.Source, in.Version, in.Digest, now, live.ExportLabel, x.Name, live.DigestAnnotation)
+	marked := plan.Only(v.Of(x.Name), func(c *live.CRD) bool { return c.Marks.ID == in.ID })
+	what := "has moved"
+	if x.listing.Bare || slices.ContainsFunc(marked, func(c *live.CRD) bool { return c.Marks.Built }) {
+		// Its digest also covers the terms by which it was built, and the compressor.
+		if c := x.Candidate(in.ID); c != nil && slices.EqualFunc(marked, c.CRDs, func(now *live.CRD, published release.CRD) bool {
+			return now.Name == published.Name && now.HasSpecOf(&published)
+		}) {
+			return nil
+		}
+		what = "has other CRDs than before, since its tag or the terms of the CrdExtension have changed"
+	}
+	return fmt.Errorf("%s:%s %s: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
+		"`kubectl annotate crd -l %s=%s %s-`", x.Spec.Source, in.Version, what, in.Digest, now, live.ExportLabel, x.Name, live.DigestAnnotation)
 }

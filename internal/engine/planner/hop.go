@@ -25,6 +25,9 @@ func (d *draft) addHop(ctx context.Context, x *export, c *release.Candidate) err
 	if err := d.holdIfTaken(x, c, d.after); err != nil {
 		return err
 	}
+	if err := x.readMore(ctx, x.onTheWay(c, d.after)); err != nil {
+		return err
+	}
 	if err := x.checkHistory(c, d.after); err != nil {
 		return err
 	}
@@ -56,7 +59,7 @@ func (d *draft) addSteps(ctx context.Context, at int, steps []plan.Step) (err er
 
 // compose returns a step for each CRD of a candidate that is not in the view as the candidate has it, and warnings.
 func (d *draft) compose(ctx context.Context, x *export, c *release.Candidate) (steps []plan.Step, findings []plan.Finding, _ error) {
-	marks := live.Marks{Export: x.Name, ID: c.ID, Digest: c.Digest, Revision: d.revision(x) + 1, Guarded: kinds.WantsGuard(x.Spec)}
+	marks := live.Marks{Export: x.Name, ID: c.ID, Digest: c.Digest, Built: x.listing.Bare, Revision: d.revision(x) + 1, Guarded: kinds.WantsGuard(x.Spec)}
 	if d.isRollback(x, c) {
 		marks.RolledBackTo = c.Version
 	}

@@ -4,6 +4,7 @@ package planner
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -78,7 +79,7 @@ func (p *Planner) OwnKinds(ctx context.Context, _ declared.Objects, lessons plan
 	if err := x.list(ctx, own); err != nil {
 		return nil, err
 	}
-	d, err := p.draft(ctx, &question{objects: declared.Objects{Extensions: []v1alpha1.CrdExtension{extension}}, exports: []*export{x}}, lessons)
+	d, err := p.draft(ctx, &question{objects: declared.Objects{Extensions: []v1alpha1.CrdExtension{extension}}, reading: &reading{}, exports: []*export{x}}, lessons)
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +88,17 @@ func (p *Planner) OwnKinds(ctx context.Context, _ declared.Objects, lessons plan
 
 // draftFrom sets aside each export whose fault would stop a plan that is not about it.
 func (p *Planner) draftFrom(ctx context.Context, sources source.Opener, objects declared.Objects, lessons plan.Lessons) (*draft, error) {
+	r := &reading{Opener: sources}
 	for {
 		var d *draft
-		q, err := ask(ctx, sources, objects)
+		q, err := ask(ctx, r, objects)
 		if err == nil {
 			d, err = p.draft(ctx, q, lessons)
 		}
+		if errors.Is(err, errReadMore) {
+			continue
+		}
+		r.refusals = nil
 		var again bool
 		if objects, again = objects.SetAside(err); !again {
 			return d, err
@@ -127,6 +133,9 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 	groups := q.groups()
 	now, err := p.Cluster.CRDs(ctx, func(name, export string) bool { return groups[crd.Group(name)] || q.export(export) != nil })
 	if err != nil {
+		return nil, err
+	}
+	if err := q.recognize(ctx, now); err != nil {
 		return nil, err
 	}
 	q.charted = p.Clients.HelmHolds(ctx, now.Where(func(c *live.CRD) bool {

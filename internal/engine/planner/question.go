@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/engine/declared"
@@ -22,6 +23,7 @@ const sourcesAtOnce = 4
 type question struct {
 	// objects are those that bear on it.
 	objects declared.Objects
+	reading *reading
 	server  release.Version
 	// exports are sorted by name.
 	exports      []*export
@@ -40,15 +42,15 @@ type question struct {
 	strikes []plan.Finding
 }
 
-// ask parses the objects that bear on the focus, and reads the summaries of all their releases.
-func ask(ctx context.Context, sources source.Opener, objects declared.Objects) (*question, error) {
-	exports, names, err := gather(ctx, sources, objects)
+// ask parses the objects that bear on the focus, and opens their sources.
+func ask(ctx context.Context, r *reading, objects declared.Objects) (*question, error) {
+	exports, names, err := gather(ctx, r, objects)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(exports, func(a, b *export) int { return cmp.Compare(a.Name, b.Name) })
 	names = slices.DeleteFunc(names, func(name string) bool { return objects.Aside[name] != nil })
-	q, about := &question{objects: objects, exports: exports}, objects.Only(names...)
+	q, about := &question{objects: objects, reading: r, exports: exports}, objects.Only(names...)
 	q.objects.Extensions, q.objects.Requirements = about.Extensions, about.Requirements
 	if objects.RequirementsOf != nil {
 		q.objects.Requirements, err = objects.RequirementsOf(ctx, names...)
@@ -75,7 +77,7 @@ func gather(ctx context.Context, sources source.Opener, objects declared.Objects
 	outside := plan.Only(objects.Extensions, func(e v1alpha1.CrdExtension) bool { return !slices.Contains(next, e.Name) })
 	requires, _ := parallel.Map(ctx, sourcesAtOnce, outside, func(ctx context.Context, e v1alpha1.CrdExtension) ([]string, error) {
 		if e.Status.ObservedGeneration <= 0 {
-			if x, err := openOne(ctx, e.Name); err == nil {
+			if x, err := openOne(ctx, e.Name); err == nil && (x.listing.Bare || x.read(ctx, x.listing.Unread) == nil) { // Any release may be the installed one.
 				return x.requires, nil
 			}
 		}
@@ -126,15 +128,11 @@ func (q *question) export(name string) *export {
 	return nil
 }
 
-// groups returns the API groups of all candidates.
+// groups returns the API groups of all exports.
 func (q *question) groups() map[string]bool {
 	groups := map[string]bool{}
 	for _, x := range q.exports {
-		for _, c := range x.Candidates {
-			for _, published := range c.CRDs {
-				groups[published.Group] = true
-			}
-		}
+		maps.Copy(groups, x.groups())
 	}
 	return groups
 }
@@ -156,7 +154,7 @@ func (q *question) identify(now live.View) error {
 	for _, x := range q.exports {
 		if x.fault != nil {
 			q.protectAside(x)
-		} else if err := x.checkDigest(); err != nil {
+		} else if err := x.checkDigest(now); err != nil {
 			return plan.FaultOf(x.Name, err)
 		}
 	}

@@ -20,13 +20,18 @@ var errSolveAgain = errors.New("the selection does not pass")
 
 // search is the planner's one loop. Each try that fails strikes a candidate out or holds an export, so it ends.
 func (q *question) search(ctx context.Context, try func(context.Context, *solver.Result, plan.Answer) error) error {
+	q.strikeAgain()
 	for {
-		problem, err := q.problem()
+		problem, err := q.settle(ctx)
 		if err != nil {
 			return err
 		}
 		result, err := solver.Solve(problem)
 		if err == nil {
+			err = q.readToExplain(ctx, result)
+		}
+		if err == nil {
+			q.finishReading(ctx)
 			err = q.checkOwnership(result.Hops)
 		}
 		if err == nil {
@@ -50,8 +55,17 @@ type Assumptions struct {
 }
 
 // Solve selects releases for a cluster that it does not look at.
-func Solve(ctx context.Context, sources source.Opener, objects declared.Objects, assume Assumptions) (answer *plan.Answer, err error) {
-	q, err := ask(ctx, sources, objects)
+func Solve(ctx context.Context, sources source.Opener, objects declared.Objects, assume Assumptions) (*plan.Answer, error) {
+	r := &reading{Opener: sources}
+	for {
+		if answer, err := solve(ctx, r, objects, assume); !errors.Is(err, errReadMore) {
+			return answer, err
+		}
+	}
+}
+
+func solve(ctx context.Context, r *reading, objects declared.Objects, assume Assumptions) (answer *plan.Answer, err error) {
+	q, err := ask(ctx, r, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +76,9 @@ func Solve(ctx context.Context, sources source.Opener, objects declared.Objects,
 		x := q.export(name)
 		if x == nil {
 			return nil, fmt.Errorf("%s is said to be installed, but has no CrdExtension", name)
+		}
+		if err := x.readMore(ctx, []release.Version{id.Version}); err != nil {
+			return nil, plan.FaultOf(name, err)
 		}
 		if c := x.Candidate(id); c != nil {
 			x.installed = x.installed.After(c)
@@ -82,7 +99,8 @@ func Solve(ctx context.Context, sources source.Opener, objects declared.Objects,
 func (q *question) problem() (solver.Problem, error) {
 	problem := solver.Problem{Requirements: q.requirements, Kubernetes: q.server}
 	for _, x := range q.exports {
-		if x.listing.Empty != nil && x.installed == nil {
+		// Of a pin that holds nothing, checkUnreadable or a conflict says more.
+		if x.listing.Empty != nil && x.installed == nil && (len(x.listing.Unread) == 0 || !x.pinned()) {
 			return problem, plan.FaultOf(x.Name, x.listing.Empty)
 		}
 		if err := x.weighGates(); err != nil {
@@ -90,7 +108,7 @@ func (q *question) problem() (solver.Problem, error) {
 		}
 		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
-	return problem, q.checkUnreadable(problem)
+	return problem, nil
 }
 
 // confirm checks that the releases which a result rests on have not moved.
@@ -116,6 +134,7 @@ func (q *question) strike(x *export, id release.ID, findings ...plan.Finding) er
 	if len(plan.Blocking(findings)) == 0 {
 		return nil
 	}
+	q.reading.refusals = append(q.reading.refusals, refusal{x.Name, x.floor(), id, findings})
 	findings = q.withWayThrough(x, id, findings)
 	q.strikes, x.struck[id] = append(q.strikes, findings...), plan.Obstacle(plan.Blocking(findings))
 	return errSolveAgain
@@ -123,6 +142,7 @@ func (q *question) strike(x *export, id release.ID, findings ...plan.Finding) er
 
 // strikeAll strikes out the candidates that the findings are about.
 func (q *question) strikeAll(findings []plan.Finding) {
+	earlier := q.reading.refusals
 	for _, x := range q.exports {
 		for _, c := range x.Candidates {
 			_ = q.strike(x, c.ID, plan.Only(findings, func(f plan.Finding) bool {
@@ -130,6 +150,7 @@ func (q *question) strikeAll(findings []plan.Finding) {
 			})...)
 		}
 	}
+	q.reading.refusals = earlier // Each draft is given these anew.
 }
 
 // hold keeps an export as it is, whichever candidate is tried, and returns errSolveAgain.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"context"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/convert"
@@ -15,29 +16,57 @@ import (
 // what is installed in its place could never be taken back. So there is no
 // answer where it might be selected or bears on an upgrade, and elsewhere it does not matter.
 
-// checkUnreadable fails if the answer to the problem depends on one.
-func (q *question) checkUnreadable(problem solver.Problem) error {
+// settle returns the problem, once its answer depends on no release that is unread. It fails if that depends on an unreadable one.
+func (q *question) settle(ctx context.Context) (solver.Problem, error) {
+	for readMore := false; ; readMore = true {
+		problem, err := q.problem()
+		if err != nil {
+			return problem, err
+		}
+		hinge, err := q.hinge(problem)
+		if err != nil {
+			return problem, err
+		}
+		if hinge != nil {
+			x := q.export(hinge.Export)
+			if next := q.probes(x, hinge.Version); len(next) > 0 {
+				if err := x.read(ctx, next); err != nil {
+					return problem, plan.FaultOf(x.Name, err)
+				}
+				continue
+			}
+			u := x.listing.Unreadable[slices.IndexFunc(x.listing.Unreadable, func(u source.Unreadable) bool { return u.Version == hinge.Version })]
+			err = plan.FaultOf(x.Name, u.Needed("it might be selected. To do without it, rule it out in spec.version"))
+		}
+		if readMore {
+			return problem, errReadMore
+		}
+		return problem, err
+	}
+}
+
+// hinge returns a release that is unread or unreadable, and might be selected; or nil.
+func (q *question) hinge(problem solver.Problem) (*solver.Selection, error) {
+	problem.Exports = slices.Clone(problem.Exports)
 	unread := map[string][]release.Version{}
-	for _, x := range q.exports {
+	for i, x := range q.exports {
+		versions := x.prospects()
 		for _, u := range x.listing.Unreadable {
 			if err := x.checkUnreadable(u); err != nil {
-				return plan.FaultOf(x.Name, err)
+				return nil, plan.FaultOf(x.Name, err)
 			}
 			if !u.Stray {
-				unread[x.Name] = append(unread[x.Name], u.Version)
+				versions = append(versions, u.Version)
 			}
+		}
+		if len(versions) > 0 {
+			unread[x.Name], problem.Exports[i].Struck = versions, x.struckInOutline(problem.Exports[i].Struck, versions, q.server)
 		}
 	}
 	if len(unread) == 0 {
-		return nil
+		return nil, nil
 	}
-	hinge, err := solver.Hinge(problem, unread)
-	if hinge == nil {
-		return err
-	}
-	all := q.export(hinge.Export).listing.Unreadable
-	u := all[slices.IndexFunc(all, func(u source.Unreadable) bool { return u.Version == hinge.Version })]
-	return plan.FaultOf(hinge.Export, u.Needed("it might be selected. To do without it, rule it out in spec.version"))
+	return solver.Hinge(problem, unread)
 }
 
 // checkUnreadable fails for what the solver would take for a release that is merely missing.
@@ -56,7 +85,7 @@ func (x *export) checkUnreadable(u source.Unreadable) error {
 // checkHistory fails where a release that cannot be read bears on how the CRDs in a view get to a candidate.
 func (x *export) checkHistory(c *release.Candidate, v live.View) error {
 	unread := x.listing.Hidden()
-	if len(unread) == 0 {
+	if len(unread) == 0 || x.listing.Bare {
 		return nil
 	}
 	for _, published := range c.CRDs {

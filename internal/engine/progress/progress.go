@@ -30,6 +30,8 @@ const (
 	Retreat Task = "retreat"
 	// Wait is for another run, which is converting objects. It has no Total.
 	Wait Task = "wait"
+	// Fetch builds releases from Git or charts. It counts those, and has the export in place of a CRD.
+	Fetch Task = "fetch"
 	// Watchers tells whose the watches on an API version are. It has no Total, and is told only where it takes long.
 	Watchers Task = "watchers"
 )

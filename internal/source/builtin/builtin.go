@@ -44,7 +44,7 @@ func New() (*Source, error) {
 }
 
 // List implements [source.Source].
-func (s *Source) List(context.Context) (*source.Listing, error) {
+func (s *Source) List(context.Context, ...release.Version) (*source.Listing, error) {
 	return &source.Listing{Candidates: []release.Candidate{s.Candidate}}, nil
 }
 

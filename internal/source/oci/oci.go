@@ -21,37 +21,115 @@ type Source struct {
 	Signers *registry.Signers
 	// Stale is set where Client is offline because the registry is down.
 	Stale bool
+	// Bare is as in [source.Listing].
+	Bare bool
+	// Amend, if set, lays the owner's terms over those of a candidate, and reports whether to keep it. It is also
+	// given each channel of each version beforehand, with no more than an ID. A version of which it keeps none is never read.
+	Amend func(*release.Candidate) (keep bool)
 
+	// known is nil until the tags are listed. It has what they tell, and no more.
+	known *source.Listing
+	// found is what has been read.
+	found    registry.Listing
+	vacant   error
 	releases map[release.Version]*registry.Release
 }
 
-// List implements [source.Source].
-func (s *Source) List(ctx context.Context) (*source.Listing, error) {
-	found, err := s.Client.List(ctx, s.Repository, s.Export)
-	if errors.Is(err, registry.ErrNoReleases) {
-		return &source.Listing{Empty: source.Failure(err), Stale: s.Stale}, nil
-	} else if err != nil {
-		return nil, source.Failure(err)
+// List implements [source.Source]. A folder is read whole, since that costs next to nothing.
+func (s *Source) List(ctx context.Context, read ...release.Version) (*source.Listing, error) {
+	if s.known == nil {
+		if err := s.listTags(ctx); err != nil {
+			return nil, source.Failure(err)
+		} else if s.Repository.IsFolder() && !s.Bare {
+			read = s.known.Versions
+		}
 	}
-	var rejected []source.Rejected
-	trusted := found
-	if s.Signers != nil {
-		if trusted, rejected, err = s.verify(ctx, found); err != nil {
+	if len(read) > 0 || len(s.known.Versions) == 0 {
+		if err := s.read(ctx, read); err != nil {
 			return nil, source.Failure(err)
 		}
 	}
-	l := Listing(trusted)
-	l.Rejected, l.Stale = rejected, s.Stale
-	if len(found.Releases) > 0 {
-		l.Export = found.Releases[0].Export
-	} else {
-		l.Empty = source.Failure(found.Bad[len(found.Bad)-1])
+	l, trusted := *s.known, s.found
+	if s.Signers != nil {
+		var err error
+		if trusted, l.Rejected, err = s.verify(ctx, s.found); err != nil {
+			return nil, source.Failure(err)
+		}
+	}
+	of := Listing(trusted)
+	l.Candidates, l.Unreadable = s.amended(of.Candidates), of.Unreadable
+	switch {
+	case len(s.found.Releases) > 0:
+		l.Export = s.found.Releases[0].Export
+	case len(s.found.Bad) > 0:
+		l.Empty = source.Failure(s.found.Bad[len(s.found.Bad)-1])
+	default:
+		l.Empty = source.Failure(s.vacant)
 	}
 	s.releases = map[release.Version]*registry.Release{}
 	for _, r := range trusted.Releases {
 		s.releases[r.Version] = r
 	}
-	return l, nil
+	return &l, nil
+}
+
+func (s *Source) listTags(ctx context.Context) error {
+	tags, err := s.Client.Tags(ctx, s.Repository)
+	if err != nil {
+		return err
+	}
+	s.known = &source.Listing{Stale: s.Stale, Bare: s.Bare, Converts: tags.Converts}
+	for _, version := range tags.Versions {
+		var outlines []release.Candidate
+		for _, channel := range release.Channels() {
+			outlines = append(outlines, release.Candidate{ID: release.ID{Version: version, Channel: channel}})
+		}
+		if outlines = s.amended(outlines); len(outlines) > 0 {
+			s.known.Versions = append(s.known.Versions, version)
+		}
+		if s.Bare {
+			s.known.Outlines = append(s.known.Outlines, outlines...)
+		}
+	}
+	s.known.Unread = s.known.Versions
+	return nil
+}
+
+// read takes the releases that it has along, which are in memory, since all together decide which export the repository holds.
+func (s *Source) read(ctx context.Context, versions []release.Version) error {
+	unread := slices.DeleteFunc(slices.Clone(s.known.Unread), func(v release.Version) bool {
+		_, asked := slices.BinarySearchFunc(versions, v, release.Version.Compare)
+		return asked
+	})
+	versions = slices.Clone(versions)
+	for _, r := range s.found.Releases {
+		versions = append(versions, r.Version)
+	}
+	slices.SortFunc(versions, release.Version.Compare)
+	found, err := s.Client.Read(ctx, s.Repository, s.Export, versions)
+	if errors.Is(err, registry.ErrNoReleases) {
+		s.vacant = err
+	} else if err != nil {
+		return err
+	}
+	found.Bad = append(found.Bad, s.found.Bad...)
+	slices.SortFunc(found.Bad, byVersion)
+	s.found, s.known.Unread = found, unread
+	return nil
+}
+
+func byVersion(a, b *registry.BadTagError) int { return a.Version.Compare(b.Version) }
+
+func (s *Source) amended(candidates []release.Candidate) (kept []release.Candidate) {
+	if s.Amend == nil {
+		return candidates
+	}
+	for _, c := range candidates {
+		if s.Amend(&c) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
 }
 
 // Listing returns the candidates and the unreadable versions of a repository.
@@ -59,7 +137,7 @@ func Listing(of registry.Listing) *source.Listing {
 	l := &source.Listing{Candidates: registry.Candidates(of.Releases)}
 	for _, bad := range of.Bad {
 		l.Unreadable = append(l.Unreadable, source.Unreadable{
-			Version: bad.Version, Digest: bad.Digest, Stray: bad.Stray, Moved: errors.Is(bad, registry.ErrMoved),
+			Version: bad.Version, Digest: bad.Digest, Stray: bad.Stray, Moved: errors.Is(bad, registry.ErrMoved), Uncached: bad.Uncached(),
 			Needed: func(why string) error { return source.Failure(bad.Needed(why)) },
 		})
 	}
@@ -92,7 +170,7 @@ func (s *Source) verify(ctx context.Context, all registry.Listing) (l registry.L
 		claims := registry.Candidates([]*registry.Release{r.Release})
 		rejected = append(rejected, source.Rejected{Version: r.Version, Digest: r.Digest, Claims: claims, Reason: r.Reason, Remedy: r.Remedy})
 	}
-	slices.SortFunc(l.Bad, func(a, b *registry.BadTagError) int { return a.Version.Compare(b.Version) })
+	slices.SortFunc(l.Bad, byVersion)
 	return l, rejected, nil
 }
 
