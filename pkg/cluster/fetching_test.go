@@ -115,7 +115,9 @@ func earlierReleaseKeepsAVersionServed(w *world) {
 
 	published := w.source
 	w.inRegistry()
-	must(new(registry.Client).Mirror(w.Context(), published, w.source, registry.MirrorOptions{}))
+	for _, from := range []registry.Reference{published, w.source} {
+		must(new(registry.Client).Mirror(w.Context(), from, w.source, registry.MirrorOptions{}))
+	}
 	w.wantText(fmt.Sprint(w.apply("version: v2.1.0").Findings), "keeps an old version served")
 }
 

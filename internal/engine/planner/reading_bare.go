@@ -81,12 +81,14 @@ func (x *export) newest(versions []release.Version) []release.Version {
 	return last(x.unread(versions), x.batch())
 }
 
-// around returns the versions of the nearest candidates below and above one. Each is zero if there is none.
+// around returns the versions of the nearest candidates below and above one, pre-releases aside. Each is zero if there is none.
 func (x *export) around(v release.Version) (below, above release.Version) {
 	for _, c := range x.Candidates {
-		if order := c.Version.Compare(v); order < 0 {
+		switch order := c.Version.Compare(v); {
+		case c.Version.IsPrerelease():
+		case order < 0:
 			below = c.Version
-		} else if order > 0 {
+		case order > 0:
 			return below, c.Version
 		}
 	}
