@@ -63,7 +63,7 @@ func newAssumptionFlags(cmd *cobra.Command) *assumptionFlags {
 	return f
 }
 
-func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string, explained string) (answer *plan.Answer, _ error) {
+func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string, explained string) (result *plan.Answer, _ error) {
 	assume, err := f.parse()
 	if err != nil {
 		return nil, usageError(cmd, "%w", err)
@@ -73,8 +73,8 @@ func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string, expl
 		return nil, err
 	}
 	objects.Explained = explained
-	a.metered(cmd.Context(), func(ctx context.Context) { answer, err = cluster.Solve(ctx, a.registry, objects, assume) })
-	return answer, err
+	a.metered(cmd.Context(), func(ctx context.Context) { result, err = cluster.Solve(ctx, a.registry, objects, assume) })
+	return result, err
 }
 
 func (f *assumptionFlags) parse() (assume cluster.Assumptions, err error) {
