@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -29,7 +30,7 @@ func stableCRDs(first, second map[string]string) ([]File, error) {
 	var files []File
 	seen := map[[sha256.Size]byte]bool{}
 	for _, name := range slices.Sorted(maps.Keys(first)) {
-		ours, theirs := documents(first[name]), documents(second[name])
+		ours, theirs := documents(name, first[name]), documents(name, second[name])
 		if len(ours) != len(theirs) {
 			return nil, fmt.Errorf("%s: %w", name, errUnstableSet)
 		}
@@ -60,11 +61,20 @@ func stableCRDs(first, second map[string]string) ([]File, error) {
 var errUnstableSet = errors.New("which CRDs it holds depends on a random value or the time")
 
 // documents returns those that may hold a CRD. The others need not even parse.
-func documents(content string) []string {
+func documents(name, content string) []string {
 	if !strings.Contains(content, crdKind) {
 		return nil
 	}
-	return slices.DeleteFunc(separator.Split(content, -1), func(document string) bool { return !strings.Contains(document, crdKind) })
+	var found []string
+	for _, document := range separator.Split(content, -1) {
+		if strings.Contains("/"+name, "/templates/") { // Helm forgives an action that leaves the first line indented.
+			document = strings.TrimLeftFunc(document, unicode.IsSpace)
+		}
+		if strings.Contains(document, crdKind) {
+			found = append(found, document)
+		}
+	}
+	return found
 }
 
 // agreed returns the CRDs of two renderings of one document.

@@ -134,7 +134,7 @@ func TestRenderGivesTheCRDsThatHelmDoes(t *testing.T) {
 		"templates/_helpers.tpl": `{{ define "who" }}{{ .Release.Name }}.{{ .Release.Namespace }}.{{ .Chart.AppVersion }}{{ end }}`,
 		"templates/a.yaml": crd("templated", `spec: {who: {{ include "who" . }}, size: {{ .Values.size }}, gone: "{{ .Values.gone }}", more: {{ .Values.more }}}`) +
 			"---\n{{- if true -}}\n" + crd("twice") + "{{ end }}\n---\n{apiVersion: v1, kind: ConfigMap, data: {kind: CustomResourceDefinition}}",
-		"templates/hook.yaml": crd("hook", "  annotations: {helm.sh/hook: pre-install}"),
+		"templates/hook.yaml": "--- " + crd("hook", "  annotations: {helm.sh/hook: pre-install}"),
 		"templates/list.yaml": "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Secret}\n- " + strings.ReplaceAll(crd("listed"), "\n", "\n  "),
 		"charts/packed-1.0.0.tgz": string(contents{
 			"Chart.yaml": sub("packed"), "crds/b.yaml": crd("packed"), "templates/c.yaml": crd("{{ .Chart.Name }}-{{ .Values.global.team }}"),
