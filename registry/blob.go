@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
@@ -35,13 +36,34 @@ func jsonBlob[T ocispec.Index | ocispec.Manifest | summary](mediaType string, va
 
 // push succeeds where the store has the blob already.
 func (b blob) push(ctx context.Context, s store) error {
-	if err := s.Push(ctx, b.Descriptor, bytes.NewReader(b.data)); !errors.Is(err, errdef.ErrAlreadyExists) {
-		return err
+	err := s.Push(ctx, b.Descriptor, bytes.NewReader(b.data))
+	if hasStatus(err, http.StatusPreconditionFailed) {
+		if there, _ := s.Exists(ctx, b.Descriptor); there {
+			return nil
+		}
 	}
-	return nil
+	if errors.Is(err, errdef.ErrAlreadyExists) {
+		return nil
+	}
+	return err
 }
 
-// pushAs stores a manifest under a tag.
+var errFrozenTag = errors.New("the registry keeps it immutable (412)")
+
+// pushAs stores a manifest under a tag. Harbor refuses a second write of an immutable tag even
+// with the same content, as that of a run which finishes an interrupted one.
 func (b blob) pushAs(ctx context.Context, s store, tag string) error {
-	return s.PushReference(ctx, b.Descriptor, bytes.NewReader(b.data), tag)
+	refusal := s.PushReference(ctx, b.Descriptor, bytes.NewReader(b.data), tag)
+	if !hasStatus(refusal, http.StatusPreconditionFailed) {
+		return refusal
+	}
+	switch there, err := s.Resolve(ctx, tag); {
+	case isNotFound(err):
+		return refusal
+	case err != nil:
+		return err
+	case there.Digest != b.Digest:
+		return fmt.Errorf("the tag %s holds other content, and %w", tag, errFrozenTag)
+	}
+	return nil
 }

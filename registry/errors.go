@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"oras.land/oras-go/v2/errdef"
@@ -53,6 +54,11 @@ var (
 )
 
 func isNotFound(err error) bool {
+	return errors.Is(err, errdef.ErrNotFound) || hasStatus(err, http.StatusNotFound)
+}
+
+// hasStatus reports whether err is a registry's answer with one of the codes.
+func hasStatus(err error, codes ...int) bool {
 	response, ok := errors.AsType[*errcode.ErrorResponse](err)
-	return errors.Is(err, errdef.ErrNotFound) || ok && response.StatusCode == http.StatusNotFound
+	return ok && slices.Contains(codes, response.StatusCode)
 }

@@ -64,7 +64,10 @@ func (c *Client) Mirror(ctx context.Context, from, to Reference, opts MirrorOpti
 		return nil, fmt.Errorf("%s has no release within %s", from, cmp.Or(opts.Versions.String(), "*"))
 	}
 	m := &mirror{client: c, from: from.Repository(), to: to}
-	if err := m.open(ctx); err != nil {
+	if err := m.open(ctx, releases[0]); err != nil {
+		return nil, err
+	}
+	if ctx, err = c.AsPublisher(ctx, to, false); err != nil {
 		return nil, err
 	}
 	if err := m.check(ctx, releases); err != nil {
@@ -96,11 +99,11 @@ type mirror struct {
 	uploads sync.Map
 }
 
-func (m *mirror) open(ctx context.Context) (err error) {
+func (m *mirror) open(ctx context.Context, first *Release) (err error) {
 	defer blame(m.to, &err)
 	source, err := m.client.open(ctx, m.from)
 	if err == nil {
-		m.source, err = newSignatureFinder(ctx, source)
+		m.source, err = newSignatureFinder(ctx, source, first)
 	}
 	blame(m.from, &err)
 	if err == nil {

@@ -49,6 +49,9 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 
 	ref = ref.At(draft.Version)
 	defer blame(ref, &err)
+	if ctx, err = c.AsPublisher(ctx, ref, opts.DryRun); err != nil {
+		return nil, err
+	}
 	s, err := c.open(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -93,7 +96,9 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	if opts.DryRun {
 		return p, nil
 	}
-	if err := a.push(ctx, s, tagOf(draft.Version)); err != nil {
+	if err := a.push(ctx, s, tagOf(draft.Version)); errors.Is(err, errFrozenTag) {
+		return nil, fmt.Errorf("%w. An earlier run wrote it, and %w: publish the change as a new version", err, ErrImmutable)
+	} else if err != nil {
 		return nil, err
 	}
 	published, err := readRelease(ctx, s, ref)

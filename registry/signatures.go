@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"oras.land/oras-go/v2/content"
 	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
-	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/crdpm/crdpm/internal/upstream/signature"
 )
@@ -58,12 +56,14 @@ type signatureFinder struct {
 	hasAPI bool
 }
 
-func newSignatureFinder(ctx context.Context, s store) (*signatureFinder, error) {
+// newSignatureFinder needs one of the repository's releases. Quay answers a
+// question about any other digest just as a registry without the referrers API does.
+func newSignatureFinder(ctx context.Context, s store, known *Release) (*signatureFinder, error) {
 	f := &signatureFinder{store: s, tags: map[string]bool{}, hasAPI: true}
 	err := eachTag(ctx, s, func(tag string) { f.tags[tag] = true })
 	if repository, ok := s.(*remote.Repository); ok && err == nil {
 		// The first question settles for good what the registry can do.
-		_, err = referrers(ctx, s, digest.FromBytes(nil))
+		_, err = referrers(ctx, s, digest.Digest(known.Digest))
 		f.hasAPI = repository.SetReferrersCapability(true) == nil
 	}
 	if err != nil {
@@ -152,8 +152,7 @@ func referrers(ctx context.Context, s store, subject digest.Digest) (listed []oc
 
 // isUnknownRoute knows how registries that predate the referrers API answer it, other than with 404.
 func isUnknownRoute(err error) bool {
-	response, ok := errors.AsType[*errcode.ErrorResponse](err)
-	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable}, response.StatusCode)
+	return hasStatus(err, http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable)
 }
 
 var errTooManyReferrers = fmt.Errorf("more than %d artifacts refer to it, which is the limit", maxReferrers)

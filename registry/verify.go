@@ -66,7 +66,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 		if err != nil {
 			return nil, err
 		}
-		return newSignatureFinder(ctx, s)
+		return newSignatureFinder(ctx, s, releases[0])
 	})
 	verdicts, err := parallel.Map(ctx, requestsAtOnce, releases, v.verdict)
 	c.writeCache(repository, v.learnt)

@@ -128,7 +128,11 @@ func newImporter(ctx context.Context, c *registry.Client, ref registry.Reference
 		return nil, fmt.Errorf("invalid Git URL %q: %w", im.url, err)
 	}
 
-	listing, err := c.List(ctx, ref, "")
+	asPublisher, err := c.AsPublisher(ctx, ref, opts.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := c.List(asPublisher, ref, "")
 	if err != nil && !errors.Is(err, registry.ErrNoReleases) {
 		return nil, err
 	}
