@@ -40,7 +40,7 @@ type site struct {
 }
 
 func newSite(tb testing.TB) *site {
-	server := testenv.KubeAPIServer(tb)
+	server := testenv.KubeAPIServer(tb, testenv.EnforcingOwners)
 	server.Apply(tb, controller.Deployment{}.Manifests()...)
 	s := &site{Cluster: server, account: server.As(tb, controller.DefaultNamespace, "crdpm")}
 	// Roles and CRDs take a moment to have effect, and a controller without them ends.
@@ -188,6 +188,8 @@ func TestController(t *testing.T) {
 		"tells a blocked migration":         tellsBlockedMigration,
 		"solves exports together":           solvesTogether,
 		"observes, then adopts":             observesThenAdopts,
+		"adopts from an owner":              adoptsFromAnOwner,
+		"lives beside OLM":                  livesBesideOLM,
 		"waits for approval":                waitsForApproval,
 		"suspends":                          suspends,
 		"verifies signatures":               verifiesSignatures,

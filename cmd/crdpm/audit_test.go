@@ -198,6 +198,7 @@ func TestAudit(t *testing.T) {
 	e.install(injected, hook.converts(widgetCRD("idle", v("v1", "a"), v("v1beta1", "a"))))
 	e.MustKubectl(t, "", "patch", "crd", injected.Name, "--field-manager=cainjector", "--type=merge",
 		"-p", fmt.Sprintf(`{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":%s}}}}}`, must(json.Marshal(hook.ca()))))
+	e.MustKubectl(t, testcrd.Manifest(t, widgetCRD("operator", v("v1", "a"))), "create", "--field-manager=catalog", "-f-")
 	e.Apply(t, guard.Policy(), guard.Binding())
 	source := "oci://" + testenv.Registry(t) + "/adopted"
 	crdpm(t, exitYes, "", "publish", source+":v1.0.0", "--standard", filepath.Join(e.chart("crds", released("adopted", "Widget", "v1.0.0")), "crds"))
@@ -208,6 +209,7 @@ func TestAudit(t *testing.T) {
 		"adopted|widgets.adopted.test|crdpm|v1.0.0|[v1][v1][]|0\n",
 		"folder.test|widgets.folder.test|Helm, from a chart's crds/ folder||[v1][v1][v1]|0\n",
 		"injected.test|widgets.injected.test|kubectl||[v1 v1beta1][v1][]|1\n",
+		"operator.test|widgets.operator.test|OLM|",
 		"kept.test|widgets.kept.test|the Helm release default/kept|",
 		"mixed.test|gizmos.mixed.test|Helm, from a chart's crds/ folder|v1.0.0|")
 
@@ -256,7 +258,7 @@ func TestAudit(t *testing.T) {
 	contains(t, strings.Join(seen.Gaps, " "), "the right to get /metrics")
 
 	told := crdpm(t, exitNo, "", "audit", "--kubeconfig", e.Kubeconfig)
-	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "11 risks found in 18 CRDs of 16 APIs.")
+	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "11 risks found in 19 CRDs of 17 APIs.")
 
 	// Each command mends its risk.
 	files := map[string]string{

@@ -55,6 +55,8 @@ func namesInstallers(w *world) {
 		{"annotate", "meta.helm.sh/release-name=mesh", "the Helm release /mesh", "helm.sh/resource-policy=keep"},
 		{"annotate", "argocd.argoproj.io/tracking-id=apis:x", "Argo CD's application apis", "Prune=false"},
 		{"label", "kustomize.toolkit.fluxcd.io/name=apis", "Flux's Kustomization /apis", "prune=disabled"},
+		{"label", "olm.managed=true", "OLM installed", "OLM never deletes them"},
+		{"label", "olm.operatorframework.io/owner-kind=ClusterExtension", "OLM's ClusterExtension", "deleting it deletes them"},
 		{"label", "addonmanager.kubernetes.io/mode=Reconcile", "the cluster's provider", "set `mode: Observe`"},
 	} {
 		w.kubectl("", c.verb, "crd", w.name("Widget"), c.mark)

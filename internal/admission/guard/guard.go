@@ -33,6 +33,17 @@ object.spec.?conversion.?webhook.?clientConfig.?url == oldObject.spec.?conversio
 const sameMarks = `['crdpm.dev/export', '` + Label + `'].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]) &&
 ['crdpm.dev/version', 'crdpm.dev/channel', 'crdpm.dev/rolled-back-to'].all(key, object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])`
 
+// wiped is true of a CRD whose metadata was replaced, as by OLM's Update with its own manifest, and whose versions still are
+// as crdpm wrote them. Its managedFields outlast that, so it stays guarded until the next run puts its marks back.
+func wiped(crd string) string {
+	return fmt.Sprintf(`['crdpm.dev/export', '%[2]s'].all(key, !%[1]s.metadata.?labels[?key].hasValue()) &&
+%[1]s.metadata.?managedFields.orValue([]).exists(entry, entry.?manager.orValue('') == '%[3]s' &&
+entry.operation == 'Apply' && entry.?fieldsV1[?'f:spec'][?'f:versions'].hasValue())`, crd, Label, FieldManager)
+}
+
+// notRolledBack is true unless a CRD has the one mark that its spec cannot tell again.
+const notRolledBack = `!oldObject.metadata.?annotations[?'crdpm.dev/rolled-back-to'].hasValue()`
+
 // Policy returns the guard.
 func Policy() *admissionv1.ValidatingAdmissionPolicy {
 	return &admissionv1.ValidatingAdmissionPolicy{
@@ -41,7 +52,9 @@ func Policy() *admissionv1.ValidatingAdmissionPolicy {
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			FailurePolicy: new(admissionv1.Fail),
 			MatchConstraints: &admissionv1.MatchResources{
-				ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: "true"}},
+				ObjectSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+					{Key: Label, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"false"}},
+				}},
 				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 					Operations: []admissionv1.OperationType{admissionv1.Update, admissionv1.Delete},
 					Rule: admissionv1.Rule{
@@ -52,7 +65,7 @@ func Policy() *admissionv1.ValidatingAdmissionPolicy {
 				}}},
 			},
 			MatchConditions: []admissionv1.MatchCondition{
-				{Name: "was-guarded", Expression: fmt.Sprintf(`oldObject.metadata.?labels[?'%s'].orValue('') == 'true'`, Label)},
+				{Name: "was-guarded", Expression: fmt.Sprintf(`oldObject.metadata.?labels[?'%s'].orValue('') == 'true' || %s`, Label, wiped("oldObject"))},
 				{
 					Name:       "glass-is-whole",
 					Expression: fmt.Sprintf(`oldObject.metadata.?annotations[?'%s'].orValue('') != 'true'`, BreakGlass),
@@ -64,7 +77,7 @@ func Policy() *admissionv1.ValidatingAdmissionPolicy {
 			},
 			Validations: []admissionv1.Validation{
 				denial(`request.operation != 'DELETE'`, "deleting it would delete all its objects"),
-				denial("request.operation == 'DELETE' || "+sameSpec+" &&\n"+sameMarks,
+				denial("request.operation == 'DELETE' || "+sameSpec+" &&\n("+sameMarks+" ||\n"+wiped("object")+" &&\n"+notRolledBack+")",
 					"change it through its CrdExtension or an APIRequirement"),
 			},
 		},

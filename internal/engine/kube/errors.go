@@ -48,6 +48,11 @@ func IsRefusal(err error) bool {
 // IsDenial reports whether a webhook or a policy said no, with whichever status code.
 func IsDenial(err error) bool { return says(err, "denied the request") || says(err, "denied request") }
 
+// isOwnersRefusal reports whether the server lets only those who may delete an object change its owners, as OpenShift's does.
+func isOwnersRefusal(err error) bool {
+	return apierrors.IsForbidden(err) && says(err, "cannot set an ownerRef on a resource you can't delete")
+}
+
 // IsAdmissionDown reports whether an admission webhook could not be asked.
 func IsAdmissionDown(err error) bool { return says(err, "failed calling webhook") }
 

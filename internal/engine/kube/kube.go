@@ -63,6 +63,7 @@ type Reader interface {
 	TryApply(ctx context.Context, current, target *live.CRD) (*live.Definition, error)
 	TryPatch(ctx context.Context, name string, ops ...jsonpatch.Operation) (*live.Definition, error)
 	TryMark(ctx context.Context, target *live.CRD) error
+	KeepsOwners(context.Context, *live.CRD) bool
 	TryUnmark(context.Context, *live.CRD) error
 	TryPolicy(context.Context, policy.Object) (*policy.Object, error)
 

@@ -93,6 +93,7 @@ func (k *Client) TryMark(ctx context.Context, target *live.CRD) error {
 //
 // It also ends the last installer's hold on a CRD that is being adopted: its
 // field manager, what kubectl remembers, and an owner whose deletion would take the CRD along.
+// The owner stays where it takes a right to delete the CRD to remove it.
 func (k *Client) takeOver(ctx context.Context, c *live.CRD) (*live.Definition, error) {
 	entries, changed, err := c.ManagersAfterTakeover()
 	if err != nil || !changed {
@@ -104,7 +105,20 @@ func (k *Client) takeOver(ctx context.Context, c *live.CRD) (*live.Definition, e
 	if c.Foreign() {
 		m.Annotations, m.OwnerReferences = map[string]*string{corev1.LastAppliedConfigAnnotation: nil}, []metav1.OwnerReference{}
 	}
-	return send(ctx, k.crds.Patch, c.Name, types.MergePatchType, patch, patchOptions())
+	owned, err := send(ctx, k.crds.Patch, c.Name, types.MergePatchType, patch, patchOptions())
+	if isOwnersRefusal(err) {
+		m.OwnerReferences = nil
+		return send(ctx, k.crds.Patch, c.Name, types.MergePatchType, patch, patchOptions())
+	}
+	return owned, err
+}
+
+// KeepsOwners reports whether adopting a CRD would have to leave its owners. It finds out by a dry run.
+func (k *Client) KeepsOwners(ctx context.Context, c *live.CRD) bool {
+	var patch metadataPatch
+	patch.Metadata.OwnerReferences = []metav1.OwnerReference{}
+	_, err := send(ctx, k.metadata.Resource(crdResource).Patch, c.Name, types.MergePatchType, patch, patchOptions(metav1.DryRunAll))
+	return isOwnersRefusal(err)
 }
 
 // Unmark removes the marks and crdpm's field manager from the named CRD.

@@ -11,6 +11,9 @@ import (
 	"github.com/crdpm/crdpm/internal/admission/guard"
 )
 
+// olmManager is the field manager of OLM's catalog operator.
+const olmManager = "catalog"
+
 // An Installer is whatever wrote a CRD that is not marked.
 type Installer struct {
 	Name string
@@ -30,6 +33,12 @@ func (c *CRD) Installer() Installer {
 	case label["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") ||
 		hasPrefix(label, "components.gke.io/"):
 		return Installer{Name: "the cluster's provider", Provider: true}
+	case label["olm.operatorframework.io/owner-kind"] == "ClusterExtension": // It may have used Helm to do so.
+		return Installer{Name: "OLM's ClusterExtension " + label["olm.operatorframework.io/owner-name"],
+			HandOver: says("It keeps writing them, and deleting it deletes them unless the guard is on. While it stays, prefer `mode: Observe`.")}
+	case label["olm.managed"] == "true" || manager == olmManager || hasPrefix(annotations, "operatorframework.io/installed-alongside-"):
+		return Installer{Name: "OLM", HandOver: says("OLM never deletes them, but writes its own with each upgrade of the operator, " +
+			"which the guard refuses if they differ. Move to the operator's release first, or set `mode: Observe`.")}
 	case label["helm.toolkit.fluxcd.io/name"] != "":
 		name := "Flux's HelmRelease " + label["helm.toolkit.fluxcd.io/namespace"] + "/" + label["helm.toolkit.fluxcd.io/name"]
 		if annotations["meta.helm.sh/release-name"] != "" {

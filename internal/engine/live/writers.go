@@ -68,6 +68,9 @@ func installs(entry *metav1.ManagedFieldsEntry) bool {
 
 // toolOf gives one name to the several managers of a tool, and leaves out any version.
 func toolOf(manager string) string {
+	if manager == olmManager {
+		return "OLM"
+	}
 	for _, tool := range []string{"kubectl", "argocd"} {
 		if strings.HasPrefix(manager, tool) {
 			return tool

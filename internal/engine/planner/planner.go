@@ -203,6 +203,7 @@ func (d *draft) addEnd(ctx context.Context, x *export, selected *release.Candida
 			return err
 		}
 	}
+	d.addOwners(ctx, x, selected.ID)
 	for _, c := range d.after.Of(x.Name) {
 		if len(selected.CRDs) > 0 && selected.CRD(c.Name) == nil {
 			d.Retained = append(d.Retained, plan.Retained{Export: x.Name, CRD: c.Name, ID: c.Marks.ID})

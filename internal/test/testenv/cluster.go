@@ -43,6 +43,11 @@ func WithoutPolicies(server *envtest.APIServer) {
 		Set("disable-admission-plugins", "ServiceAccount", "ValidatingAdmissionPolicy")
 }
 
+// EnforcingOwners lets only those who may delete an object change its ownerReferences, as on OpenShift.
+func EnforcingOwners(server *envtest.APIServer) {
+	server.Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+}
+
 // KubeAPIServer starts the kube-apiserver and etcd in KUBEBUILDER_ASSETS.
 func KubeAPIServer(tb testing.TB, options ...Option) *Cluster {
 	tb.Helper()
