@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,6 +24,9 @@ import (
 // it lets either way of installing follow the other, with no conflict and with
 // no field left over.
 const installManager = "kubectl"
+
+// openShiftConstraints give each pod a user and groups from the range of its namespace.
+var openShiftConstraints = schema.GroupVersionResource{Group: "security.openshift.io", Version: "v1", Resource: "securitycontextconstraints"}
 
 // An Installation is what Install did.
 type Installation struct {
@@ -75,6 +79,9 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 		return nil, fmt.Errorf("reading the cluster's discovery: %w", err)
 	case d.NoGuard:
 		done.GuardMessage = "the guard is left out, as asked: it is off unless it was installed before"
+	}
+	if _, err := c.RESTMapper().KindFor(openShiftConstraints); err == nil {
+		d.NoFSGroup = true
 	}
 	objects, err := d.rehearse(ctx, c)
 	if err != nil {

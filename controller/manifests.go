@@ -40,6 +40,10 @@ type Deployment struct {
 	NoGuard bool
 	// NoOpenAPI keeps the controller from serving the schemas of what is installed.
 	NoOpenAPI bool
+	// NoFSGroup leaves it to the cluster to make BackupClaim's volume writable. OpenShift does, and refuses any group but its own.
+	NoFSGroup bool
+	// CloudIdentity is "aws", "gcp" or "azure", for a controller that uses its pod's identity at that cloud's registries.
+	CloudIdentity string
 }
 
 // Validate reports a setting that an API server would refuse halfway through the manifests.

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// nonRoot is the user and group of that name in distroless images.
+	// nonRoot is the group of that name in distroless images.
 	nonRoot int64 = 65532
 
 	backupVolume = "backups"
@@ -29,6 +29,10 @@ func selector() *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels
 func (d Deployment) workload() *appsv1.Deployment {
 	// An old replica goes before a new one comes, so that a lone one frees its volume.
 	rollout := &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(1)), MaxSurge: new(intstr.FromInt32(0))}
+	labels := guard.Labels()
+	if d.CloudIdentity == "azure" {
+		labels["azure.workload.identity/use"] = "true" // Only such a pod is given its token.
+	}
 	return &appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
 		ObjectMeta: d.meta(),
@@ -36,7 +40,7 @@ func (d Deployment) workload() *appsv1.Deployment {
 			Replicas: new(d.replicas()),
 			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: rollout},
 			Selector: selector(),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: guard.Labels()}, Spec: d.pod()},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: d.pod()},
 		},
 	}
 }
@@ -80,9 +84,7 @@ func (d Deployment) pod() corev1.PodSpec {
 			spreadOver(corev1.LabelTopologyZone),
 		},
 		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:   new(true),
-			RunAsUser:      new(nonRoot),
-			RunAsGroup:     new(nonRoot),
+			RunAsNonRoot:   new(true), // The image names its user, and OpenShift puts one of its own in that one's place.
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}
@@ -95,9 +97,14 @@ func (d Deployment) pod() corev1.PodSpec {
 			Name:         backupVolume,
 			VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim},
 		})
-		pod.SecurityContext.FSGroup = new(nonRoot)
+		if !d.NoFSGroup {
+			pod.SecurityContext.FSGroup = new(nonRoot)
+		}
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: backupVolume, MountPath: backupPath})
 		container.Args = append(container.Args, "--backup-dir="+backupPath)
+	}
+	if d.CloudIdentity != "" {
+		container.Args = append(container.Args, "--cloud-identity="+d.CloudIdentity)
 	}
 	pod.Containers = []corev1.Container{container}
 	return pod

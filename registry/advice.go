@@ -18,7 +18,7 @@ import (
 // explain says what a failure of the network or the registry means, and what to
 // check. It quotes no URL, since those of uploads and redirects hold tokens.
 func explain(host string, err error) string {
-	credentials := fmt.Sprintf("the credentials (`crdpm login %s`; for the controller, spec.registry.pullSecretRef)", host)
+	credentials := fmt.Sprintf("the credentials (`crdpm login %s`; for the controller, spec.registry.pullSecretRef or its cloud identity)", host)
 	if errors.Is(err, auth.ErrBasicCredentialNotFound) {
 		return fmt.Sprintf("the registry %s wants credentials (401), and there are none for it: check %s", host, credentials)
 	}

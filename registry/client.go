@@ -50,6 +50,8 @@ type Access struct {
 	CA []byte
 	// PlainHTTP does without TLS, as a loopback host does anyway unless a CA is given.
 	PlainHTTP bool
+	// Identity may be nil. It is not used beside a DockerConfig, nor without TLS.
+	Identity Identity
 }
 
 // A memory is what a client and those derived from it have read.

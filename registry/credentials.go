@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -12,6 +13,11 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 )
+
+// An Identity adds credentials of its own to the requests for some registries, as a pod's in a cloud does.
+type Identity interface {
+	Transport(next http.RoundTripper) http.RoundTripper
+}
 
 // helperTimeout leaves time for a keychain to ask its owner.
 const helperTimeout = time.Minute

@@ -64,9 +64,13 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 		}
 		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
+	var transport http.RoundTripper = paced{base}
+	if access.Identity != nil && access.DockerConfig == nil && !access.PlainHTTP {
+		transport = access.Identity.Transport(transport)
+	}
 	return &auth.Client{
 		Client: &http.Client{
-			Transport: &retry.Transport{Base: paced{base}, Policy: func() retry.Policy { return &retryPolicy{} }},
+			Transport: &retry.Transport{Base: transport, Policy: func() retry.Policy { return &retryPolicy{} }},
 		},
 		Header:     http.Header{"User-Agent": {"crdpm"}},
 		Cache:      auth.NewCache(),

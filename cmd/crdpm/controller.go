@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdpm/crdpm/controller"
+	"github.com/crdpm/crdpm/internal/upstream/cloud"
 )
 
 func (a *app) controller() *cobra.Command {
@@ -33,6 +34,8 @@ APIRequirements call for. It opens no listener unless given an address.`,
 	cmd.Flags().BoolVar(&opts.LeaderElection, "leader-elect", false, "work only while holding the Lease in the controller's namespace")
 	cmd.Flags().StringVar(&opts.BackupDir, "backup-dir", "", "a folder for backups (default: Secrets in the controller's namespace)")
 	opts.Drain = drainFlag(cmd)
+	var cloudName string
+	cloudFlag(cmd, &cloudName)
 	kube := newKubeFlags(cmd)
 	showNamespaceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -50,7 +53,17 @@ APIRequirements call for. It opens no listener unless given an address.`,
 		opts.Logger = logr.FromSlogHandler(slog.NewJSONHandler(a.stderr, nil))
 		log.SetLogger(opts.Logger)
 		klog.SetLogger(opts.Logger)
+		if cloudName != "" {
+			if opts.Access.Identity, err = cloud.New(cloudName, func(message string) { opts.Logger.Info(message) }); err != nil {
+				return err
+			}
+		}
 		return controller.Run(cmd.Context(), config, opts)
 	}
 	return cmd
+}
+
+func cloudFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().Var(choice[string]{name, []string{"aws", "gcp", "azure"}}, "cloud-identity",
+		"use the identity that EKS, GKE or AKS gives the controller's pod, at that cloud's registries")
 }

@@ -33,6 +33,9 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 		"have the controller serve the schemas of what is installed, on port 8484 of its pod's loopback")
 	cmd.Flags().BoolVar(&deployment.NoGuard, "no-guard", false,
 		"leave the guard out, as a server without admission policies needs of --export")
+	cmd.Flags().BoolVar(&deployment.NoFSGroup, "no-fs-group", false,
+		"name no group for the volume of --backup-claim, as OpenShift needs of --export")
+	cloudFlag(cmd, &deployment.CloudIdentity)
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
 	showNamespaceFlag(cmd)
 
