@@ -20,6 +20,8 @@ GOLANGCI_LINT_VERSION ?= 2.12.2
 PACKAGES ?= ./cmd/crdpm ./pkg/cluster ./controller ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
+# RECIPES is a regular expression that narrows check-recipes.
+RECIPES ?= .
 # The slowest tests draw their sample of cases from this.
 CRDPM_TEST_SAMPLE ?= $(shell git rev-parse HEAD 2>/dev/null)
 
@@ -35,7 +37,7 @@ CONCURRENT_PACKAGES := ./internal/parallel ./internal/store/cache ./internal/con
 CONCURRENT_TESTS := ^Test(ConversionsAmidOthers|Migration)$$$$|^TestController$$$$/^(follows|solves|protects|serves|gives)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-all test-oldest test-matrix test-concurrent test-race bench build dist image lint generate
+.PHONY: help demo check-recipes test test-all test-oldest test-matrix test-concurrent test-race bench build dist image lint generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -81,6 +83,9 @@ bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs 
 	bench ./solver ./pkg/diff ./internal/convert/webhook ./internal/upstream/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
 	bench ./cmd/crdpm ./pkg/cluster -bench='Audit|Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
 	bench ./controller -bench=LargeCluster -benchtime=50x
+
+check-recipes: ## Make the checked releases of each recipe from its project's repository; needs a network
+	go test -vet=off -count=1 -timeout=60m ./cmd/crdpm -run '^TestRecipesAgainstProjects$$/$(RECIPES)' -v -projects
 
 build: ## Build crdpm and crdpm-sandbox into bin/; the first build takes minutes
 	go build -o bin/ ./cmd/...

@@ -125,7 +125,8 @@ func (d Deployment) container() corev1.Container {
 			"--openapi-address=127.0.0.1:8484", "--openapi=" + strconv.FormatBool(!d.NoOpenAPI),
 		},
 		// The collector works harder before the limit is reached.
-		Env: []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}},
+		// What is fetched from Git passes through a temporary file, and nothing but that volume can be written.
+		Env: []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "CRDPM_CACHE_DIR", Value: cachePath}, {Name: "TMPDIR", Value: cachePath}},
 		Ports: []corev1.ContainerPort{
 			{Name: "metrics", ContainerPort: 8080},
 			{Name: "health", ContainerPort: 8081},

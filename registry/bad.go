@@ -58,9 +58,13 @@ func isDamage(err error) bool {
 		errors.Is(err, content.ErrInvalidDescriptorSize)
 }
 
-// fetching sorts out an error of a store. A folder has no outages: a file that is cut off stays so.
+// fetching sorts out an error of a store. A folder has no outages, since a file that is cut off stays so, and a workshop marks its own.
 func fetching(s store, err error) error {
-	if _, folder := s.(*layout); err == nil || folder || isDamage(err) {
+	switch s.(type) {
+	case *layout, *workshop:
+		return err
+	}
+	if err == nil || isDamage(err) {
 		return err
 	}
 	return outage{err}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"golang.org/x/sync/semaphore"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
@@ -65,6 +66,11 @@ type memory struct {
 	kept     sync.Map // the layers that are known to be on disk
 	verified sync.Map // the signedReleases that were found, since a certificate takes milliseconds to check
 	warned   sync.Map // the warnings that were given
+
+	contents  sync.Map // Reference → whether it holds releases or a chart
+	workshops sync.Map // Reference → the *workshop that was last opened for it
+	faults    sync.Map // revision → why nothing can be made of it
+	benches   *semaphore.Weighted
 }
 
 // With returns a client that reaches registries otherwise, and shares what c has read.
@@ -82,6 +88,7 @@ func (c *Client) With(access Access, offline bool) *Client {
 func (c *Client) memory() *memory {
 	m := &cmp.Or(c.origin, c).own
 	m.open.Do(func() {
+		m.benches = semaphore.NewWeighted(draftsAtOnce)
 		if c.CacheDir != "" {
 			m.disk, m.spare = cache.New(c.CacheDir, c.Warn), cache.NewSpare(c.CacheDir, c.Warn)
 		}
@@ -103,10 +110,12 @@ func (c *Client) open(ctx context.Context, ref Reference) (store, error) {
 	switch {
 	case ref.IsFolder() && c.NoFolders:
 		return nil, ErrNoFolders
-	case ref.IsFolder():
+	case ref.dir != "":
 		return openLayout(ref.dir)
-	case c.Offline:
+	case c.Offline && !ref.IsFolder():
 		return nil, errOffline
+	case ref.IsMade():
+		return c.openWorkshop(ref), nil
 	}
 	return c.openRemote(ctx, ref)
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -67,7 +68,7 @@ func checkNeighbours(draft *Draft, l Listing) error {
 // Breaks returns, for each channel of r, its breaking changes against the
 // release before. For a release that is no pre-release, that one is none either.
 func (c *Client) Breaks(ctx context.Context, r *Release) ([]Break, error) {
-	history, err := c.Releases(ctx, r.repository)
+	history, err := c.historyOf(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +88,22 @@ func (c *Client) Breaks(ctx context.Context, r *Release) ([]Break, error) {
 		return c.compareWith(ctx, before[:1], channel.ID, ours, Candidates(history))
 	})
 	return slices.Concat(found...), err
+}
+
+// historyOf returns the releases beside r. Of an [Origin], which has no conversions, the one before is enough.
+func (c *Client) historyOf(ctx context.Context, r *Release) ([]*Release, error) {
+	if !r.repository.IsMade() {
+		return c.Releases(ctx, r.repository)
+	}
+	before, err := c.newestMade(ctx, r.repository, r.Version)
+	if before != nil {
+		return []*Release{before, r}, err
+	}
+	if _, flawed := errors.AsType[*flaw](err); flawed {
+		c.warnOf([]*BadTagError{{repository: r.repository, cause: err}})
+		return nil, nil
+	}
+	return nil, err
 }
 
 // split returns the releases with a channel on each side of a version, the nearest first.

@@ -12,6 +12,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"github.com/crdpm/crdpm/internal/upstream/chart"
 )
 
 // An Identity adds credentials of its own to the requests for some registries, as a pod's in a cloud does.
@@ -37,12 +39,25 @@ func credentialsOf(access Access) (auth.CredentialFunc, error) {
 		ctx, cancel := context.WithTimeout(ctx, helperTimeout)
 		defer cancel()
 		credential, err := credentials.Credential(docker)(ctx, host)
+		if err == nil && credential == auth.EmptyCredential {
+			return helmsCredential(ctx, host), nil
+		}
 		if err != nil && strings.Contains(err.Error(), "auth field") {
 			// That error quotes the entry.
 			err = fmt.Errorf("the entry for %s in %s is malformed: run `crdpm login %[1]s`", host, docker.ConfigPath())
 		}
 		return credential, err
 	}, nil
+}
+
+// helmsCredential returns what `helm registry login` has saved. A fault of that file is Helm's to tell.
+func helmsCredential(ctx context.Context, host string) auth.Credential {
+	helm, err := credentials.NewStore(chart.RegistryConfig(), credentials.StoreOptions{})
+	if err != nil {
+		return auth.EmptyCredential
+	}
+	credential, _ := credentials.Credential(helm)(ctx, host)
+	return credential
 }
 
 func dockerConfig() (*credentials.DynamicStore, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/internal/upstream/chart"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -155,8 +156,8 @@ func (d *Draft) LoadChannels(ctx context.Context, stdin io.Reader, paths map[rel
 		return errors.New("only one channel can come from stdin")
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(paths)), func(name release.Channel) bool { return len(paths[name]) == 0 })
-	bundles, err := parallel.Map(ctx, cmp.Or(len(names), 1), names, func(_ context.Context, name release.Channel) (*bundle.Bundle, error) {
-		b, err := bundle.Load(stdin, paths[name]...)
+	bundles, err := parallel.Map(ctx, cmp.Or(len(names), 1), names, func(ctx context.Context, name release.Channel) (*bundle.Bundle, error) {
+		b, err := loadChannel(ctx, stdin, paths[name])
 		if err != nil {
 			return nil, fmt.Errorf("the %s channel: %w", name, err)
 		}
@@ -167,4 +168,20 @@ func (d *Draft) LoadChannels(ctx context.Context, stdin io.Reader, paths map[rel
 		d.Channels[names[i]] = b
 	}
 	return err
+}
+
+// loadChannel renders a chart with its own values.
+func loadChannel(ctx context.Context, stdin io.Reader, paths []string) (*bundle.Bundle, error) {
+	if len(paths) > 1 || !chart.IsChart(paths[0]) {
+		return bundle.Load(stdin, paths...)
+	}
+	files, err := chart.ReadPath(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	b, _, err := RenderChart(ctx, files, chart.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("the chart %s: %w", paths[0], err)
+	}
+	return b, nil
 }

@@ -18,6 +18,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Reference.IsMade() { // Its origin has worded the failure, and may have named itself.
+		return e.Reference.String() + ": " + strings.TrimPrefix(e.Err.Error(), e.Reference.origin+": ")
+	}
 	return strings.TrimSuffix(e.Reference.String(), "/") + ": " + explain(e.Reference.host, e.Err)
 }
 
@@ -27,7 +30,8 @@ func (e *Error) Unwrap() error { return e.Err }
 func IsTemporary(err error) bool {
 	_, ours := errors.AsType[*Error](err)
 	_, flawed := errors.AsType[*flaw](err)
-	return ours && !flawed && !errors.Is(err, ErrImmutable)
+	_, out := errors.AsType[outage](err)
+	return out || ours && !flawed && !errors.Is(err, ErrImmutable)
 }
 
 // blame makes *err an Error about ref, unless it is about a reference already.

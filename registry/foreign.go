@@ -23,7 +23,7 @@ func foreign(data []byte) error {
 	_ = json.Unmarshal(data, &manifest) // It then seems to be nothing.
 	switch config := manifest.Config.MediaType; {
 	case strings.Contains(config, "helm"):
-		return fmt.Errorf("%w, but a Helm chart; to publish its CRDs, run `helm template CHART --include-crds | crdpm publish REF --version V --standard -`", errForeign)
+		return fmt.Errorf("%w, but a Helm chart", errForeign)
 	case config == summaryMediaType:
 		return fmt.Errorf("%w, but one channel of a release; name the release by its version", errForeign)
 	case manifest.ArtifactType != "":

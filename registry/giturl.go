@@ -40,7 +40,7 @@ func gitURLError(given string) error {
 	if checkName(name) != nil {
 		name = "NAME"
 	}
-	return fmt.Errorf("%q looks like a Git repository, and releases come from oci://HOST/REPOSITORY or oci-layout:FOLDER. "+
-		"To publish its tags there, run:\n  crdpm import oci://REGISTRY/%s --git %s --tags '*' --standard %s",
+	return fmt.Errorf("%q looks like a Git repository, whose address as a source starts with https://, ssh://, git@ or file://. "+
+		"Nothing can be written to one. To publish its tags to a registry, run:\n  crdpm import oci://REGISTRY/%s --git %s --tags '*' --standard %s",
 		parsed, name, text.ShellWord(url), text.ShellWord(cmp.Or(folder, "FOLDER")))
 }

@@ -38,7 +38,7 @@ func (c *Client) find(ctx context.Context, repository Reference, refs []Referenc
 	vacancies := make([]*vacancy, len(refs))
 	// A tag outlives its record, so that pruning does not forget what it was.
 	firstSeen := c.firstSeen(repository, refs)
-	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
+	c.disk(repository).Read(repository.bucket(), func(get func(string) []byte) {
 		missing = slices.DeleteFunc(missing, func(i int) bool {
 			if all[i].Release = m.restore(repository, firstSeen[i], get); all[i].Release != nil {
 				m.releases.Store(refs[i], all[i].Release)

@@ -54,6 +54,9 @@ func (c *Client) Releases(ctx context.Context, ref Reference) ([]*Release, error
 // Release returns the release that ref names. For a repository that is its
 // highest release, a pre-release only if it has no other.
 func (c *Client) Release(ctx context.Context, ref Reference) (*Release, error) {
+	if ref.IsMade() && !ref.IsRelease() {
+		return c.newestMade(ctx, ref, release.Version{})
+	}
 	l, err := c.List(ctx, ref, "")
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func (c *Client) Pull(ctx context.Context, r *Release, name release.Channel) (_ 
 // Keep sees to it that the cache has one channel of a release, so that Pull works offline.
 func (c *Client) Keep(ctx context.Context, r *Release, name release.Channel) (err error) {
 	defer blame(r.Reference(), &err)
-	key := r.repository.String() + r.Digest + string(name)
+	key := r.repository.bucket() + r.Digest + string(name)
 	if _, kept := c.memory().kept.Load(key); kept || c.disk(r.repository) == nil {
 		return nil
 	}

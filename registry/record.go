@@ -20,6 +20,8 @@ const (
 	releasePrefix    = "release/"    // + its digest: a record
 	fieldsPrefix     = "fields/"     // + its digest: the fields of one API version
 	layerPrefix      = "layer/"      // + its digest
+	madePrefix       = "made/"       // + a version of an origin: an outcome
+	contentKey       = "content"     // whether it holds releases or a chart
 	signaturesPrefix = "signatures/" // + a release's digest: all that it had when they were last read
 )
 
@@ -46,12 +48,12 @@ func (c *Client) disk(ref Reference) *cache.Cache {
 }
 
 func (c *Client) readCache(ref Reference, key string) []byte {
-	return c.disk(ref).Get(ref.Repository().String(), key)
+	return c.disk(ref).Get(ref.bucket(), key)
 }
 
 func (c *Client) writeCache(ref Reference, entries map[string][]byte) {
-	c.spare(ref).Put(ref.Repository().String(), onlyTags(entries))
-	c.disk(ref).Put(ref.Repository().String(), entries)
+	c.spare(ref).Put(ref.bucket(), onlyTags(entries))
+	c.disk(ref).Put(ref.bucket(), entries)
 }
 
 // record adds a release to the entries. It must not be shared yet, since its

@@ -17,6 +17,8 @@ import (
 const (
 	remoteScheme = "oci://"
 	layoutScheme = "oci-layout:"
+	// termsMark is in no address, and sets the terms off from one.
+	termsMark = " #"
 )
 
 // A Reference names the repository of an export, and perhaps one release in it:
@@ -24,9 +26,10 @@ const (
 //	oci://host/repo[:version|@digest]
 //	oci-layout:DIR[:version|@digest]
 type Reference struct {
-	// Either host and repo are set, or dir is.
-	host, repo string
-	dir        string
+	// Either host and repo are set, or dir is, or origin and terms are as [Client.Making] got them.
+	host, repo    string
+	dir           string
+	origin, terms string
 
 	version release.Version
 	digest  digest.Digest
@@ -119,6 +122,9 @@ func (r *Reference) cutRelease(text string) (location string, err error) {
 
 // String returns the reference in the form that ParseReference reads.
 func (r Reference) String() string {
+	if r.IsMade() {
+		return strings.TrimSuffix(r.origin+"@"+r.version.String(), "@")
+	}
 	text := layoutScheme + r.dir
 	if !r.IsFolder() {
 		text = remoteScheme + r.host + "/" + r.repo
@@ -132,8 +138,13 @@ func (r Reference) String() string {
 	return text
 }
 
-// IsFolder reports whether r names a folder rather than a registry.
-func (r Reference) IsFolder() bool { return r.dir != "" }
+// IsFolder reports whether r names something on this machine, of which nothing is cached.
+func (r Reference) IsFolder() bool { return r.dir != "" || r.IsMade() && r.terms == "" }
+
+// bucket is the repository's name in the cache.
+func (r Reference) bucket() string {
+	return strings.TrimSuffix(r.Repository().String()+termsMark+r.terms, termsMark)
+}
 
 // Name returns the last segment, which is the export's name by default.
 func (r Reference) Name() string {
@@ -145,6 +156,9 @@ func (r Reference) Name() string {
 	}
 	return filepath.Base(r.dir)
 }
+
+// Host returns that of a registry, or "".
+func (r Reference) Host() string { return r.host }
 
 // Version returns the version that r names, if it names one.
 func (r Reference) Version() release.Version { return r.version }

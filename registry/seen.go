@@ -16,8 +16,8 @@ import (
 func (c *Client) firstSeen(repository Reference, refs []Reference) []string {
 	disk, spare := c.disk(repository), c.spare(repository)
 	inDisk, inSpare := tagsIn(disk, repository, refs), tagsIn(spare, repository, refs)
-	disk.Put(repository.String(), without(inSpare, inDisk))
-	spare.Put(repository.String(), without(inDisk, inSpare))
+	disk.Put(repository.bucket(), without(inSpare, inDisk))
+	spare.Put(repository.bucket(), without(inDisk, inSpare))
 
 	digests := make([]string, len(refs))
 	for i, ref := range refs {
@@ -36,7 +36,7 @@ func (c *Client) spare(ref Reference) *cache.Cache {
 
 func tagsIn(file *cache.Cache, repository Reference, refs []Reference) map[string][]byte {
 	tags := map[string][]byte{}
-	file.Read(repository.String(), func(get func(string) []byte) {
+	file.Read(repository.bucket(), func(get func(string) []byte) {
 		for _, ref := range refs {
 			key := tagPrefix + ref.version.String()
 			if digest := get(key); digest != nil {

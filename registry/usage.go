@@ -58,8 +58,9 @@ func (c *Client) CacheUsage() (*CacheUsage, error) {
 		if e.Repository == cache.LiveCRDs {
 			continue
 		}
-		if n := len(usage.Repositories); n == 0 || usage.Repositories[n-1].Reference != e.Repository {
-			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: e.Repository})
+		address, _, _ := strings.Cut(e.Repository, termsMark)
+		if n := len(usage.Repositories); n == 0 || usage.Repositories[n-1].Reference != address {
+			usage.Repositories = append(usage.Repositories, RepositoryUsage{Reference: address})
 		}
 		r := &usage.Repositories[len(usage.Repositories)-1]
 		r.Bytes += int64(e.Size)
@@ -86,9 +87,10 @@ func (c *Client) PruneCache() error {
 
 // Forget removes all that the cache has of the repositories, their tags
 // included, or without any of every repository. It is for a client that has read nothing yet.
-func (c *Client) Forget(repositories ...Reference) error {
+func (c *Client) Forget(repositories ...string) error {
 	return c.prune(func(name, _ string) bool {
-		return len(repositories) > 0 && !slices.ContainsFunc(repositories, func(r Reference) bool { return r.Repository().String() == name })
+		name, _, _ = strings.Cut(name, termsMark)
+		return len(repositories) > 0 && !slices.Contains(repositories, name)
 	})
 }
 

@@ -54,7 +54,7 @@ func (c *Client) Verify(ctx context.Context, releases []*Release, signers *Signe
 	repository := releases[0].repository
 	defer blame(repository, &err)
 	v := &verification{Client: c, signers: signers, cached: map[string][]byte{}, learnt: map[string][]byte{}}
-	c.disk(repository).Read(repository.String(), func(get func(string) []byte) {
+	c.disk(repository).Read(repository.bucket(), func(get func(string) []byte) {
 		for _, r := range releases {
 			if !v.isVerified(r) {
 				v.cached[r.Digest] = bytes.Clone(get(signaturesPrefix + r.Digest))

@@ -11,13 +11,13 @@ import (
 // registryFlags say, for every command, how registries are reached.
 func (a *app) registryFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.BoolVar(&a.registry.Offline, "offline", false, "ask no registry, and answer from the cache")
+	flags.BoolVar(&a.registry.Offline, "offline", false, "ask no source, and answer from the cache")
 	flags.BoolVar(&a.registry.Access.PlainHTTP, "plain-http", false, "speak to registries without TLS")
-	caFile := flags.String("ca-file", "", "PEM certificates to trust for registries, beside the system's")
+	caFile := flags.String("ca-file", "", "PEM certificates to trust for sources, beside the system's")
 	a.registry.Warn = func(message string) { a.note("Warning: %s.", message) }
 	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
-		if *caFile == "" {
-			return nil
+		if err := a.readTerms(); err != nil || *caFile == "" {
+			return err
 		}
 		if a.registry.Access.CA, err = os.ReadFile(*caFile); err != nil {
 			return fmt.Errorf("--ca-file: %w", err)

@@ -35,11 +35,13 @@ about them.`,
 	}
 	all, output := cmd.Flags().Bool("all", false, "forget every repository"), outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		refs := make([]registry.Reference, len(args))
+		refs := make([]string, len(args))
 		for i, arg := range args {
-			if refs[i], err = registry.ParseReference(arg); err != nil {
+			spec, _, err := a.opener().Spec(arg, "")
+			if err != nil {
 				return err
 			}
+			refs[i] = spec.Source
 		}
 		switch {
 		case *all && len(refs) > 0:

@@ -78,7 +78,11 @@ func (a *app) references(ctx context.Context, _ *cobra.Command, _ []string, type
 	if words != nil || typed == "" {
 		return words // An empty word is left to the shell, which offers files.
 	}
-	return a.cachedRepositories()
+	words = a.cachedRepositories()
+	for _, r := range a.recipes() {
+		words = append(words, r.Name)
+	}
+	return words
 }
 
 func (a *app) cachedRepositories() (references []string) {

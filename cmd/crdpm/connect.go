@@ -49,13 +49,6 @@ func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fle
 	return &fleet.Fleet{Contexts: contexts, Load: kube.loadContext, Given: given, Options: opts}, nil
 }
 
-func (a *app) load(namespace string, files []string) (cluster.Objects, error) {
-	if len(files) == 0 {
-		return cluster.Objects{}, nil
-	}
-	return cluster.Load(a.stdin, namespace, files...)
-}
-
 // clusters is the JSON of a run on several.
 type clusters[T any] struct {
 	Clusters []T `json:"clusters"`

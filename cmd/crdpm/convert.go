@@ -19,7 +19,6 @@ import (
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/release"
-	"github.com/crdpm/crdpm/registry"
 )
 
 func (a *app) convert() *cobra.Command {
@@ -96,20 +95,25 @@ type releaseSpan struct {
 }
 
 func (a *app) reviser(ctx context.Context, name string, j releaseSpan) (_ *revise.Reviser, err error) {
-	var own []release.Conversion
-	if !registry.IsReference(name) && !source.HoldsExport(name) {
-		if name, own, err = j.readExtension(a.stdin, name); err != nil {
+	var (
+		opener, export = a.opener(), ""
+		own            []release.Conversion
+	)
+	if !opener.HasReleases(name) && !source.HoldsExport(name) {
+		objects, err := a.load("default", []string{name})
+		if err != nil {
 			return nil, err
 		}
-	}
-	if !j.to.IsZero() {
-		ref, err := registry.ParseReference(name)
-		if err != nil {
-			return nil, errors.New("--to-release needs a reference or a CrdExtension: an APIExport is one release")
+		if own, err = j.readExtension(objects, name); err != nil {
+			return nil, err
 		}
-		name = ref.Repository().At(j.to).String()
+		extension := objects.Extensions[0]
+		name, export, opener.Terms = extension.Spec.Source, extension.Name, extension.Spec.SourceTerms
 	}
-	s, err := a.open(ctx, name)
+	if !j.to.IsZero() && !opener.HasReleases(name) {
+		return nil, errors.New("--to-release needs a reference or a CrdExtension: an APIExport is one release")
+	}
+	s, err := opener.OpenAt(ctx, name, export, j.to)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +138,10 @@ func (a *app) reviser(ctx context.Context, name string, j releaseSpan) (_ *revis
 	return &revise.Reviser{From: j.from, History: history, CRDs: b.CRDs, Warn: func(err error) { a.note("%v", err) }}, nil
 }
 
-// readExtension returns the source and the conversions of a CrdExtension, and takes from it what no flag says.
-func (j *releaseSpan) readExtension(stdin io.Reader, path string) (reference string, own []release.Conversion, _ error) {
-	objects, err := cluster.Load(stdin, "default", path)
-	if err != nil {
-		return "", nil, err
-	}
+// readExtension returns the conversions of a file's one CrdExtension, and takes from it what no flag says.
+func (j *releaseSpan) readExtension(objects cluster.Objects, path string) ([]release.Conversion, error) {
 	if len(objects.Extensions) != 1 {
-		return "", nil, fmt.Errorf("%s holds %s: name a file with one", path, text.Count(len(objects.Extensions), "CrdExtension"))
+		return nil, fmt.Errorf("%s holds %s: name a file with one", path, text.Count(len(objects.Extensions), "CrdExtension"))
 	}
 	spec := objects.Extensions[0].Spec
 	if channel, err := release.ParseChannel(spec.Channel); err == nil {
@@ -150,13 +150,10 @@ func (j *releaseSpan) readExtension(stdin io.Reader, path string) (reference str
 	if pinned, err := release.ParseVersion(spec.Version); err == nil {
 		j.to = cmp.Or(j.to, pinned)
 	}
-	if ref, err := registry.ParseReference(spec.Source); err != nil {
-		return "", nil, fmt.Errorf("%s: spec.source: %w", path, err)
-	} else if j.to.IsZero() && !ref.IsRelease() {
-		return "", nil, fmt.Errorf("%s leaves the release to the cluster: name it with --to-release", path)
+	if j.to.IsZero() {
+		return nil, fmt.Errorf("%s leaves the release to the cluster: name it with --to-release", path)
 	}
-	own, err = ownConversions(objects)
-	return spec.Source, own, err
+	return ownConversions(objects)
 }
 
 // printFiles prints one file as it is, and several as one stream of documents.

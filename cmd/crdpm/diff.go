@@ -10,7 +10,6 @@ import (
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/bundle"
-	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/pkg/diff"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -55,7 +54,7 @@ version. If OLD is a repository with no release yet, every CRD is new.`,
 		}
 		var own []release.Conversion
 		if len(files) > 0 {
-			objects, err := cluster.Load(a.stdin, "default", files...)
+			objects, err := a.load("default", files)
 			if err == nil {
 				own, err = ownConversions(objects)
 			}

@@ -9,7 +9,6 @@ import (
 	"github.com/crdpm/crdpm/internal/catalog"
 	"github.com/crdpm/crdpm/internal/catalog/explain"
 	"github.com/crdpm/crdpm/pkg/release"
-	"github.com/crdpm/crdpm/registry"
 )
 
 func (a *app) explain() *cobra.Command {
@@ -32,25 +31,22 @@ release lacks it, the nearest one that has it is shown.`,
 	output := outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		named, err := a.catalog(cmd.Context(), args[0])
+		from, err := a.open(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		q.History, q.Subject = named, args[1]
-		if ref, err := registry.ParseReference(args[0]); err == nil && ref.IsRelease() {
-			all, err := a.catalog(cmd.Context(), ref.Repository().String())
-			if err == nil {
-				q.History, err = catalog.New(append(named, all...)...)
-			}
-			if err != nil {
-				return err
-			}
-		} else if err == nil {
-			// The catalog lacks a release that cannot be read, and that may be the newest.
-			if _, err := a.registry.Release(cmd.Context(), ref); err != nil {
-				return err
-			}
+		entries, others, err := from.Subject(cmd.Context())
+		if err != nil {
+			return err
 		}
+		named, err := catalog.New(entries...)
+		if err != nil {
+			return err
+		}
+		if q.History, err = catalog.New(append(entries, others...)...); err != nil {
+			return err
+		}
+		q.Subject = args[1]
 		if named, err = inChannel(named, channel); err != nil {
 			return err
 		}

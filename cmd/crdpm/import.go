@@ -1,34 +1,42 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
-	"github.com/crdpm/crdpm/internal/catalog/changelog"
-	"github.com/crdpm/crdpm/internal/source/gitimport"
-	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/source/address"
+	"github.com/crdpm/crdpm/internal/source/helm"
+	"github.com/crdpm/crdpm/internal/source/importer"
+	"github.com/crdpm/crdpm/internal/source/terms"
+	"github.com/crdpm/crdpm/internal/upstream/chart"
+	"github.com/crdpm/crdpm/internal/upstream/gitrepo"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
 )
 
 type importFlags struct {
 	exportFlags
-	tags                   string
-	standard, experimental []string
-	opts                   gitimport.Options
+	tags, git, helm string
+	paths           v1alpha1.GitTerms
+	chart           v1alpha1.HelmTerms
+	dryRun          bool
 }
 
 func (a *app) importTags() *cobra.Command {
 	var flags importFlags
 	cmd := &cobra.Command{
-		Use:   "import REF --git URL --tags CONSTRAINT --standard DIR... [--experimental DIR]...",
-		Short: "Publish the tagged releases of a Git repository",
+		Use:   "import REF (--git URL | --helm CHART) --tags CONSTRAINT",
+		Short: "Publish the tags of a Git repository, or the versions of a chart",
 		Long: `Publish each tag of a Git repository that matches a constraint, through your own
-git and its credentials. Versions that REF has are skipped, so running it again
-resumes it, or adds what is new. A breaking change is only warned of.
+git and its credentials, or each such version of a chart. Versions that REF has
+are skipped, so running it again resumes it, or adds what is new. A breaking
+change is only warned of. A recipe supplies the paths or values that are left out.
 
 --standard and --experimental repeat, for a project that moved its CRDs: at each
 tag, the first path that holds CRDs is taken. A tag without an experimental path
@@ -37,7 +45,9 @@ becomes a release with one channel.
 A tag that fails does not stop the rest. The exit code is then 1, or 2 if a server
 failed, where running it again may help.`,
 		Example: `  crdpm import oci://registry.example/apis/widgets --git https://git.example/widgets \
-    --tags '>=1.0.0' --standard config/crd/bases --standard deploy/crds`,
+    --tags '>=1.0.0' --standard config/crd/bases --standard deploy/crds
+  crdpm import oci://registry.example/apis/gadgets --helm helm+https://charts.example/gadgets \
+    --tags '>=1.0.0' --set crds.enabled=true`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 { // It is likely a URL, whose password must not be echoed.
 				return usageError(cmd, "REF is the only argument: the Git repository follows --git")
@@ -45,13 +55,17 @@ failed, where running it again may help.`,
 			return arguments("REF")(cmd, args)
 		},
 	}
-	cmd.Flags().StringVar(&flags.opts.Git, "git", "", "the repository's URL or folder")
+	cmd.Flags().StringVar(&flags.git, "git", "", "the repository's URL or folder")
+	cmd.Flags().StringVar(&flags.helm, "helm", "", "the chart: helm+https://HOST/PATH/CHART, oci://HOST/REPOSITORY, a folder or a .tgz")
+	cmd.MarkFlagsMutuallyExclusive("git", "helm")
 	cmd.Flags().StringVar(&flags.tags, "tags", "", `the versions to import, such as ">=1.1.0 <2" or "*"; with pre-releases, ">=1.1.0-0"`)
-	cmd.Flags().StringVar(&flags.opts.TagPrefix, "tag-prefix", "", `what tags have before the version, such as "client/" or "helm-"`)
-	cmd.Flags().StringArrayVar(&flags.standard, "standard", nil,
+	cmd.Flags().StringVar(&flags.paths.TagPrefix, "tag-prefix", "", `what tags have before the version, such as "client/" or "helm-"`)
+	cmd.Flags().StringArrayVar(&flags.paths.Standard, "standard", nil,
 		"a folder or a file of the repository that may hold the standard channel; repeatable")
-	cmd.Flags().StringArrayVar(&flags.experimental, "experimental", nil, "the same for the experimental channel")
-	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "run every check, and push nothing")
+	cmd.Flags().StringArrayVar(&flags.paths.Experimental, "experimental", nil, "the same for the experimental channel")
+	cmd.Flags().StringVar(&flags.chart.ReleaseName, "release-name", "", "the release's name that a chart sees (default: the chart's name)")
+	cmd.Flags().StringVar(&flags.chart.Namespace, "namespace", "", "the namespace that it sees (default: default)")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "run every check, and push nothing")
 	flags.add(cmd)
 	output := outputFlag(cmd)
 
@@ -60,13 +74,17 @@ failed, where running it again may help.`,
 		if err != nil {
 			return err
 		}
-		opts, err := flags.options(cmd)
+		opts, err := flags.options(cmd, ref)
 		if err != nil {
 			return err
 		}
-		opts.MayPrompt = isTerminal(a.stdin) && isTerminal(a.stderr)
-		opts.Progress = func(done, total int, tag *gitimport.Outcome) { a.noteImport(done, total, tag, opts.DryRun) }
-		tags, err := gitimport.Import(cmd.Context(), a.registry, ref, opts)
+		project, done, err := a.project(cmd, &flags, opts.Export)
+		if err != nil {
+			return err
+		}
+		defer done()
+		opts.Progress = func(done, total int, tag *importer.Outcome) { a.noteImport(done, total, tag, opts.DryRun) }
+		tags, err := importer.Import(cmd.Context(), a.registry, ref, project, opts)
 		if len(tags) == 0 {
 			return err
 		}
@@ -74,13 +92,13 @@ failed, where running it again may help.`,
 		for _, tag := range tags {
 			result.Tags = append(result.Tags, importedTagOf(&tag))
 		}
-		if len(flags.experimental) > 0 && result.count(tagImported) > 0 && !slices.ContainsFunc(result.Tags, importedTag.isExperimental) {
-			a.note("Warning: no tag has CRDs in %s, so no release has an experimental channel", strings.Join(flags.experimental, " or "))
+		if len(flags.paths.Experimental) > 0 && result.count(tagImported) > 0 && !slices.ContainsFunc(result.Tags, importedTag.isExperimental) {
+			a.note("Warning: no tag has CRDs in %s, so no release has an experimental channel", strings.Join(flags.paths.Experimental, " or "))
 		}
 		if err := report(a.stdout, *output, result, tellImported); err != nil {
 			return err
 		}
-		if err == nil && slices.ContainsFunc(tags, func(tag gitimport.Outcome) bool { return tag.Retry }) {
+		if err == nil && slices.ContainsFunc(tags, func(tag importer.Outcome) bool { return tag.Retry }) {
 			return fmt.Errorf("the import into %s is incomplete, since a server failed: run it again to resume", ref)
 		} else if err != nil {
 			return err
@@ -90,118 +108,58 @@ failed, where running it again may help.`,
 	return cmd
 }
 
-func (f *importFlags) options(cmd *cobra.Command) (opts gitimport.Options, err error) {
+func (f *importFlags) options(cmd *cobra.Command, ref registry.Reference) (opts importer.Options, err error) {
 	switch {
-	case f.opts.Git == "":
-		return opts, usageError(cmd, "--git is missing")
-	case strings.TrimSpace(f.tags) == "":
+	case f.git == "" && f.helm == "":
+		return opts, usageError(cmd, "--git is missing, or --helm for a chart")
+	case strings.TrimSpace(f.tags) == "" && !chart.IsChart(f.helm):
 		return opts, usageError(cmd, "--tags is missing: give a constraint such as '>=1.0.0', or '*' for all")
-	case len(f.standard)+len(f.experimental) == 0:
-		return opts, usageError(cmd, "say where the repository has its CRDs, with --standard")
 	}
-	opts = f.opts
-	opts.Export = f.name
-	opts.Paths = map[release.Channel][]string{release.Standard: f.standard, release.Experimental: f.experimental}
-	if opts.Tags, err = release.ParseConstraint(f.tags); err != nil {
+	opts = importer.Options{Export: cmp.Or(f.name, ref.Name()), DryRun: f.dryRun}
+	if opts.Tags, err = release.ParseConstraint(cmp.Or(f.tags, ">=0.0.0-0")); err != nil {
 		return opts, fmt.Errorf("--tags: %w", err)
 	}
 	opts.Terms, err = f.terms()
 	return opts, err
 }
 
-func (a *app) noteImport(done, total int, tag *gitimport.Outcome, dryRun bool) {
-	if tag == nil {
-		a.note("Fetching %s", text.Count(total, "tag"))
-		return
+// project opens what is to be imported, on the terms that a CrdExtension with that source would have.
+func (a *app) project(cmd *cobra.Command, f *importFlags, export string) (_ importer.Project, done func() error, _ error) {
+	opener := a.opener()
+	if f.chart != (v1alpha1.HelmTerms{}) {
+		f.chart.Values = ptr.Deref(opener.Terms.Helm, f.chart).Values
+		opener.Terms.Helm = &f.chart
 	}
-	a.note("[%d/%d] %s %s", done, total, tag.Tag, importedTagOf(tag).Result.word(dryRun))
-	for _, b := range tag.Breaks {
-		a.note("Warning: %s from %s to %s; see `crdpm diff`", text.Count(len(changelog.Merge(b.Changes)), "breaking change"), b.From, b.To)
+	if f.versionAnnotation != "" {
+		opener.Terms.Releases = &v1alpha1.ReleaseTerms{VersionAnnotation: f.versionAnnotation}
 	}
-}
-
-type imported struct {
-	Reference string        `json:"reference"`
-	DryRun    bool          `json:"dryRun"`
-	Tags      []importedTag `json:"tags"`
-}
-
-type importedTag struct {
-	Tag      string                     `json:"tag"`
-	Commit   string                     `json:"commit"`
-	Version  release.Version            `json:"version"`
-	Result   tagResult                  `json:"result"`
-	Reason   string                     `json:"reason,omitempty"`
-	Digest   string                     `json:"digest,omitempty"`
-	Channels []string                   `json:"channels,omitempty"`
-	Paths    map[release.Channel]string `json:"paths,omitempty"`
-	Breaks   []registry.Break           `json:"breaks,omitempty"`
-}
-
-type tagResult string
-
-const (
-	tagImported tagResult = "imported"
-	tagSkipped  tagResult = "skipped"
-	tagFailed   tagResult = "failed"
-)
-
-func (r tagResult) word(dryRun bool) string {
-	if dryRun && r == tagImported {
-		return "importable"
-	}
-	return string(r)
-}
-
-func importedTagOf(tag *gitimport.Outcome) importedTag {
-	t := importedTag{Tag: tag.Tag, Commit: tag.Commit, Version: tag.Version, Result: tagImported, Paths: tag.Paths, Breaks: tag.Breaks}
-	if tag.Err != nil {
-		t.Result, t.Reason = tagFailed, tag.Err.Error()
-		return t
-	}
-	if tag.Existed {
-		t.Result, t.Reason = tagSkipped, "published already"
-	}
-	t.Digest, t.Channels = tag.Release.Digest, listingOf(tag.Release).Channels
-	return t
-}
-
-func (t importedTag) isExperimental() bool {
-	return slices.Contains(t.Channels, string(release.Experimental))
-}
-
-// detail is why a tag was not imported, or where its CRDs were found.
-func (t importedTag) detail() string {
-	if t.Reason != "" {
-		return strings.Join(strings.Fields(t.Reason), " ")
-	}
-	var paths []string
-	for _, channel := range t.Channels {
-		paths = append(paths, t.Paths[release.Channel(channel)])
-	}
-	detail := "from " + strings.Join(paths, ", ")
-	if len(t.Breaks) > 0 {
-		detail += "; breaking"
-	}
-	return detail
-}
-
-func (r imported) count(result tagResult) (n int) {
-	for _, tag := range r.Tags {
-		if tag.Result == result {
-			n++
+	if f.helm != "" {
+		r, err := opener.Repository(cmd.Context(), f.helm, export)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--helm: %w", err)
 		}
+		origin, isChart := r.Origin.(*helm.Origin)
+		if !isChart || r.Reference.IsRelease() {
+			return nil, nil, usageError(cmd, "--helm: %s is not a chart with all its versions, such as helm+https://HOST/PATH/CHART", r.Reference)
+		}
+		return importer.Chart(r.Address.Text, origin), func() error { return nil }, nil
 	}
-	return n
-}
 
-func tellImported(p *page, r imported) {
-	rows := [][]string{{"TAG", "RESULT", "CHANNELS", "DETAIL"}}
-	for _, t := range r.Tags {
-		rows = append(rows, []string{t.Tag, t.Result.word(r.DryRun), strings.Join(t.Channels, ", "), t.detail()})
+	url, err := gitrepo.ParseURL(f.git)
+	if err != nil {
+		return nil, nil, fmt.Errorf("invalid Git URL %q: %w", url, err)
 	}
-	p.table("", rows)
-	p.gap()
-	p.line("%s: %d %s, %d skipped, %d failed",
-		r.Reference, r.count(tagImported), tagImported.word(r.DryRun), r.count(tagSkipped), r.count(tagFailed))
+	opener.Terms.Git = &f.paths
+	spec := a.recipes().Complete(export, &v1alpha1.CrdExtensionSpec{SourceTerms: opener.Terms}, address.Address{Kind: address.Git, Text: url.String()})
+	parsed, err := terms.Parse(export, spec.SourceTerms)
+	if err != nil {
+		return nil, nil, err
+	} else if len(parsed.Paths) == 0 {
+		return nil, nil, usageError(cmd, "say where the repository has its CRDs, with --standard")
+	}
+	repo, err := gitrepo.Open(cmd.Context(), url, isTerminal(a.stdin) && isTerminal(a.stderr))
+	if err != nil {
+		return nil, nil, err
+	}
+	return importer.Git(url, repo, parsed), repo.Close, nil
 }

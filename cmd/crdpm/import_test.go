@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/internal/test/testgit"
@@ -39,7 +40,7 @@ func wantImport(t *testing.T, code int, args []string, want ...string) imported 
 	return result
 }
 
-func TestImportGivesTheDigestsOfPublish(t *testing.T) {
+func TestGitGivesTheDigestsOfPublish(t *testing.T) {
 	t.Parallel()
 	for _, name := range testenv.Sample(t, 1, folders(t, "corpus")) {
 		t.Run(name, func(t *testing.T) {
@@ -58,6 +59,10 @@ func TestImportGivesTheDigestsOfPublish(t *testing.T) {
 			if got, want := crdpm(t, exitYes, "", "versions", ref, "-ojson"), crdpm(t, exitYes, "", "versions", published, "-ojson"); got != want {
 				t.Errorf("import gives %s\npublish gives %s", got, want)
 			}
+			last := versions[len(versions)-1]
+			terms := "git: {standard: [standard], experimental: [experimental]}, version: " + last
+			selected := decode[plan.Answer](t, crdpm(t, exitYes, extension(name, project.Host("", "").URL, terms), "solve", "-f-", "-ojson")).Selected[0]
+			contains(t, digestsOf(t, ref+":"+last), selected.Digest)
 		})
 	}
 }

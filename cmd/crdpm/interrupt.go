@@ -15,7 +15,7 @@ import (
 // What publish and mirror write is no release until their last write.
 var abandonable = []string{
 	"add", "audit", "cache", "check", "convert", "diff", "explain", "mirror", "openapi", "plan", "publish", "pull",
-	"require", "serve", "show", "solve", "status", "validate", "versions", "why",
+	"require", "search", "serve", "show", "solve", "status", "validate", "versions", "why",
 }
 
 // grace is how long an interrupted command gets to end by itself.

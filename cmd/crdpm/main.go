@@ -20,7 +20,9 @@ import (
 
 	_ "github.com/crdpm/crdpm/cmd/crdpm/internal/ballast" // It saves a fifth of the time of starting.
 	"github.com/crdpm/crdpm/internal/engine/rollout"
+	"github.com/crdpm/crdpm/internal/source/recipe"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
 )
@@ -51,6 +53,10 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	registry       *registry.Client
+	termFlags      termFlags
+	// terms and ownRecipes are what those flags give. The latter is nil without a folder.
+	terms      v1alpha1.SourceTerms
+	ownRecipes recipe.Book
 	// delivery is set while an abandonable command runs.
 	delivery *delivery
 	// plugin is set where kubectl runs the program.
@@ -108,9 +114,9 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "crdpm",
 		Short: "A package manager for Kubernetes CRDs",
-		Long: `crdpm is a package manager for Kubernetes CRDs. Publishers push releases to OCI
-registries, implementations say what they need, and crdpm installs the lowest
-release that suits all of them. It never uninstalls, nor downgrades unasked.
+		Long: `crdpm is a package manager for Kubernetes CRDs. Releases come from Git, charts
+or OCI registries, implementations say what they need, and crdpm installs the
+lowest release that suits all of them. It never uninstalls, nor downgrades unasked.
 
 Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`,
 		Version:       currentBuild().Version,
@@ -138,13 +144,14 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Releases:", a.publish(), a.importTags(), a.versions(), a.show(), a.pull(), a.mirror(), a.diff(), a.convert())
 	group("Registries:", a.login(), a.logout(), a.cache())
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
-	group("Needs:", a.add(), a.require(), a.solve(), a.why())
+	group("Needs:", a.search(), a.add(), a.require(), a.solve(), a.why())
 	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
 	for _, command := range root.Commands() {
 		if slices.Contains(abandonable, command.Name()) {
 			a.makeAbandonable(command)
 		}
 	}
+	a.termFlags.addTo(root)
 	root.AddCommand(a.version(), a.completionScript())
 	a.complete(root)
 	addHelp(root)

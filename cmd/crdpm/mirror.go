@@ -33,7 +33,7 @@ and copies nothing, if DST has one of the versions with other content.`,
 	output := outputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		from, err := registry.ParseReference(args[0])
+		from, err := a.repository(cmd.Context(), args[0], "")
 		if err != nil {
 			return err
 		}
@@ -46,13 +46,13 @@ and copies nothing, if DST has one of the versions with other content.`,
 				a.note("[%d/%d] %s: %s", done, total, m.Version, describeMirrored(m))
 			}
 		}
-		releases, err := a.registry.Mirror(cmd.Context(), from, to, opts)
+		releases, err := a.registry.Mirror(cmd.Context(), from.Reference, to, opts)
 		if errors.Is(err, registry.ErrImmutable) {
 			return refusal{err}
 		} else if err != nil {
 			return err
 		}
-		return report(a.stdout, *output, mirroring{from.String(), to.String(), releases}, tellMirroring)
+		return report(a.stdout, *output, mirroring{from.Reference.String(), to.String(), releases}, tellMirroring)
 	}
 	return cmd
 }

@@ -24,7 +24,7 @@ func (a *app) pull() *cobra.Command {
 	channelFlag(cmd, &channel, "the channel to print")
 	cmd.Flags().Var(choice[string]{&form, []string{"crd", "kcp"}}, "format", "CRDs, or kcp's APIResourceSchemas with their APIExport")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		r, err := a.releaseOf(cmd.Context(), args[0])
+		from, r, err := a.releaseOf(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func (a *app) pull() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if form == "kcp" {
+		if b = from.Terms.CRDs.Narrow(b); form == "kcp" {
 			return a.writeForKCP(r, b)
 		}
 		files, err := b.Files()

@@ -105,18 +105,22 @@ func (a *app) candidatesOf(ctx context.Context, export, source string) ([]releas
 	if source == "" {
 		return nil, nil
 	}
-	ref, err := registry.ParseReference(source)
+	from, err := a.repository(ctx, source, export)
 	if err != nil {
 		return nil, err
 	}
-	releases, err := a.registry.Releases(ctx, ref)
+	releases, err := a.registry.Releases(ctx, from.Reference)
 	if err != nil {
 		return nil, err
 	}
 	if releases[0].Export != export {
-		return nil, fmt.Errorf("%s holds the export %s, not %s", ref, releases[0].Export, export)
+		return nil, fmt.Errorf("%s holds the export %s, not %s", from.Reference, releases[0].Export, export)
 	}
-	return registry.Candidates(releases), nil
+	candidates := registry.Candidates(releases)
+	for i, c := range candidates {
+		candidates[i] = from.Terms.Overlay(c)
+	}
+	return candidates, nil
 }
 
 func (a *app) requireFromManifests(ctx context.Context, r v1alpha1.APIRequirement, source string, paths []string) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/internal/source/terms"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -23,7 +24,7 @@ against the release before. Without a version, show the newest.`,
 	}
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		r, err := a.releaseOf(cmd.Context(), args[0])
+		from, r, err := a.releaseOf(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -31,7 +32,7 @@ against the release before. Without a version, show the newest.`,
 		if err != nil {
 			return err
 		}
-		return report(a.stdout, *output, contentsOf(r, breaks), tellContents)
+		return report(a.stdout, *output, contentsOf(r, from.Terms, breaks), tellContents)
 	}
 	return cmd
 }
@@ -58,9 +59,10 @@ type crdContents struct {
 	StorageVersion string   `json:"storageVersion"`
 }
 
-func contentsOf(r *registry.Release, breaks []registry.Break) contents {
+func contentsOf(r *registry.Release, known *terms.Terms, breaks []registry.Break) contents {
 	c := contents{Export: r.Export, Version: r.Version, Digest: r.Digest, Breaks: append([]registry.Break{}, breaks...)}
 	for _, channel := range r.Channels {
+		channel.Candidate = known.Overlay(channel.Candidate)
 		shown := channelContents{Channel: channel.Channel, Policies: channel.Policies, Terms: channel.Terms}
 		for _, crd := range channel.CRDs {
 			shown.CRDs = append(shown.CRDs, crdContents{crd.Name, crd.Kind, append([]string{}, crd.Served()...), crd.Storage()})

@@ -68,7 +68,7 @@ func (f *assumptionFlags) solve(cmd *cobra.Command, a *app, files []string, expl
 	if err != nil {
 		return nil, usageError(cmd, "%w", err)
 	}
-	objects, err := cluster.Load(a.stdin, metav1.NamespaceDefault, files...)
+	objects, err := a.load(metav1.NamespaceDefault, files)
 	if err != nil {
 		return nil, err
 	}

@@ -18,11 +18,11 @@ func (a *app) versions() *cobra.Command {
 	}
 	output := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ref, err := registry.ParseReference(args[0])
+		from, err := a.repository(cmd.Context(), args[0], "")
 		if err != nil {
 			return err
 		}
-		releases, err := a.registry.Releases(cmd.Context(), ref)
+		releases, err := a.registry.Releases(cmd.Context(), from.Reference)
 		if err != nil {
 			return err
 		}

@@ -19,11 +19,16 @@ import (
 // stdin, and passes over other kinds. A requirement without a namespace gets
 // the one given.
 func Load(stdin io.Reader, namespace string, paths ...string) (Objects, error) {
+	return LoadWith(stdin, namespace, paths, func(*v1alpha1.CrdExtension) {})
+}
+
+// LoadWith is Load, with a function that may fill in each CrdExtension before it is checked.
+func LoadWith(stdin io.Reader, namespace string, paths []string, complete func(*v1alpha1.CrdExtension)) (Objects, error) {
 	documents, err := manifest.Load(stdin, paths...)
 	if err != nil {
 		return Objects{}, err
 	}
-	l := loader{namespace: namespace, extensions: map[string]loaded{}, requirements: map[string]loaded{}}
+	l := loader{namespace: namespace, complete: complete, extensions: map[string]loaded{}, requirements: map[string]loaded{}}
 	for _, document := range documents {
 		kind, err := kinds.Of(document)
 		switch kind {
@@ -47,6 +52,7 @@ func Load(stdin io.Reader, namespace string, paths ...string) (Objects, error) {
 type loader struct {
 	Objects
 	namespace                string
+	complete                 func(*v1alpha1.CrdExtension)
 	extensions, requirements map[string]loaded
 }
 
@@ -61,6 +67,7 @@ func (l *loader) addExtension(document manifest.Object) error {
 	if err != nil {
 		return err
 	}
+	l.complete(extension)
 	if _, err := ParseExtension(extension); err != nil {
 		return document.Errorf("%w", err)
 	}

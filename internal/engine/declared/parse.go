@@ -29,6 +29,7 @@ func Invalid(export string, cause error) error {
 
 // An Extension is a CrdExtension, parsed.
 type Extension struct {
+	// Spec has the terms that a recipe supplies.
 	Spec    *v1alpha1.CrdExtensionSpec
 	Version release.Constraint
 	Accept  []plan.Acceptance
@@ -41,14 +42,15 @@ type Extension struct {
 
 // ParseExtension returns an error that names the field.
 func ParseExtension(extension *v1alpha1.CrdExtension) (_ *Extension, err error) {
-	spec := &extension.Spec
-	e := &Extension{Spec: spec}
 	if extension.Name == live.OwnExport {
 		return nil, fmt.Errorf("the name %s is kept for crdpm's own kinds", live.OwnExport)
 	}
-	if err := open.Check(spec); err != nil {
+	source, err := open.Parse(extension.Name, &extension.Spec)
+	if err != nil {
 		return nil, err
 	}
+	spec := source.CrdExtensionSpec
+	e := &Extension{Spec: spec}
 	if spec.Interval != nil && spec.Interval.Duration < time.Second {
 		return nil, errors.New("spec.interval must be at least 1s")
 	}

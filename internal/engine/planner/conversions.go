@@ -39,8 +39,9 @@ func (h history) conversions() (all []release.Conversion) {
 }
 
 // checkConversions refuses one of the owner's that can never be due, since its CRD's name is wrong.
+// Of a Bare source, that would take every release, and a recipe's may be about those that a mirror lacks.
 func (x *export) checkConversions() error {
-	if len(x.Conversions) == 0 || len(x.Candidates) == 0 || x.listing.Stale {
+	if len(x.Conversions) == 0 || len(x.Candidates) == 0 || x.listing.Stale || x.listing.Bare {
 		return nil
 	}
 	names := x.published()

@@ -298,6 +298,35 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
+                  patches:
+                    description: Patches add what the project's installer adds to
+                      those files, such as a conversion webhook.
+                    items:
+                      description: CRDPatch changes some CRDs of some releases.
+                      properties:
+                        crds:
+                          description: CRDs are globs on their names.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        merge:
+                          description: Merge is a JSON merge patch of the manifest.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        version:
+                          description: Version is a constraint on the releases. Unset,
+                            all are patched.
+                          maxLength: 256
+                          type: string
+                      required:
+                      - crds
+                      - merge
+                      type: object
+                    maxItems: 32
+                    type: array
                   secretRef:
                     description: SecretRef names a Secret with username and password,
                       or for SSH with identity and known_hosts. It may also have ca.crt.
@@ -893,7 +922,7 @@ spec:
                 type: object
               requires:
                 description: |-
-                  Requires names the exports that any release in the source requires. Those
+                  Requires names the exports that any release which was read requires. Those
                   are solved together with this one.
                 items:
                   maxLength: 63

@@ -121,20 +121,22 @@ func readFolder(path string) ([]File, error) {
 	return files, nil
 }
 
-// VersionOf returns the version in a chart's Chart.yaml, without rendering it.
-func VersionOf(files []File) (string, error) {
+// Metadata is what a Chart.yaml says of its chart.
+type Metadata struct{ Name, Version string }
+
+// MetadataOf reads a chart's Chart.yaml, without rendering it.
+func MetadataOf(files []File) (m Metadata, _ error) {
 	i := slices.IndexFunc(files, func(file File) bool { return file.Name == "Chart.yaml" })
 	if i < 0 {
-		return "", errors.New("the chart has no Chart.yaml")
+		return m, errors.New("the chart has no Chart.yaml")
 	}
-	var metadata struct{ Version string }
-	if err := yaml.Unmarshal(files[i].Data, &metadata); err != nil {
-		return "", shown(fmt.Errorf("the chart's Chart.yaml: %w", err))
+	if err := yaml.Unmarshal(files[i].Data, &m); err != nil {
+		return m, shown(fmt.Errorf("the chart's Chart.yaml: %w", err))
 	}
-	if metadata.Version == "" {
-		return "", errors.New("the chart's Chart.yaml has no version")
+	if m.Version == "" {
+		return m, errors.New("the chart's Chart.yaml has no version")
 	}
-	return metadata.Version, nil
+	return m, nil
 }
 
 // shown makes an error that may quote a chart or a server fit for a terminal.

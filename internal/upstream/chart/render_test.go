@@ -247,7 +247,7 @@ func TestArchivesAndFolders(t *testing.T) {
 			t.Errorf("%s: got %s, %v", path, got, err)
 		}
 	}
-	if got, err := VersionOf(c.files()); got != "1.2.3" {
+	if got, err := MetadataOf(c.files()); got.Version != "1.2.3" {
 		t.Errorf("got the version %q, %v", got, err)
 	}
 	for _, path := range []string{filepath.Join(dir, "crds"), filepath.Join(dir, "Chart.yaml"), "absent.tgz"} {

@@ -72,3 +72,8 @@ func (a added) configure(config *tls.Config) error {
 	}
 	return err
 }
+
+// RegistryConfig returns the file in which the user's Helm keeps the credentials for registries.
+func RegistryConfig() string {
+	return cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+}

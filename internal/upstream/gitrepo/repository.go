@@ -179,6 +179,15 @@ func (r *Repository) Tree(ctx context.Context, tag Tag) (*Tree, error) {
 	return t, nil
 }
 
+// Read is as [Remote.Read].
+func (r *Repository) Read(ctx context.Context, tag Tag, use func(*Tree) error) error {
+	tree, err := r.Tree(ctx, tag)
+	if err != nil {
+		return err
+	}
+	return use(tree)
+}
+
 func (r *Repository) lacks(id string) bool { return r.absent[id] }
 
 func (r *Repository) read(ctx context.Context, id string, limit int) ([]byte, error) {

@@ -35,7 +35,7 @@ type CrdExtensionStatus struct {
 	// +optional
 	Plan *PlanStatus `json:"plan,omitempty"`
 
-	// Requires names the exports that any release in the source requires. Those
+	// Requires names the exports that any release which was read requires. Those
 	// are solved together with this one.
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=63

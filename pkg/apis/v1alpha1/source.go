@@ -41,9 +41,32 @@ type GitTerms struct {
 	// +optional
 	TagPrefix string `json:"tagPrefix,omitempty"`
 
+	// Patches add what the project's installer adds to those files, such as a conversion webhook.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Patches []CRDPatch `json:"patches,omitempty"`
+
 	// SecretRef names a Secret with username and password, or for SSH with identity and known_hosts. It may also have ca.crt.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
+}
+
+// CRDPatch changes some CRDs of some releases.
+type CRDPatch struct {
+	// CRDs are globs on their names.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=253
+	CRDs []string `json:"crds"`
+
+	// Version is a constraint on the releases. Unset, all are patched.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Merge is a JSON merge patch of the manifest.
+	// +kubebuilder:validation:Type=object
+	Merge apiextensionsv1.JSON `json:"merge"`
 }
 
 // HelmTerms say how a chart is rendered.
@@ -95,7 +118,7 @@ type ReleaseTerms struct {
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
-	Skip []string `json:"skip,omitempty"`
+	Skip []string `json:"skip,omitzero"`
 
 	// Needs says which Kubernetes the releases need. The first entry that fits a release counts.
 	// +kubebuilder:validation:MaxItems=64

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,7 +16,6 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
-	"github.com/crdpm/crdpm/internal/source/oci"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -35,20 +33,30 @@ type Source interface {
 	Allowances(context.Context, release.Channel) ([]release.Allowance, error)
 	// Entries returns every candidate.
 	Entries(context.Context) ([]*catalog.Entry, error)
+	// Subject is Entries, and the other candidates that tell their history. It fails if the newest release cannot be read.
+	Subject(context.Context) (entries, others []*catalog.Entry, _ error)
 }
 
 // Open reads files at once, and leaves a registry until it is needed. A folder
 // stands for all its CRDs, unless it has one twice, as an APIExport's channels do.
-func Open(ctx context.Context, client *registry.Client, stdin io.Reader, name string) (Source, error) {
-	if registry.IsReference(name) {
-		ref, err := registry.ParseReference(name)
-		return &published{client: client, ref: ref}, err
+func (o *Opener) Open(ctx context.Context, name string) (Source, error) {
+	return o.OpenAt(ctx, name, "", release.Version{})
+}
+
+// OpenAt is Open for one version of a source, unless that is zero. Export may be empty.
+func (o *Opener) OpenAt(ctx context.Context, name, export string, version release.Version) (Source, error) {
+	if o.HasReleases(name) {
+		r, err := o.Repository(ctx, name, export)
+		if err == nil && !version.IsZero() {
+			r.Reference = r.Reference.At(version)
+		}
+		return &published{Repository: r}, err
 	}
-	b, err := bundle.Load(stdin, name)
+	b, err := bundle.Load(o.Stdin, name)
 	if err == nil || !HoldsExport(name) {
 		return plain{name, b}, err
 	}
-	draft, err := registry.LoadDraft(ctx, stdin, name)
+	draft, err := registry.LoadDraft(ctx, o.Stdin, name)
 	return drafted{name, draft}, err
 }
 
@@ -63,78 +71,6 @@ func HoldsExport(path string) bool {
 		kind, err := kinds.Of(o)
 		return o.Kind == kinds.APIExport && (kind != "" || err != nil)
 	})
-}
-
-// published is a repository, or one release in it.
-type published struct {
-	client *registry.Client
-	ref    registry.Reference
-	// named is the release, once it is looked up.
-	named *registry.Release
-}
-
-func (p *published) release(ctx context.Context) (*registry.Release, error) {
-	if p.named == nil {
-		r, err := p.client.Release(ctx, p.ref)
-		if err != nil {
-			return nil, err
-		}
-		p.named = r
-	}
-	return p.named, nil
-}
-
-func (p *published) Bundle(ctx context.Context, channel release.Channel) (*bundle.Bundle, error) {
-	r, err := p.release(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return p.client.Pull(ctx, r, channel)
-}
-
-func (p *published) Published(ctx context.Context) (release.Version, error) {
-	r, err := p.release(ctx)
-	if err != nil {
-		return release.Version{}, err
-	}
-	return r.Version, nil
-}
-
-func (p *published) History(ctx context.Context, from release.Version) ([]convert.Dated, error) {
-	to, err := p.Published(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listing, err := p.client.List(ctx, p.ref.Repository(), p.named.Export)
-	if err != nil {
-		return nil, err
-	}
-	return convert.History(registry.Candidates(listing.Releases), from, to), oci.Listing(listing).CheckHistory(from, to)
-}
-
-func (p *published) Allowances(ctx context.Context, channel release.Channel) ([]release.Allowance, error) {
-	r, err := p.release(ctx)
-	if err != nil || r.Channel(channel) == nil {
-		return nil, err
-	}
-	return r.Channel(channel).AllowBreaking, nil
-}
-
-func (p *published) Entries(ctx context.Context) (entries []*catalog.Entry, _ error) {
-	releases, err := p.client.Releases(ctx, p.ref)
-	for _, r := range releases {
-		for _, channel := range r.Channels {
-			load := func(ctx context.Context) ([]bundle.CRD, error) {
-				b, err := p.client.Pull(ctx, r, channel.Channel)
-				if err != nil {
-					return nil, err
-				}
-				return b.CRDs, nil
-			}
-			entries = append(entries, &catalog.Entry{Export: r.Export, Candidate: channel.Candidate, Load: load})
-		}
-	}
-	return entries, err
 }
 
 // drafted is an APIExport.
@@ -169,6 +105,11 @@ func (d drafted) Entries(context.Context) (entries []*catalog.Entry, _ error) {
 		entries = append(entries, catalog.Loaded(d.Export, release.ID{Version: d.Version, Channel: channel}, d.Terms[channel], b.CRDs))
 	}
 	return entries, nil
+}
+
+func (d drafted) Subject(ctx context.Context) (entries, none []*catalog.Entry, err error) {
+	entries, err = d.Entries(ctx)
+	return entries, nil, err
 }
 
 // plain is manifests. They are the same for every channel.
@@ -216,6 +157,11 @@ func (p plain) Entries(context.Context) ([]*catalog.Entry, error) {
 	name = cmp.Or(strings.Trim(notInName.ReplaceAllString(name, "-"), "-"), "local")
 	id := release.ID{Version: release.NewVersion(0, 0, 0), Channel: release.Standard}
 	return []*catalog.Entry{catalog.Loaded(name, id, release.Terms{}, p.content.CRDs)}, nil
+}
+
+func (p plain) Subject(ctx context.Context) (entries, none []*catalog.Entry, err error) {
+	entries, err = p.Entries(ctx)
+	return entries, nil, err
 }
 
 // ConversionsBetween returns those that an upgrade goes through, where the owner's override the publisher's.
