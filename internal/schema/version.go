@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 
@@ -36,6 +37,7 @@ type Version struct {
 	strategy       func() strategy
 	status         func() *statusValidator
 	hasTransitions func() bool
+	types          func() (managedfields.TypeConverter, error)
 }
 
 var errNoSchema = errors.New("it has no schema")
@@ -85,6 +87,7 @@ func Compile(def *apiextensionsv1.CustomResourceDefinition, name string) (_ *Ver
 			kind, openAPI, nil, structure, subresources.Status, subresources.Scale, nil)
 	})
 	v.hasTransitions = sync.OnceValue(func() bool { return strings.Contains(props.String(), "oldSelf") })
+	v.types = sync.OnceValues(func() (managedfields.TypeConverter, error) { return typesOf(def, name) })
 	if subresources.Status != nil {
 		v.status = sync.OnceValue(func() *statusValidator { return newStatusValidator(internal, structure) })
 	}

@@ -19,6 +19,9 @@ import (
 
 // A Catalog is the kinds that objects are validated against. The zero Catalog is empty.
 type Catalog struct {
+	// IsApplier, if set, has each object judged as a server-side apply by the field managers that it picks.
+	IsApplier func(manager string) bool
+
 	groups map[string]map[string]*kind
 }
 

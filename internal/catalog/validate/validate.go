@@ -160,6 +160,13 @@ func (c *Catalog) check(ctx context.Context, o manifest.Object, old *manifest.Ob
 
 	written := kuberuntime.DeepCopyJSON(obj)
 	unknown, malformed := version.Decode(obj)
+	if c.IsApplier != nil && malformed == nil && unknown == nil {
+		// A value of the wrong type is told better by the validation of the manifest itself.
+		if applied, err := version.Apply(written, before, c.IsApplier); err == nil {
+			applied["metadata"] = obj["metadata"]
+			obj = applied
+		}
+	}
 	errs, warnings := field.ErrorList{malformed}, []string(nil)
 	if malformed == nil {
 		errs, warnings = version.Write(ctx, obj, before)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,7 +39,7 @@ func (r *run) findRejected(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var catalog validate.Catalog
+		catalog := validate.Catalog{IsApplier: isInstaller}
 		if err := catalog.Add(c.Name, []bundle.CRD{{CustomResourceDefinition: c.Definition}}); err != nil {
 			return err
 		}
@@ -50,6 +51,12 @@ func (r *run) findRejected(ctx context.Context) error {
 		r.find(rejections(c.Name, report.Errors)...)
 	}
 	return nil
+}
+
+// isInstaller reports whether a field manager applies manifests. The manifests are taken to replace what it applied, whichever tool it is.
+func isInstaller(manager string) bool {
+	return slices.Contains([]string{"kubectl", "kubectl-client-side-apply", "kustomize-controller"}, manager) ||
+		strings.HasPrefix(manager, "argocd") || strings.Contains(strings.ToLower(manager), "helm")
 }
 
 // stored returns those of the objects that exist, since ratcheting and rules on a change go by them. The CRD may be nil.
