@@ -9,6 +9,10 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
   verbs: [get, list]
+# Whether a conversion webhook has its Service.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get]
 # Who watches which API version, on each API server.
 - nonResourceURLs: [/metrics]
   verbs: [get]

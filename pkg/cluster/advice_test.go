@@ -341,7 +341,9 @@ func TestAdviceOfCheckWorks(t *testing.T) {
 	o.wantChecked("[]", widgets(o.takes(`use a release that is at least (\S+)\.`), "a"))
 
 	o.told = o.wantChecked("[RequirementBroken]", widgets("v3.0.0")).Findings[0].Message
-	o.wantChecked("[]", widgets("v3.0.0", o.takes(`it needs .* \.spec\.(\w+)`)))
+	o.wantChecked("[]", widgets("v3.0.0", o.takes(`it needs .* \.spec\.(\w+)\. To go on, use manifests that have that`)))
+	o.kubectl("", "patch", "apirequirement", o.takes(`first upgrade what needs it, and with that default/(\w+)`), "--type=json", `-p=[{"op":"remove","path":"/spec/resources/0/fields"}]`)
+	o.wantChecked("[]", widgets("v3.0.0"))
 
 	object := o.widget("v1", "one", "spec: {a: x, colour: red}")
 	o.told = o.check(string(must(object.MarshalJSON()))).Findings[0].Message

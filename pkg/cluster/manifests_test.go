@@ -100,6 +100,49 @@ func TestCheckManifests(t *testing.T) {
 			want(w, "action", w.wantChecked("[]", hooked).CRDs[0].Action, "Unchanged")
 			w.wantRefusedAlike("conversion", testcrd.Manifest(w, w.simple("Widget")))
 		},
+		"cannot rest on an approval that they drop": func(w *world) {
+			protected := testcrd.New(w.group+".k8s.io", "Widget", testcrd.Version("v1", "a"))
+			protected.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved"}
+			w.server.MustKubectl(w, testcrd.Manifest(w, protected), "apply", "--server-side", "-f-")
+			w.wantRefusedAlike("approv", testcrd.Manifest(w, testcrd.New(protected.Spec.Group, "Widget", testcrd.Version("v1", "a", "b"))))
+		},
+		"that bring a webhook need its Service": func(w *world) {
+			old, next := testcrd.Version("v1alpha1", "a"), testcrd.Version("v1", "a")
+			at := apiextensionsv1.WebhookClientConfig{Service: &apiextensionsv1.ServiceReference{Namespace: "default", Name: "absent"}}
+			moved := withWebhook(w.crd("Widget", next, old), at)
+			w.byHand(w.crd("Widget", old))
+			w.wantChecked("[NotTried]", moved)
+			w.create("v1alpha1", "a", "spec: {a: x}")
+			w.wantChecked("[NotTried]", withWebhook(w.crd("Widget", old, next), at))
+			w.wantChecked("[Unwritable]", moved)
+			whole := w.check(testcrd.Manifest(w, moved) + `{"apiVersion":"v1","kind":"Service","metadata":{"name":"absent"}}`)
+			want(w, "findings with the Service", findingsOf(&cluster.Plan{Findings: whole.Findings}), "[NotTried]")
+		},
+		"have their objects merged as an apply merges them": func(w *world) {
+			w.byHand(w.crd("Widget", testcrd.WithSpec("v1", `{type: object, properties: {a: {type: string}, b: {type: string}, id: {type: string}},
+				x-kubernetes-validations: [{rule: "!has(oldSelf.id) || has(self.id)"}, {rule: "!has(self.a) || !has(self.b)"}]}`)))
+			apply := func(name, spec string, flags ...string) (string, error) {
+				manifest := string(must(w.widget("v1", name, "spec: "+spec).MarshalJSON()))
+				_, err := w.server.Kubectl(w, manifest, append([]string{"apply", "--server-side", "--force-conflicts", "--validate=false", "-f-"}, flags...)...)
+				return manifest, err
+			}
+			for _, c := range []struct {
+				name, manager, stored, spec string
+				refused                     bool
+			}{
+				{"filled-in", "operator", "{id: x}", "{a: x}", false},
+				{"dropped", "kubectl", "{id: x}", "{a: x}", true},
+				{"clashing", "operator", "{b: x}", "{a: x}", true},
+				{"replaced", "kubectl", "{b: x}", "{a: x}", false},
+				{"empty", "kubectl", "{}", "{a: null}", true},
+			} {
+				must(apply(c.name, c.stored, "--field-manager="+c.manager))
+				manifest, err := apply(c.name, c.spec, "--dry-run=server")
+				if findings := w.check(manifest).Findings; (err != nil) != c.refused || (len(findings) > 0) != c.refused {
+					w.Errorf("%s: check finds %v, and kubectl ends with %v", c.name, findings, err)
+				}
+			}
+		},
 		"that drop a version break its clients and its managers": func(w *world) {
 			w.byHand(w.crd("Widget", testcrd.Version("v1", "a"), testcrd.Version("v1alpha1", "a")))
 			w.create("v1alpha1", "a", "spec: {a: x}")

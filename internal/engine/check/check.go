@@ -40,7 +40,7 @@ type run struct {
 func Run(ctx context.Context, finder *clients.Finder, m *Manifests) (*plan.Check, error) {
 	r := &run{Check: &plan.Check{CRDs: []plan.CheckedCRD{}, Findings: []v1alpha1.Finding{}}, Manifests: m, finder: finder, cluster: finder.Cluster}
 	for _, stage := range []func(context.Context) error{
-		r.read, r.compare, r.askGuard, r.examine, r.findStaleManagers, r.findClients, r.findBrokenRequirements, r.findRejected,
+		r.read, r.compare, r.askGuard, r.examine, r.findNewWebhooks, r.findStaleManagers, r.findClients, r.findBrokenRequirements, r.findRejected,
 	} {
 		if err := stage(ctx); err != nil {
 			return nil, err

@@ -48,7 +48,8 @@ func (r *run) findBrokenRequirements(ctx context.Context) (err error) {
 		}
 		if culprit != "" {
 			f := plan.Subject{Export: requirement.Export, CRD: culprit}.Block(v1alpha1.FindingRequirementBroken,
-				"the APIRequirement %s holds now, and would not once %s is changed: it needs %s.", requirement.String(), culprit, requirement.Need)
+				"the APIRequirement %s holds now, and would not once %s is changed: it needs %s. "+
+					"To go on, use manifests that have that, or first upgrade what needs it, and with that %[1]s.", requirement.String(), culprit, requirement.Need)
 			f.Count, f.Objects = 1, []string{requirement.String()}
 			r.find(f)
 		}

@@ -26,6 +26,9 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/live"
 )
 
+// NoService is the fault of a webhook whose Service does not exist.
+const NoService = "there is no such Service"
+
 // WebhookFault says why a CRD's conversion webhook cannot answer, as far as that shows with
 // no object to convert. It is empty where nothing does, which is no proof that it answers.
 func (k *Client) WebhookFault(ctx context.Context, c *live.CRD) string {
@@ -40,7 +43,7 @@ func (k *Client) serviceFault(ctx context.Context, hook *apiextensionsv1.Webhook
 	service, err := k.core.Services(namespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return "there is no such Service"
+		return NoService
 	case !live.HoldsCertificate(hook.CABundle):
 		return "the CRD has no caBundle to trust it by"
 	case err != nil || service.Spec.Type == corev1.ServiceTypeExternalName:

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,7 +21,10 @@ func Applied(manifest *Definition, current *CRD) *CRD {
 	spec := &target.Spec
 	spec.Conversion = spec.Conversion.DeepCopy()
 	if current != nil {
-		target.Labels, target.Annotations = labels.Merge(current.Labels, target.Labels), labels.Merge(current.Annotations, target.Annotations)
+		// Without its approval no CRD of a protected group could be created, so that is the installer's own.
+		kept := maps.Clone(current.Annotations)
+		delete(kept, apiextensionsv1.KubeAPIApprovedAnnotation)
+		target.Labels, target.Annotations = labels.Merge(current.Labels, target.Labels), labels.Merge(kept, target.Annotations)
 		target.Status.StoredVersions = current.Status.StoredVersions
 		if current.Webhook() != nil {
 			spec.Conversion = current.conversionUnder(spec)

@@ -60,7 +60,8 @@ const (
 // FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.
 const FindingAdopted FindingType = "Adopted"
 
-// FindingNotTried means that a plan had no right to the dry run of a write. It never blocks, and nothing is applied without that dry run.
+// FindingNotTried means that a plan had no right to the dry run of a write, without which nothing is applied,
+// or that a check cannot try a new conversion webhook. It never blocks.
 const FindingNotTried FindingType = "NotTried"
 
 // FindingUnverified means that a release has no signature that spec.verify trusts.
