@@ -35,6 +35,8 @@ func TestMigrateAnyCRD(t *testing.T) {
 		"hidden":    widgetCRD("hidden", v("v1", "a"), hidden),
 		"converted": hook.converts(widgetCRD("converted", v("v1", "a", "lost"), v("v1beta1", "a", "lost"))),
 		"admitted":  widgetCRD("admitted", v("v1", "a", "lost"), v("v1beta1", "a", "lost")),
+		"labelled":  widgetCRD("labelled", v("v1", "a", "lost"), v("v1beta1", "a", "lost")),
+		"mistyped":  widgetCRD("mistyped", testcrd.WithSpec("v1", "{type: object, properties: {a: {type: string}, lost: {type: integer}}}"), v("v1beta1", "a", "lost")),
 	}
 	before := map[string]map[string]*unstructured.Unstructured{}
 	for group, def := range next {
@@ -46,6 +48,9 @@ func TestMigrateAnyCRD(t *testing.T) {
 		e.install(def)
 		before[group] = stored(group)
 	}
+	e.MustKubectl(t, "", "label", "widgets.labelled.test", "rich", "team=a")
+	before["labelled"] = stored("labelled")
+	e.Mutate(t, "labelled.test", func(w testenv.Write) error { w.SetLabels(nil); return nil })
 	var sly, mended atomic.Bool
 	e.Mutate(t, "admitted.test", func(w testenv.Write) error {
 		if !mended.Load() && (!sly.Load() || !w.DryRun) {
@@ -75,8 +80,10 @@ func TestMigrateAnyCRD(t *testing.T) {
 		"widgets.pruned.test would lose .spec.lost: default/rich. Edit them, or give",
 		"stored as v1beta1 would lose .spec.lost, if they have it",
 		"default/rich (the conversion webhook drops or changes .spec.lost of v1beta1)",
-		"default/rich (a mutating admission webhook or policy drops or changes .spec.lost)")
-	untouched("pruned", "hidden", "converted", "admitted")
+		"default/rich (a mutating admission webhook or policy drops or changes .spec.lost)",
+		"default/rich (a mutating admission webhook or policy drops or changes .metadata.labels.team)",
+		"default/rich (a write would erase its managedFields")
+	untouched("pruned", "hidden", "converted", "admitted", "labelled", "mistyped")
 
 	got, want := stored("fine")["plain"], before["fine"]["plain"]
 	if want.SetAPIVersion("fine.test/v1"); !reflect.DeepEqual(got, want) {
@@ -101,9 +108,10 @@ func TestMigrateAnyCRD(t *testing.T) {
 	// What a webhook takes although the dry run showed nothing can be restored.
 	sly.Store(true)
 	backups := t.TempDir()
-	run(exitNoAnswer, "widgets.admitted.test", "--backup-dir", backups)
+	out, _, code := invoke(t.Context(), "", "migrate", "--drain=0s", "widgets.admitted.test", "--backup-dir", backups, "--kubeconfig", e.Kubeconfig)
+	equal(t, "the exit code", code, exitNoAnswer)
 	mended.Store(true)
-	crdpm(t, exitYes, "", "restore", backups, "--overwrite", "--yes", "--kubeconfig", e.Kubeconfig)
+	e.follow(strings.Trim(quoted.FindString(out), "`"))
 	contains(t, fmt.Sprint(stored("admitted")["rich"]), "lost:y")
 
 	t.Run("amid writers", func(t *testing.T) { migratesAmidWriters(estate{t, e.Cluster}) })

@@ -27,6 +27,7 @@ const (
 
 var (
 	errTooLarge = errors.New("it is too large")
+	errDisowned = errors.New("a write would erase its managedFields, as one does where a value is not of the type that the schema gives")
 	errEnough   = errors.New("no further object is tried")
 )
 
@@ -116,7 +117,7 @@ func (o objects) insist(ctx context.Context, obj *kube.Object, write objectWrite
 // concernsObject tells what is in the way of one object from what stops all work.
 func concernsObject(err error) bool {
 	_, altered := errors.AsType[*alteredError](err)
-	return altered || errors.Is(err, errTooLarge) || errors.Is(err, errUndoDropped) || apierrors.IsConflict(err) ||
+	return altered || errors.Is(err, errTooLarge) || errors.Is(err, errDisowned) || errors.Is(err, errUndoDropped) || apierrors.IsConflict(err) ||
 		kube.IsRefusal(err) || kube.IsDenial(err) || kube.IsAdmissionDown(err) || kube.LacksNamespace(err) || kube.IsTooLarge(err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"gomodules.xyz/jsonpatch/v2"
@@ -20,6 +21,8 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/progress"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/store/backup"
+	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -73,7 +76,8 @@ func (w *rewriter) rewriteAll(ctx context.Context, backups backup.Store) (rewrit
 		if failure != nil {
 			return 0, "", errors.Join(err, failure)
 		}
-		return 0, "", fmt.Errorf("migrating %s: %w; mend that, and restore the backup %s", c.Name, errHarmed, location)
+		return 0, "", fmt.Errorf("migrating %s: %w; mend that, and restore the backup %s with `crdpm restore --overwrite --yes %s`, "+
+			"which also undoes any later edit of its objects", c.Name, errHarmed, location, text.ShellWord(location))
 	}
 	if left != nil {
 		complaint = w.complain(left)
@@ -137,6 +141,10 @@ func (w *rewriter) touch(ctx context.Context, obj *kube.Object, patch kube.Objec
 			return err
 		} else if altered := convert.Altered(sent.Object, answer.Object, nil); altered != nil {
 			return &alteredError{altered}
+		} else if dropped := droppedMetadata(sent, answer); dropped != nil {
+			return &alteredError{dropped}
+		} else if w.trying && len(sent.GetManagedFields()) > 0 && len(answer.GetManagedFields()) == 0 {
+			return errDisowned // An upgrade has told that as Mistyped, and the owner has accepted it.
 		}
 		return nil
 	}
@@ -161,6 +169,34 @@ func (w *rewriter) touch(ctx context.Context, obj *kube.Object, patch kube.Objec
 		w.passed[shape] = true
 	}
 	return err
+}
+
+// droppedMetadata returns where the answer to a write lacks a label, an annotation, a finalizer or an owner, or nil.
+func droppedMetadata(sent, answer *kube.Object) fieldpath.Path {
+	at := func(names ...string) fieldpath.Path {
+		path := fieldpath.Path{fieldpath.Field("metadata")}
+		for _, name := range names {
+			path = path.Child(fieldpath.Field(name))
+		}
+		return path
+	}
+	for _, key := range slices.Sorted(maps.Keys(sent.GetLabels())) {
+		if _, kept := answer.GetLabels()[key]; !kept {
+			return at("labels", key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(sent.GetAnnotations())) {
+		if _, kept := answer.GetAnnotations()[key]; !kept && key != live.ConvertedAnnotation {
+			return at("annotations", key)
+		}
+	}
+	switch {
+	case len(answer.GetFinalizers()) < len(sent.GetFinalizers()):
+		return at("finalizers")
+	case len(answer.GetOwnerReferences()) < len(sent.GetOwnerReferences()):
+		return at("ownerReferences")
+	}
+	return nil
 }
 
 var shapeSeed = maphash.MakeSeed()
