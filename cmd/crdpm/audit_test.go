@@ -177,6 +177,19 @@ func (e estate) follow(command string) {
 	}
 }
 
+// One schema that takes any field says nothing of what a webhook does with them.
+func TestAuditKeepsTheWebhookOfOpenSchemas(t *testing.T) {
+	t.Parallel()
+	e, dead := estate{t, pool.KubeAPIServer(t)}, newConverter(t)
+	const open = "{type: object, x-kubernetes-preserve-unknown-fields: true}"
+	old, next := testcrd.WithSpec("v1beta1", open), testcrd.WithSpec("v1", open)
+	dead.Close()
+	e.install(widgetCRD("open", old))
+	must(0, e.put("open", "v1beta1", "one", `{"a":"x"}`))
+	e.install(dead.converts(widgetCRD("open", next, old)))
+	contains(t, e.audit([]string{"WebhookDown open", "StaleStorage open"}).Risks[0].Message, "Nothing else is safe")
+}
+
 func TestAudit(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "helm")
@@ -258,7 +271,7 @@ func TestAudit(t *testing.T) {
 	contains(t, strings.Join(seen.Gaps, " "), "the right to get /metrics")
 
 	told := crdpm(t, exitNo, "", "audit", "--kubeconfig", e.Kubeconfig)
-	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "11 risks found in 19 CRDs of 17 APIs.")
+	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "    crdpm check -f FILE && kubectl apply ", "11 risks found in 19 CRDs of 17 APIs.")
 
 	// Each command mends its risk.
 	files := map[string]string{

@@ -22,7 +22,7 @@ type subject struct {
 	*live.CRD
 	row Row
 	api string
-	// converting is set under a bridge, and alike where all versions have one schema.
+	// converting is set under a bridge, and alike where all versions have one schema, which names all their fields.
 	converting, alike bool
 
 	// orphaned counts the objects whose managedFields name one of the versions that are gone.

@@ -30,7 +30,7 @@ func mixedReleases(subjects []*subject) (risks []Risk) {
 		}
 		switch wanted := leader.StatedRelease().Version; stated.Version.Compare(wanted) {
 		case -1:
-			command := "kubectl apply --server-side --force-conflicts"
+			command := "crdpm check -f FILE && kubectl apply --server-side --force-conflicts"
 			if writers := s.Writers(); len(writers) > 0 && writers[0].Tool != "kubectl" {
 				command += " --field-manager=" + text.ShellWord(writers[0].Manager) // Or else it would have two installers.
 			}

@@ -9,16 +9,26 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // converts reports whether the API server ever has a reason to call a conversion webhook.
 func (s *subject) converts() bool { return s.Webhook() != nil && len(s.Spec.Versions) > 1 }
 
+// hasOneSchema is false for one that takes fields which it does not name: a webhook may be moving those.
 func hasOneSchema(c *live.CRD) bool {
-	return !slices.ContainsFunc(c.Spec.Versions, func(v live.APIVersion) bool { return !reflect.DeepEqual(v.Schema, c.Storage().Schema) })
+	open := c.Spec.PreserveUnknownFields
+	crd.Walk(crd.Schema(c.Storage(), nil), func(_ fieldpath.Path, node *apiextensionsv1.JSONSchemaProps) bool {
+		open = open || crd.IsOpen(node)
+		return !open
+	})
+	return !open && !slices.ContainsFunc(c.Spec.Versions, func(v live.APIVersion) bool { return !reflect.DeepEqual(v.Schema, c.Storage().Schema) })
 }
 
 // tryWebhook reads an object through two versions, of which it is stored in one at most. Only
