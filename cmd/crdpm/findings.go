@@ -68,9 +68,34 @@ func labelOf(f v1alpha1.Finding) string {
 
 func blocks(f v1alpha1.Finding) bool { return f.Blocking }
 
-// tellBlockers tells the findings that block.
-func tellBlockers(p *page, findings []v1alpha1.Finding) {
-	tellFindings(p, plan.Only(findings, blocks), red, p.room(8), "blocking finding")
+// advice matches a finding's message, and in it the last sentences, which say what to do.
+var advice = regexp.MustCompile(`(?s)^(.*\.) ((?:To go on|Edit them), .*)$`)
+
+// withoutAdviceOf leaves out the finding's advice if a conflict has given all that there is to paste in it.
+func (f finding) withoutAdviceOf(conflict message) finding {
+	parts := advice.FindStringSubmatch(f.Message)
+	if parts == nil {
+		return f
+	}
+	pastes := quoted.FindAllString(parts[2], -1)
+	if len(pastes) > 0 && !slices.ContainsFunc(pastes, func(paste string) bool {
+		// A conflict has the entries of all its findings in one list.
+		return !strings.Contains(conflict.words, strings.TrimSuffix(strings.TrimPrefix(paste, "`accept: ["), "]`"))
+	}) {
+		f.Message = parts[1]
+	}
+	return f
+}
+
+// tellBlockers tells the findings that block, below the conflicts that they cause.
+func tellBlockers(p *page, findings []v1alpha1.Finding, told ...message) {
+	blockers := acrossCandidates(plan.Only(findings, blocks))
+	for i := range blockers {
+		for _, conflict := range told {
+			blockers[i] = blockers[i].withoutAdviceOf(conflict)
+		}
+	}
+	tellFindings(p, blockers, red, p.room(8), "blocking finding")
 }
 
 // tellWarnings tells those that do not. What is not known, what is left to do by hand, and what is given up come first.
@@ -80,7 +105,7 @@ func tellWarnings(p *page, findings []v1alpha1.Finding) {
 	}
 	warnings := plan.Only(findings, func(f v1alpha1.Finding) bool { return !f.Blocking })
 	slices.SortStableFunc(warnings, func(a, b v1alpha1.Finding) int { return rank(a) - rank(b) })
-	tellFindings(p, warnings, yellow, p.room(6), "warning")
+	tellFindings(p, acrossCandidates(warnings), yellow, p.room(6), "warning")
 }
 
 // countWarnings returns a sentence after a space, or nothing.
@@ -99,9 +124,9 @@ func countWarnings(findings []v1alpha1.Finding) string {
 	return " " + counts.String() + "."
 }
 
-func tellFindings(p *page, findings []v1alpha1.Finding, s style, room int, noun string) {
+func tellFindings(p *page, findings []finding, s style, room int, noun string) {
 	about := func(f finding) string { return fmt.Sprint(f.Export, f.candidates) }
-	repeats := alike(acrossCandidates(findings), func(f finding) string { return about(f) + f.gist() })
+	repeats := alike(findings, func(f finding) string { return about(f) + f.gist() })
 	if !p.all && len(repeats) > room {
 		repeats = varied(repeats, func(same []finding) string { return same[0].Export + " " + string(same[0].Type) })
 	} else {

@@ -144,7 +144,7 @@ func tellObstacles(p *page, planned *cluster.Plan) {
 			p.item(red, "stuck", m.CRD+": "+m.Message)
 		}
 	}
-	tellBlockers(p, planned.Findings)
+	tellBlockers(p, planned.Findings, conflicts(&planned.Answer)...)
 }
 
 // tellCourse tells all else: the warnings, and what happens to each export.

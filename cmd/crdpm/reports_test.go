@@ -53,6 +53,21 @@ func TestAFindingIsToldOnce(t *testing.T) {
 	contains(t, told(view{all: true}, planned, tellPlan(toTake)), "v1.19.0", "`{crd: kind29.example.com, version: v1.0.0}`")
 }
 
+func TestAdviceIsToldOnce(t *testing.T) {
+	t.Parallel()
+	planned := &cluster.Plan{}
+	planned.Held = []plan.Held{{Export: "widgets", Message: "widgets is held.\nTo resolve it, edit those objects, or use `accept: [{path: .a}, {apiVersion: v1}]`."}}
+	for _, message := range []string{
+		"1 object would lose .a: shop/a. Edit them, or use `accept: [{path: .a}]`.",
+		"A client watches v1. To go on, stop it. Or use `accept: [{apiVersion: v1}]`.",
+		"1 object would lose .b: shop/b. Edit them, or use `accept: [{path: .b}]`.",
+	} {
+		planned.Findings = append(planned.Findings, v1alpha1.Finding{Blocking: true, Export: "widgets", Message: message})
+	}
+	out := told(view{}, planned, tellPlan(toTake))
+	contains(t, out, "would lose .a: shop/a.\n", "A client watches v1.\n", "shop/b. Edit them, or use `accept: [{path: .b}]`.")
+}
+
 func TestAnApplyThatFailsIsNotToldAsOK(t *testing.T) {
 	t.Parallel()
 	planned := &cluster.Plan{Migrations: []plan.Migration{{CRD: "widgets.example.com", Done: true}}}
