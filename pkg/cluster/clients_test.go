@@ -277,3 +277,19 @@ func TestAppliers(t *testing.T) {
 		},
 	})
 }
+
+// The API server counts such a watch under the verb LIST or GET while it is open.
+func TestAWatchByTheOldPathIsInUse(t *testing.T) {
+	watching := func(path string) func(*world) {
+		return func(w *world) {
+			w.retiring()
+			w.create("v1alpha1", "a", "spec: {a: x}")
+			url := fmt.Sprintf("%s/apis/%s/v1alpha1/watch/%s?resourceVersion=0", strings.TrimSuffix(w.server.Config.Host, "/"), w.group, path)
+			stream := must(must(rest.HTTPClientFor(w.server.Config)).Do(must(http.NewRequestWithContext(w.Context(), http.MethodGet, url, nil))))
+			defer stream.Body.Close()
+			want(w, "the status", stream.StatusCode, "200")
+			want(w, "findings", usesOf(w.plan(toOnlyNew)), "[InUse v1alpha1 v2.0.0]")
+		}
+	}
+	onOneServer(t, map[string]func(*world){"of a kind": watching("widgets"), "of one object": watching("namespaces/default/widgets/a")})
+}

@@ -118,7 +118,8 @@ func (s *Sample) note(name string, metric *dto.Metric) {
 		w.Events = int(value)
 	case name == bytesSent:
 		w.Bytes = int(value)
-	case label["verb"] != "WATCH":
+	// A watch by the old path /watch/ has the verb LIST or GET while it is open. No other request for objects runs long.
+	case label["verb"] != "WATCH" && (name != openRequests || label["subresource"] != ""):
 	case name == endedRequests:
 		w.Ended = int(value)
 	case label["scope"] == "cluster":
