@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
@@ -79,6 +80,12 @@ func TestWatchersOfEverything(t *testing.T) {
 		want(w, "findings beside the client", usesOf(w.plan(toOnlyNew)), inUse)
 		stop()
 		upgrades(w)
+	})
+	run("are no client there if the run itself has just written the CRD", nothing, func(w *world) {
+		w.publish("v1.3.0", w.crd("Widget", testcrd.Version("v1alpha1", "b"), testcrd.Version("v1", "b"))) // It takes a fence.
+		time.Sleep(32 * time.Second)
+		w.apply("version: v1.3.0")
+		w.wantText(w.server.MustKubectl(w, "", "get", "crd", w.name("Widget"), "-oyaml"), "crdpm.dev/displaced: ")
 	})
 	// Where no mark tells, the events do. After one write, only a bookmark comes.
 	for name, activity := range map[string]func(*world){"busy": (*world).keepWriting, "quiet": (*world).writeOnce} {

@@ -53,12 +53,20 @@ func (c *CRD) Displaced() map[string]metav1.Time {
 	return d.Versions
 }
 
+// Displacing returns the CRD with the mark that it would get if it were written now over an earlier sighting.
+func (c *CRD) Displacing(earlier *CRD, now metav1.Time) *CRD {
+	def := *c.Definition
+	def.Annotations = c.AnnotationsOver(earlier, now)
+	return New(&def, c.Marks)
+}
+
 // AnnotationsOver returns those to write now over the current CRD, which may be nil.
 func (c *CRD) AnnotationsOver(current *CRD, now metav1.Time) map[string]string {
 	if current == nil {
 		return c.Annotations
 	}
-	versions := current.Displaced()
+	versions := c.Displaced()
+	maps.Copy(versions, current.Displaced())
 	if now.Unix()-current.LastWritten().Unix() > noticeSeconds {
 		versions[current.Preferred()] = now
 	}

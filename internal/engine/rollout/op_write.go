@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/crdpm/crdpm/internal/engine/kube"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
@@ -45,6 +47,10 @@ func (r *run) write(ctx context.Context, s plan.Step) (*live.CRD, error) {
 		r.claims.rest(s.CRD)
 	case s.TriesWebhook():
 		target = storingAsBefore(s)
+	}
+	// The run's own writes, such as a fence or an adoption, hide for how long the version has been the preferred one.
+	if found := r.plan.Status.Live[s.CRD]; found != nil && before != nil && found.Preferred() == before.Preferred() {
+		target = target.Displacing(found, metav1.Now())
 	}
 	written, err := r.Cluster.Apply(ctx, before, target)
 	if err == nil {
