@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/test/seeded"
 	"github.com/crdpm/crdpm/pkg/diff"
+	"github.com/crdpm/crdpm/pkg/release"
 )
 
 var backticks = regexp.MustCompile("`+")
@@ -44,7 +45,7 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 
 func TestOnlyMarkdownIsCutToFitAComment(t *testing.T) {
 	t.Parallel()
-	var c comparison
+	c := comparison{AllowBreaking: []release.Allowance{{}}} // One break is not allowed yet.
 	for i := range 3000 {
 		c.Changes = append(c.Changes, diff.Change{
 			CRD: "widgets.example.com", Version: "v1", Path: fmt.Sprint(".spec.field", i), Severity: diff.Breaking, Message: "the field is gone",
