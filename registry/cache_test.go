@@ -94,6 +94,6 @@ func TestAMovedTagIsCaught(t *testing.T) {
 		}
 		must(0, client().PruneCache())
 	}
-	must(0, client().Forget(ref))
+	must(0, client().Forget(ref.String()))
 	must(client().Release(t.Context(), ref))
 }
