@@ -43,6 +43,7 @@ linters:
     presets: [std-error-handling] # Close, Flush, Fprint*, os.Remove
     rules:
       - {path: _test\.go, linters: [misspell]} # tests feed in misspelt input
+      - {path: _test\.go, linters: [bodyclose]} # it cannot see through must(), nor tell a stand-in's answer from a real one
       - {path-except: internal/engine/(planner|examine|clients|survey|check|audit)/, linters: [forbidigo]}
 
   settings:
@@ -197,7 +198,7 @@ linters:
           files: ["${config-path}/internal/engine/**", "!${config-path}/internal/engine/kube/**"]
           deny: [{pkg: k8s.io/client-go/rest}, {pkg: k8s.io/client-go/dynamic}, {pkg: k8s.io/client-go/metadata}, {pkg: k8s.io/client-go/discovery}, {pkg: k8s.io/client-go/kubernetes}]
         engine-values:
-          files: ["${config-path}/internal/engine/{live,plan}/**"]
+          files: ["${config-path}/internal/engine/{live,plan}/**", "!$test"]
           deny: [{pkg: time$, desc: values have no clock}, {pkg: context$, desc: values have no clock}]
 
         sandbox:

@@ -139,7 +139,8 @@ func (w *workshop) lookUp(ctx context.Context, reference string) (version releas
 	if fault, failed := w.client.memory().faults.Load(revision{w.ref.At(version), now}); failed {
 		return version, known, fault.(error)
 	}
-	if json.Unmarshal(w.client.readCache(w.ref, madePrefix+version.String()), &known) != nil || known.Revision != now || now == "" {
+	_ = json.Unmarshal(w.client.readCache(w.ref, madePrefix+version.String()), &known) // Nothing is known then.
+	if known.Revision != now || now == "" {
 		return version, outcome{Revision: now}, nil
 	}
 	if known.Stray != "" {
@@ -171,7 +172,8 @@ func (w *workshop) artifact(ctx context.Context, version release.Version, id str
 		return nil, errors.Join(err, ctx.Err())
 	}
 	made, entries := outcome{Revision: id}, map[string][]byte{}
-	if err == nil {
+	switch {
+	case err == nil:
 		w.artifacts.Add(version, a)
 		made.Digest = a.index.Digest
 		for _, b := range a.blobs() {
@@ -181,9 +183,9 @@ func (w *workshop) artifact(ctx context.Context, version release.Version, id str
 		for _, c := range a.channels {
 			entries[layerPrefix+c.layer.Digest.String()] = c.layer.data
 		}
-	} else if errors.Is(err, errStray) {
+	case errors.Is(err, errStray):
 		made.Stray = StrayError(err.Error())
-	} else {
+	default:
 		// A later crdpm may well read it, so this is not for the disk.
 		if id != "" {
 			w.client.memory().faults.Store(revision{w.ref.At(version), id}, err)

@@ -54,7 +54,7 @@ func TestDiffTellsNoReleaseFromNoAnswer(t *testing.T) {
 			w.WriteHeader(c.status)
 			must(io.WriteString(w, c.tags))
 		}))
-		if _, stderr, code := invoke(t.Context(), "", "diff", "oci://" + server.Listener.Addr().String() + "/teapots", crds); code != c.want {
+		if _, stderr, code := invoke(t.Context(), "", "diff", "oci://"+server.Listener.Addr().String()+"/teapots", crds); code != c.want {
 			t.Errorf("on %d %s it exits with %d, want %d: %s", c.status, c.tags, code, c.want, stderr)
 		}
 		server.Close()

@@ -77,7 +77,7 @@ func TestBackendTLSPolicyArrives(t *testing.T) {
 	equal(t, "after the block", after, before)
 	server.MustKubectl(t, "", "delete", "backendtlspolicy/far")
 
-	contains(t, apply(exitYes, "version: v1.1.0, "+policyRules), 
+	contains(t, apply(exitYes, "version: v1.1.0, "+policyRules),
 		"for objects stored as `v1alpha2`: the field moves to `.spec.validation`\n", "(v1alpha3) .spec.tls\n")
 	after, uidsAfter := policies(t, server)
 	equal(t, "the policies", after, newPolicies)

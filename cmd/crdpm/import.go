@@ -124,7 +124,7 @@ func (f *importFlags) options(cmd *cobra.Command, ref registry.Reference) (opts 
 }
 
 // project opens what is to be imported, on the terms that a CrdExtension with that source would have.
-func (a *app) project(cmd *cobra.Command, f *importFlags, export string) (_ importer.Project, done func() error, _ error) {
+func (a *app) project(cmd *cobra.Command, f *importFlags, export string) (_ importer.Project, done func(), _ error) {
 	opener := a.opener()
 	if f.chart != (v1alpha1.HelmTerms{}) {
 		f.chart.Values = ptr.Deref(opener.Terms.Helm, f.chart).Values
@@ -142,7 +142,7 @@ func (a *app) project(cmd *cobra.Command, f *importFlags, export string) (_ impo
 		if !isChart || r.Reference.IsRelease() {
 			return nil, nil, usageError(cmd, "--helm: %s is not a chart with all its versions, such as helm+https://HOST/PATH/CHART", r.Reference)
 		}
-		return importer.Chart(r.Address.Text, origin), func() error { return nil }, nil
+		return importer.Chart(r.Address.Text, origin), func() {}, nil
 	}
 
 	url, err := gitrepo.ParseURL(f.git)
@@ -161,5 +161,5 @@ func (a *app) project(cmd *cobra.Command, f *importFlags, export string) (_ impo
 	if err != nil {
 		return nil, nil, err
 	}
-	return importer.Git(url, repo, parsed), repo.Close, nil
+	return importer.Git(url, repo, parsed), func() { repo.Close() }, nil
 }

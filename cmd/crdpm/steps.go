@@ -37,7 +37,7 @@ func tellSelections(p *page, planned *cluster.Plan) {
 		tellPolicies(p, planned.Policies, export)
 		tellMigrations(p, plan.Only(planned.Migrations, func(m plan.Migration) bool { return m.Export == export }))
 		tellActions(p, plan.Only(planned.Retained, func(r plan.Retained) bool { return r.Export == export }), func(r plan.Retained) action {
-			return action{"retain", r.CRD, ", from " + r.ID.String()}
+			return action{"retain", r.CRD, ", from " + r.String()}
 		})
 	}
 }

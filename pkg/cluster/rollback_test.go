@@ -103,15 +103,15 @@ func heldByWatcher(w *world) {
 
 func lowersFloor(w *world) {
 	w.terms.VersionAnnotation = "example.com/version"
-	noted := func(version string, c *testcrd.CRD) *testcrd.CRD {
-		c.Annotations = map[string]string{w.terms.VersionAnnotation: version}
+	notedV2 := func(c *testcrd.CRD) *testcrd.CRD {
+		c.Annotations = map[string]string{w.terms.VersionAnnotation: "v2.0.0"}
 		return c
 	}
 	w.publish("v1.0.0", w.simple("Widget", "a"))
 	w.publish("v1.1.0", w.simple("Widget", "a"), w.simple("Gadget", "a"))
-	w.publish("v2.0.0", noted("v2.0.0", w.simple("Widget", "a", "b")), noted("v2.0.0", w.simple("Gadget", "a", "b")), w.simple("Gizmo"))
+	w.publish("v2.0.0", notedV2(w.simple("Widget", "a", "b")), notedV2(w.simple("Gadget", "a", "b")), w.simple("Gizmo"))
 	w.apply("version: v2.0.0")
-	w.byHand(noted("v2.0.0", w.simple("Widget", "a", "b"))) // The annotation has a second manager.
+	w.byHand(notedV2(w.simple("Widget", "a", "b"))) // The annotation has a second manager.
 
 	for _, spec := range []string{"version: v1.0.0", "version: v1.0.0, rollbackFrom: v1.1.0"} {
 		plan := w.apply(spec)
@@ -127,7 +127,7 @@ func lowersFloor(w *world) {
 	w.kubectl("", "wait", "--for=delete", "crd", w.name("Widget"))
 	want(w, "a repair", stepsOf(w.apply("")), "[Create widgets v1.0.0]")
 
-	w.byHand(noted("v2.0.0", w.simple("Gadget", "a", "b")))
+	w.byHand(notedV2(w.simple("Gadget", "a", "b")))
 	want(w, "steps", stepsOf(w.apply("version: v1.1.0, rollbackFrom: v2.0.0")), "[Update gadgets v1.1.0 Mark widgets v1.1.0]")
 	w.wantInstalled("v1.1.0")
 	w.apply("upgradePolicy: Latest, rollbackFrom: v2.0.0")

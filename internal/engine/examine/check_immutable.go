@@ -10,7 +10,8 @@ func init() { onPaper = append(onPaper, checkImmutable) }
 
 // checkImmutable finds what a dry run misses where the CRD comes from an earlier hop.
 func checkImmutable(_ context.Context, c *Case) error {
-	s, field := c.Own, ""
+	var field string
+	s := c.Own
 	switch {
 	case s.Before == nil:
 		return nil

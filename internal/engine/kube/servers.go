@@ -157,7 +157,7 @@ func (s *Servers) Sample(ctx context.Context) (*Sample, error) {
 		}
 		spare = append(spare, r)
 	}
-	s.routes, s.Unasked = append(useful, spare...), s.Total-len(seen)
+	s.routes, s.Unasked = slices.Concat(useful, spare), s.Total-len(seen)
 	return all, nil
 }
 

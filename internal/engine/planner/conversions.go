@@ -121,7 +121,8 @@ func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, er
 	block := func(kind v1alpha1.FindingType, remedy, format string, args ...any) (plan.Step, []plan.Finding, error) {
 		return s, []plan.Finding{s.Subject().Block(kind, format, args...).MendedBy(remedy)}, nil
 	}
-	if s.Before.IsOneWayBridge() {
+	switch {
+	case s.Before.IsOneWayBridge():
 		if m.Begun = s.Before.OneWayBridge(); m.Begun == nil {
 			return s, nil, fmt.Errorf("CRD %s is in the middle of a conversion that a newer crdpm began: upgrade this one", s.CRD)
 		} else if s.Before.Marks.ID != s.ID || s.Target.Webhook() != nil {
@@ -129,10 +130,10 @@ func (x *export) withMove(s plan.Step) (_ plan.Step, findings []plan.Finding, er
 				"%s is in the middle of its conversion to %s, which has to be finished as it was begun", s.CRD, s.Before.Marks.ID)
 		}
 		m.Through, m.Rules = m.Begun.Through, m.Begun.Rules // Its changes would be those from the bridge, which nobody published.
-	} else if s.GoesBack() {
+	case s.GoesBack():
 		s, findings = x.withMoveBack(s)
 		return s, findings, nil
-	} else {
+	default:
 		var due []release.Conversion
 		due, m.Through, findings = x.dueBehindWebhook(s)
 		if m.Rules = convert.RulesOf(due); len(m.Rules) == 0 {

@@ -98,7 +98,7 @@ func (r *Recipe) Mentions(word string) bool {
 
 // supply fills in what a spec leaves out. Its source is a Git repository or a chart.
 func (r *Recipe) supply(spec *v1alpha1.CrdExtensionSpec, source address.Address) {
-	own := r.SourceTerms.DeepCopy()
+	own := r.DeepCopy()
 	if own.Releases == nil {
 		own.Releases = &v1alpha1.ReleaseTerms{}
 	}

@@ -66,6 +66,6 @@ func (c *Cluster) Peer(tb testing.TB) *rest.Config {
 		metadata: {name: apiserver-peer, namespace: kube-system, labels: {apiserver.kubernetes.io/identity: kube-apiserver}}}`,
 		time.Now().Add(30*time.Second).UTC().Format(metav1.RFC3339Micro)), "create", "-f", "-")
 	config := rest.CopyConfig(c.Config)
-	config.Host = "https://" + peer.SecureServing.HostPort()
+	config.Host = "https://" + peer.HostPort()
 	return config
 }

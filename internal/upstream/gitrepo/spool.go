@@ -182,8 +182,9 @@ func (s *spool) resolveNext(ctx context.Context) error {
 func (s *spool) content(ctx context.Context, object *packed) ([]byte, error) {
 	var chain []*packed
 	var data []byte
-	for cached := false; object != nil; object = object.base {
-		if data, cached = s.recent.Get(object.offset); cached {
+	for ; object != nil; object = object.base {
+		if recent, ok := s.recent.Get(object.offset); ok {
+			data = recent
 			break
 		}
 		chain = append(chain, object)

@@ -40,7 +40,7 @@ func (s *sshSettings) addUsersOwn(ctx context.Context) (release func(), err erro
 	s.host = strings.ReplaceAll(cmp.Or(get("HostName"), alias), "%h", alias)
 	s.user, s.port, s.hostAlias = cmp.Or(s.user, get("User")), cmp.Or(s.port, get("Port")), get("HostKeyAlias")
 	tokens := strings.NewReplacer("%d", "~", "%h", s.host, "%r", s.user, `"`, "")
-	for _, name := range strings.Fields(cmp.Or(get("UserKnownHostsFile"), "~/.ssh/known_hosts") + " /etc/ssh/ssh_known_hosts") {
+	for name := range strings.FieldsSeq(cmp.Or(get("UserKnownHostsFile"), "~/.ssh/known_hosts") + " /etc/ssh/ssh_known_hosts") {
 		name = expandHome(tokens.Replace(name))
 		if _, err := os.Stat(name); err == nil {
 			s.hostFiles = append(s.hostFiles, name)

@@ -56,10 +56,10 @@ func (o *Opener) Spec(name, export string) (*open.Spec, release.Version, error) 
 	if repository, path := cutPath(text); path != "" {
 		text, spec.Git = repository, &v1alpha1.GitTerms{Standard: []string{path}}
 	}
-	at, err := address.Address{Kind: address.LocalChart, Text: name}, error(nil)
+	at, err := address.Parse(text)
 	if chart.IsChart(name) {
-		version, export = release.Version{}, cmp.Or(export, nameOfChart(name))
-	} else if at, err = address.Parse(text); err != nil {
+		at, version, export = address.Address{Kind: address.LocalChart, Text: name}, release.Version{}, cmp.Or(export, nameOfChart(name))
+	} else if err != nil {
 		return nil, version, err
 	}
 	spec.Source = at.Text
