@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,18 +29,21 @@ const installManager = "kubectl"
 // openShiftConstraints give each pod a user and groups from the range of its namespace.
 var openShiftConstraints = schema.GroupVersionResource{Group: "security.openshift.io", Version: "v1", Resource: "securitycontextconstraints"}
 
-// An Installation is what Install did.
+// An Installation is what Install did. With the guard on its own, it has no Namespace, Image or Kinds.
 type Installation struct {
-	Namespace string `json:"namespace"`
-	Image     string `json:"image"`
+	Namespace string `json:"namespace,omitempty"`
+	Image     string `json:"image,omitempty"`
 	// Kinds is the plan for crdpm's own CRDs. Unless it is OK, nothing was written.
-	Kinds *cluster.Plan `json:"kinds"`
+	Kinds *cluster.Plan `json:"kinds,omitempty"`
 	// Objects are the others, in the order in which they were applied.
 	Objects []Applied `json:"objects"`
 	// Guard tells whether the guard is among them, and GuardMessage why not.
 	Guard        bool   `json:"guard"`
 	GuardMessage string `json:"guardMessage,omitempty"`
 }
+
+// OK reports whether everything was applied.
+func (i *Installation) OK() bool { return i.Kinds == nil || i.Kinds.OK() }
 
 // Applied is one object of an Installation.
 type Applied struct {
@@ -70,8 +74,10 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	if err != nil {
 		return nil, err
 	}
-	done := &Installation{Namespace: d.namespace(), Image: d.image(), Objects: []Applied{}}
+	done := &Installation{Objects: []Applied{}}
 	switch _, err := c.RESTMapper().KindFor(policy.Policy.Resource()); {
+	case meta.IsNoMatchError(err) && d.GuardOnly:
+		return nil, errors.New("the guard needs ValidatingAdmissionPolicies, which came with Kubernetes 1.30, and this server has none")
 	case meta.IsNoMatchError(err):
 		d.NoGuard = true
 		done.GuardMessage = "the guard is off: this server has no ValidatingAdmissionPolicies"
@@ -87,10 +93,13 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	if err != nil {
 		return nil, fmt.Errorf("%w; nothing was changed", err)
 	}
-	if done.Kinds, err = engine.SyncOwnKinds(ctx); err != nil {
-		return nil, err
-	} else if !done.Kinds.OK() {
-		return done, nil
+	if !d.GuardOnly {
+		done.Namespace, done.Image = d.namespace(), d.image()
+		if done.Kinds, err = engine.SyncOwnKinds(ctx); err != nil {
+			return nil, err
+		} else if !done.OK() {
+			return done, nil
+		}
 	}
 	for _, object := range objects {
 		applied, err := apply(ctx, c, object)
@@ -105,15 +114,9 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 
 // rehearse returns the objects to apply, having tried all that can be tried without a write.
 func (d Deployment) rehearse(ctx context.Context, c client.Client) ([]runtime.Object, error) {
-	if err := d.checkClaim(ctx, c); err != nil {
+	objects, err := d.toApply(ctx, c)
+	if err != nil {
 		return nil, err
-	}
-	objects := d.parts()
-	// A namespace that exists may be shared, and is left as it is.
-	if err := c.Get(ctx, client.ObjectKey{Name: d.namespace()}, &corev1.Namespace{}); apierrors.IsNotFound(err) {
-		objects = slices.Insert(objects, 0, runtime.Object(d.home()))
-	} else if err != nil {
-		return nil, fmt.Errorf("reading the namespace %s: %w", d.namespace(), err)
 	}
 	for _, object := range objects {
 		// What is not found is a namespace or a role that an earlier object brings.
@@ -122,6 +125,22 @@ func (d Deployment) rehearse(ctx context.Context, c client.Client) ([]runtime.Ob
 		}
 	}
 	return objects, nil
+}
+
+func (d Deployment) toApply(ctx context.Context, c client.Reader) ([]runtime.Object, error) {
+	if d.GuardOnly {
+		return d.Manifests(), nil
+	}
+	if err := d.checkClaim(ctx, c); err != nil {
+		return nil, err
+	}
+	// A namespace that exists may be shared, and is left as it is.
+	if err := c.Get(ctx, client.ObjectKey{Name: d.namespace()}, &corev1.Namespace{}); apierrors.IsNotFound(err) {
+		return slices.Insert(d.parts(), 0, runtime.Object(d.home())), nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the namespace %s: %w", d.namespace(), err)
+	}
+	return d.parts(), nil
 }
 
 func (d Deployment) checkClaim(ctx context.Context, c client.Reader) error {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -38,6 +39,8 @@ type Deployment struct {
 	PolicyRole bool
 	// NoGuard leaves out the guard and the policy on kept values, for a server that has no admission policies.
 	NoGuard bool
+	// GuardOnly leaves out all but the guard, for a cluster where the CLI does the controller's work. It takes no other setting.
+	GuardOnly bool
 	// NoOpenAPI keeps the controller from serving the schemas of what is installed.
 	NoOpenAPI bool
 	// NoFSGroup leaves it to the cluster to make BackupClaim's volume writable. OpenShift does, and refuses any group but its own.
@@ -49,6 +52,8 @@ type Deployment struct {
 // Validate reports a setting that an API server would refuse halfway through the manifests.
 func (d Deployment) Validate() error {
 	switch {
+	case d.GuardOnly && d != Deployment{GuardOnly: true}:
+		return errors.New("the guard on its own takes none of the controller's settings")
 	case len(validation.IsDNS1123Label(d.namespace())) > 0:
 		return fmt.Errorf("%q is not the name of a namespace: use up to 63 lower-case letters, digits and dashes", d.Namespace)
 	case d.BackupClaim != "" && len(validation.IsDNS1123Subdomain(d.BackupClaim)) > 0:
@@ -63,6 +68,9 @@ func (d Deployment) Validate() error {
 
 // Manifests returns everything that runs the controller, each object after those that it needs.
 func (d Deployment) Manifests() []runtime.Object {
+	if d.GuardOnly {
+		return []runtime.Object{guard.Policy(), guard.Binding()}
+	}
 	objects := []runtime.Object{d.home()}
 	for _, crd := range kinds.InCluster() {
 		objects = append(objects, crd)

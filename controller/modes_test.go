@@ -143,6 +143,9 @@ func passesStuckExports(w *world) {
 func TestGuardOff(t *testing.T) {
 	t.Parallel()
 	server := testenv.KubeAPIServer(t, testenv.WithoutPolicies)
+	if _, err := (controller.Deployment{GuardOnly: true}).Install(t.Context(), server.Config); err == nil || !strings.Contains(err.Error(), "1.30") {
+		t.Errorf("installing only the guard gives %v", err)
+	}
 	if done := must(controller.Deployment{}.Install(t.Context(), server.Config)); done.Guard || !strings.Contains(done.GuardMessage, "the guard is off") {
 		t.Errorf("the installation does not say that the guard is off: %+v", done)
 	}

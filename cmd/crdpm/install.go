@@ -1,7 +1,10 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdpm/crdpm/controller"
@@ -11,19 +14,21 @@ import (
 
 func (a *app) install() *cobra.Command {
 	var (
-		deployment controller.Deployment
-		export     bool
+		deployment        controller.Deployment
+		export, guardOnly bool
 	)
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Deploy or upgrade the controller, or print its manifests",
 		Long: `Deploy or upgrade the controller with its CRDs, its rights and the guard. The
-flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
+flags say the whole of it, so repeat them when upgrading. Nothing is deleted.
+With --guard-only it installs the guard and nothing else, which keeps accidents
+away from the CRDs that apply manages.`,
 		Example: `  crdpm install --image registry.example/crdpm:v1
-  crdpm install --export | kubectl apply --server-side -f -`,
+  crdpm install --export | kubectl apply --server-side -f -
+  crdpm install --guard-only`,
 		Args: arguments(),
 	}
-	cmd.Flags().BoolVar(&export, "export", false, "only print the manifests; it reads no cluster")
 	cmd.Flags().StringVar(&deployment.Image, "image", controller.DefaultImage, "the controller's image")
 	cmd.Flags().Int32Var(&deployment.Replicas, "replicas", controller.DefaultReplicas, "how many pods to run, of which one leads")
 	cmd.Flags().StringVar(&deployment.BackupClaim, "backup-claim", "",
@@ -36,16 +41,26 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 	cmd.Flags().BoolVar(&deployment.NoFSGroup, "no-fs-group", false,
 		"name no group for the volume of --backup-claim, as OpenShift needs of --export")
 	cloudFlag(cmd, &deployment.CloudIdentity)
+	ofController := []string{clientcmd.FlagNamespace}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { ofController = append(ofController, f.Name) })
+	cmd.Flags().BoolVar(&export, "export", false, "only print the manifests; it reads no cluster")
+	cmd.Flags().BoolVar(&guardOnly, "guard-only", false, "install only the guard: no controller, namespace or CRD")
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
 	showNamespaceFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		deployment.NoOpenAPI = !*openAPI
 		deployment.Namespace = kube.overrides.Context.Namespace
+		if guardOnly {
+			if i := slices.IndexFunc(ofController, cmd.Flags().Changed); i >= 0 {
+				return usageError(cmd, "--%s does not go with --guard-only, which installs no controller", ofController[i])
+			}
+			deployment = controller.Deployment{GuardOnly: true}
+		}
 		switch err := deployment.Validate(); {
 		case err != nil:
 			return usageError(cmd, "%w", err)
-		case deployment.Replicas == 0:
+		case deployment.Replicas == 0 && !guardOnly:
 			return usageError(cmd, "--replicas must be at least 1")
 		case export && *output != formatText:
 			return usageError(cmd, "--export prints YAML, and takes no -o")
@@ -63,7 +78,7 @@ flags say the whole of it, so repeat them when upgrading. Nothing is deleted.`,
 		if err := report(a.stdout, *output, done, tellInstallation); err != nil {
 			return err
 		}
-		return answer(done.Kinds.OK())
+		return answer(done.OK())
 	}
 	return cmd
 }
@@ -76,25 +91,14 @@ func showNamespaceFlag(cmd *cobra.Command) {
 }
 
 func tellInstallation(p *page, done *controller.Installation) {
-	if !done.Kinds.OK() {
+	if !done.OK() {
 		p.all = true // The command has no --all to point to.
 		p.verdict(verdictOn(done.Kinds, took))
 		tellObstacles(p, done.Kinds)
 		p.paragraph("The controller is left as it is.")
 		return
 	}
-	var rows [][]string
-	for _, crd := range kinds.InCluster() {
-		result := "unchanged"
-		for _, step := range done.Kinds.Steps {
-			if step.CRD == crd.Name && step.Action == plan.Create {
-				result = "created"
-			} else if step.CRD == crd.Name {
-				result = "configured"
-			}
-		}
-		rows = append(rows, []string{result, "CustomResourceDefinition", crd.Name})
-	}
+	rows := ownKindsRows(done.Kinds)
 	for _, object := range done.Objects {
 		rows = append(rows, []string{object.Result, object.Kind, object.Name})
 	}
@@ -103,5 +107,27 @@ func tellInstallation(p *page, done *controller.Installation) {
 	if done.GuardMessage != "" {
 		p.line("Warning: %s.", done.GuardMessage)
 	}
-	p.line("To wait for %s to run: kubectl rollout status -n %s deployment/crdpm", done.Image, done.Namespace)
+	if done.Kinds == nil {
+		p.line("The guard protects each CRD that `crdpm apply` manages, unless its CrdExtension has `guard: false`.")
+	} else {
+		p.line("To wait for %s to run: kubectl rollout status -n %s deployment/crdpm", done.Image, done.Namespace)
+	}
+}
+
+func ownKindsRows(synced *plan.Plan) (rows [][]string) {
+	if synced == nil {
+		return nil
+	}
+	for _, crd := range kinds.InCluster() {
+		result := "unchanged"
+		for _, step := range synced.Steps {
+			if step.CRD == crd.Name && step.Action == plan.Create {
+				result = "created"
+			} else if step.CRD == crd.Name {
+				result = "configured"
+			}
+		}
+		rows = append(rows, []string{result, "CustomResourceDefinition", crd.Name})
+	}
+	return rows
 }

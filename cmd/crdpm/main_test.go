@@ -45,6 +45,7 @@ func TestMain(m *testing.M) {
 //	exits CODE ARG...   run crdpm, which must exit with CODE
 //	cluster             start an API server and set $KUBECONFIG
 //	kubectl ARG...      run kubectl on it
+//	await TEXT ARG...   run kubectl until it prints TEXT
 //	private USER PASS   start a registry with TLS and a password, and set $REGISTRY and $CA
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -66,6 +67,7 @@ func TestScripts(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits":   exits,
 					"cluster": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("KUBECONFIG", server.Kubeconfig) },
+					"await":   func(_ *testscript.TestScript, _ bool, args []string) { server.Await(t, args[0], args[1:]...) },
 					"private": func(ts *testscript.TestScript, _ bool, args []string) {
 						host, ca := testenv.PrivateDistribution(t, args[0], args[1])
 						ts.Setenv("REGISTRY", host)

@@ -11,7 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
+	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -94,6 +96,9 @@ func tellStatus(p *page, status *fleet.Status) {
 			tellGates(p, x.Export, x.FeatureGates)
 		}
 	}
+	if status.Guard.On {
+		tellGuarded(p, status.CRDs())
+	}
 	notes, troubles := remarksOn(status)
 	for _, trouble := range append(notes, troubles...) {
 		p.paragraph(trouble)
@@ -101,6 +106,11 @@ func tellStatus(p *page, status *fleet.Status) {
 	if len(troubles) > 0 {
 		p.paragraph("`crdpm plan` tells more: it reads the registries, and names requirements of every namespace.")
 	}
+}
+
+func tellGuarded(p *page, crds []*live.CRD) {
+	guarded := plan.Only(crds, (*live.CRD).UnderGuard)
+	p.paragraph(fmt.Sprintf("The guard is on, and protects %d of %s.", len(guarded), text.Count(len(crds), "CRD")))
 }
 
 // remarksOn returns what is worth knowing, and what makes the answer no.

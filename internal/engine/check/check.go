@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdpm/crdpm/internal/admission/guard"
 	"github.com/crdpm/crdpm/internal/engine/clients"
 	"github.com/crdpm/crdpm/internal/engine/examine"
 	"github.com/crdpm/crdpm/internal/engine/kube"
@@ -115,9 +114,7 @@ func (r *run) stepOf(d definition) plan.Step {
 
 // askGuard finds what the guard would refuse. For whoever may not read policies, it is taken to be on.
 func (r *run) askGuard(ctx context.Context) error {
-	guarded := plan.Only(r.steps, func(s plan.Step) bool {
-		return s.Before != nil && s.Before.Marks.Guarded && s.Before.Annotations[guard.BreakGlass] != "true"
-	})
+	guarded := plan.Only(r.steps, func(s plan.Step) bool { return s.Before != nil && s.Before.UnderGuard() })
 	if len(guarded) == 0 {
 		return nil
 	}

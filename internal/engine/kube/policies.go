@@ -122,7 +122,7 @@ func (k *Client) Guard(ctx context.Context) (GuardState, error) {
 		case apierrors.IsForbidden(err):
 			return GuardState{}, nil
 		case apierrors.IsNotFound(err):
-			return GuardState{Message: "The guard is off: `crdpm install` sets it up."}, nil
+			return GuardState{Message: "The guard is off: `crdpm install` sets it up, with `--guard-only` if you want no controller."}, nil
 		case err != nil:
 			return GuardState{}, fmt.Errorf("reading the guard: %w", err)
 		}

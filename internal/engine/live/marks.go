@@ -174,3 +174,6 @@ func retired(annotations map[string]string) []string {
 func Includes(all, some map[string]string) bool {
 	return labels.ValidatedSetSelector(some).Matches(labels.Set(all))
 }
+
+// UnderGuard reports whether the guard, where it is on, protects the CRD.
+func (c *CRD) UnderGuard() bool { return c.Marks.Guarded && c.Annotations[guard.BreakGlass] != "true" }
