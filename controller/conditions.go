@@ -27,10 +27,12 @@ const (
 	reasonContested         reason = "Contested"
 
 	reasonSatisfied      reason = "Satisfied"
-	reasonWaiting        reason = "Waiting"
+	reasonWaiting        reason = v1alpha1.ReasonWaiting
 	reasonUnsatisfiable  reason = "Unsatisfiable"
 	reasonNoCrdExtension reason = "NoCrdExtension"
 	reasonIgnored        reason = "Ignored"
+
+	reasonRechecking reason = "Rechecking"
 
 	reasonMigrated         reason = "Migrated"
 	reasonMigrating        reason = "Migrating"
@@ -44,7 +46,7 @@ const (
 )
 
 // conditionOf is the one condition that is true for each reason. Reconciling
-// means that the controller carries on by itself; Stalled, that someone must act.
+// means that the controller carries on by itself, or waits for an object that may yet come; Stalled, that someone must act.
 var conditionOf = map[reason]string{
 	reasonInstalled:         v1alpha1.ConditionReady,
 	reasonNothingSelected:   v1alpha1.ConditionReady,
@@ -55,6 +57,8 @@ var conditionOf = map[reason]string{
 	reasonSourceUnavailable: v1alpha1.ConditionReconciling,
 	reasonFailed:            v1alpha1.ConditionReconciling,
 	reasonWaiting:           v1alpha1.ConditionReconciling,
+	reasonNoCrdExtension:    v1alpha1.ConditionReconciling,
+	reasonRechecking:        v1alpha1.ConditionReconciling,
 	reasonHeld:              v1alpha1.ConditionStalled,
 	reasonWebhookDown:       v1alpha1.ConditionStalled,
 	reasonMigrationBlocked:  v1alpha1.ConditionStalled,
@@ -65,7 +69,6 @@ var conditionOf = map[reason]string{
 	reasonContested:         v1alpha1.ConditionStalled,
 	reasonIgnored:           v1alpha1.ConditionStalled,
 	reasonUnsatisfiable:     v1alpha1.ConditionStalled,
-	reasonNoCrdExtension:    v1alpha1.ConditionStalled,
 }
 
 // maxConditionMessage is well within the 32 KiB that a condition may hold.
@@ -88,14 +91,14 @@ func (v verdict) condition(kind string, status metav1.ConditionStatus, generatio
 }
 
 // setMigratedOn tells the verdict on a migration. One that needs somebody to
-// act stalls the object too, though it stays Ready.
+// act stalls an object that is Ready, though it stays so.
 func (v verdict) setMigratedOn(conditions *[]metav1.Condition, before []metav1.Condition, generation int64) {
 	status := metav1.ConditionFalse
 	if v.reason == reasonMigrated {
 		status = metav1.ConditionTrue
 	}
 	meta.SetStatusCondition(conditions, v.condition(v1alpha1.ConditionMigrated, status, generation))
-	if conditionOf[v.reason] == v1alpha1.ConditionStalled && meta.FindStatusCondition(*conditions, v1alpha1.ConditionStalled) == nil {
+	if conditionOf[v.reason] == v1alpha1.ConditionStalled && meta.IsStatusConditionTrue(*conditions, v1alpha1.ConditionReady) {
 		stalled := v.condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, generation)
 		if earlier := meta.FindStatusCondition(before, stalled.Type); earlier != nil {
 			stalled.LastTransitionTime = earlier.LastTransitionTime

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
 	"github.com/crdpm/crdpm/internal/test/testenv"
+	"github.com/crdpm/crdpm/internal/test/testhealth"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -37,6 +39,8 @@ type site struct {
 	account *testenv.Cluster
 	// metrics is where the controller serves them, if it does.
 	metrics string
+	// health has each state of crdpm's objects, if they are recorded.
+	health *testhealth.Recorder
 }
 
 func newSite(tb testing.TB) *site {
@@ -50,9 +54,10 @@ func newSite(tb testing.TB) *site {
 }
 
 // start runs the controller on a new site, with the metrics that only one in a process can have.
+// Whatever state an object gets into there is put to the health rules of Flux and Argo CD.
 func start(t *testing.T) *site {
 	s := newSite(t)
-	s.metrics = testenv.FreeAddress(t)
+	s.metrics, s.health = testenv.FreeAddress(t), testhealth.Load(t, gitopsPage).Record(t, s.Config)
 	s.run(t, controller.Options{MetricsAddress: s.metrics, LeaderElection: true, WebhookURL: "https://127.0.0.1:0"})
 	return s
 }
@@ -64,6 +69,27 @@ type world struct {
 	export, group string
 	source        registry.Reference
 	registryDown  atomic.Bool
+	registryHeld  sync.RWMutex
+	// registryAsked tells of a request that is held.
+	registryAsked chan struct{}
+}
+
+func (w *world) holdRegistry() (resume func()) {
+	w.registryHeld.Lock()
+	resume = sync.OnceFunc(w.registryHeld.Unlock)
+	w.Cleanup(resume)
+	return resume
+}
+
+func (w *world) awaitRegistry() {
+	if !w.registryHeld.TryRLock() {
+		select {
+		case w.registryAsked <- struct{}{}:
+		default:
+		}
+		w.registryHeld.RLock()
+	}
+	w.registryHeld.RUnlock()
 }
 
 var worlds atomic.Int32
@@ -77,11 +103,11 @@ func newWorld(t *testing.T, server *site) *world {
 
 // newBareWorld has no namespace and no role, for a server that has only CRDs.
 func newBareWorld(t *testing.T, server *site) *world {
-	w := &world{T: t, server: server, export: fmt.Sprint("api", worlds.Add(1))}
+	w := &world{T: t, server: server, export: fmt.Sprint("api", worlds.Add(1)), registryAsked: make(chan struct{}, 1)}
 	w.group = w.export + ".example.com"
 	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testenv.Registry(t)})
 	front := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
-		if w.registryDown.Load() {
+		if w.awaitRegistry(); w.registryDown.Load() {
 			panic(http.ErrAbortHandler)
 		}
 		next.ServeHTTP(reply, r)
@@ -199,6 +225,13 @@ func TestController(t *testing.T) {
 		"confines a tenant":                 confinesTenant,
 		"passes exports that are stuck":     passesStuckExports,
 		"writes nothing at rest":            writesNothingAtRest,
+		"takes late CrdExtensions":          takesLateExtensions,
+		"takes changes piecemeal":           takesChangesPiecemeal,
+		"takes a late role":                 takesALateRole,
+		"migrates with a late role":         migratesWithALateRole,
+		"tells requirements at once":        tellsRequirementsAtOnce,
+		"spares a successor":                sparesASuccessor,
+		"follows Argo CD's waves":           followsArgoWaves,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -211,7 +244,7 @@ func followsRequirements(w *world) {
 	w.publish("v1.0.0", w.widgets())
 	w.publish("v1.1.0", w.widgets("size"))
 	w.require(w.export, `constraint: "<1.1"`)
-	w.awaitRequirement(w.export, "Ready=False Stalled=True NoCrdExtension")
+	w.awaitRequirement(w.export, "Ready=False Reconciling=True NoCrdExtension")
 
 	w.extend("")
 	w.awaitExtension("v1.0.0 Ready=True Installed")
@@ -355,5 +388,5 @@ func solvesTogether(mesh *world) {
 	base.awaitExtension("v2.0.0 Ready=True Installed")
 
 	base.kubectl("", "delete", "crdextension", base.export)
-	mesh.awaitExtension("v2.0.0 Ready=False Stalled=True Held")
+	mesh.awaitExtension("v2.0.0 Ready=False Reconciling=True NoCrdExtension")
 }

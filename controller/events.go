@@ -27,7 +27,7 @@ func (r *reconciler) proclaim(ctx context.Context, object client.Object, v verdi
 		logger.Info("APIRequirement changed", "apirequirement", client.ObjectKeyFromObject(object).String())
 	}
 	switch {
-	case v.reason == reasonInstalling || v.reason == reasonWaiting:
+	case v.reason == reasonInstalling || v.reason == reasonWaiting || v.reason == reasonRechecking:
 	case conditionOf[v.reason] == v1alpha1.ConditionReady:
 		r.emit(object, corev1.EventTypeNormal, v.reason, note)
 	default:

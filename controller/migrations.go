@@ -83,6 +83,11 @@ func (m *migrations) pursue(ctx context.Context, extension *v1alpha1.CrdExtensio
 	run := m.runs[extension.Name]
 	if run == nil {
 		run = &migrationRun{generation: extension.Generation, progress: map[string]cluster.Progress{}}
+		// What an earlier leader has met stands until an attempt says otherwise.
+		if told := current(extension.Status.Conditions, v1alpha1.ConditionMigrated, extension.Generation); told != nil &&
+			conditionOf[reason(told.Reason)] == v1alpha1.ConditionStalled {
+			run.failure = verdict{reason(told.Reason), told.Message}
+		}
 		ctx, run.stop = context.WithCancel(ctx)
 		m.runs[extension.Name] = run
 		go m.work(ctx, run, extension.DeepCopy())
@@ -106,7 +111,8 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 			run.progress[p.CRD] = p
 		}
 	})
-	for pause := firstMigrationRetry; ; pause = min(2*pause, lastMigrationRetry) {
+	for start, pause := time.Now(), firstMigrationRetry; ; pause = min(2*pause, lastMigrationRetry) {
+		early := time.Since(start) < grace
 		done, err := m.engine.Migrate(ctx, cluster.Objects{Extensions: []v1alpha1.CrdExtension{*extension}})
 		if ctx.Err() != nil {
 			return
@@ -115,7 +121,10 @@ func (m *migrations) work(ctx context.Context, run *migrationRun, extension *v1a
 		log.FromContext(ctx).Info("Migration ended", "migrations", done, "failure", failure.message)
 
 		m.mu.Lock()
-		run.failure = failure
+		// The role or the webhook that an early attempt lacks may be on its way.
+		if !early || conditionOf[failure.reason] != v1alpha1.ConditionStalled {
+			run.failure = failure
+		}
 		if failure == (verdict{}) && m.runs[extension.Name] == run {
 			delete(m.runs, extension.Name)
 			defer run.stop()

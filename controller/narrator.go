@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdpm/crdpm/internal/engine/plan"
@@ -39,6 +40,26 @@ func (n *narrator) announce(ctx context.Context, p *cluster.Plan) {
 		n.migrations.stop(extension.Name) // It would have to start over.
 	})
 	n.tell(ctx, "", p.Status)
+	if len(p.Operations) > 0 {
+		if err := n.letWait(ctx, p); err != nil {
+			log.FromContext(ctx).Error(err, "Reporting progress")
+		}
+	}
+}
+
+// letWait tells the requirements that a plan is about to satisfy, unless they have not been judged yet.
+func (n *narrator) letWait(ctx context.Context, p *cluster.Plan) error {
+	requirements, err := n.objects.RequirementsOf(ctx, p.Exports()...)
+	if err != nil {
+		return err
+	}
+	verdicts := (&outcome{plan: p, status: p.Status}).requirementVerdicts(n.objects)
+	return n.tellRequirements(ctx, requirements, &recheck{}, func(now *v1alpha1.APIRequirement) (none verdict) {
+		if v := verdicts[client.ObjectKeyFromObject(now).String()]; v.reason == reasonWaiting && toldOf(now) != "" {
+			return v
+		}
+		return none
+	})
 }
 
 // progress shows a fence once it is up. A drain is long enough for the owner to
@@ -73,7 +94,11 @@ func (n *narrator) tell(ctx context.Context, more string, status *plan.Status) {
 	defer n.mu.Unlock()
 	n.eachMoving(n.plan, func(extension *v1alpha1.CrdExtension, steps []plan.Step) {
 		v := verdict{reasonInstalling, describeSteps("Writing", steps) + more}
-		if err := n.tellExtension(ctx, extension, v, verdict{}, &outcome{status: status, plan: n.plan}); err != nil {
+		var migration verdict
+		if len(about(extension.Name, n.plan.Migrations, func(m plan.Migration) string { return m.Export })) > 0 {
+			migration = verdict{reasonMigrating, "objects are rewritten once the CRDs are written"}
+		}
+		if err := n.tellExtension(ctx, extension, v, migration, &outcome{status: status, plan: n.plan}); err != nil {
 			log.FromContext(ctx).Error(err, "Reporting progress")
 		}
 	})

@@ -59,6 +59,7 @@ type outcome struct {
 	failure verdict
 	// contested holds the exports that were left to a rival.
 	contested map[string]verdict
+	recheck   recheck
 }
 
 // Reconcile brings one export to its selection, along with those that it
@@ -85,6 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, error) {
+	start := time.Now()
 	// The run before may have written since the claim was made, and the cache may not have its status yet.
 	var from client.Reader = r.client
 	_, followsUp := r.applied.LoadAndDelete(export)
@@ -106,11 +108,16 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 		if len(objects.Requirements) == 0 {
 			return reconcile.Result{}, nil
 		}
+	} else if extension.Status.ObservedGeneration != extension.Generation {
+		if err := r.reopen(ctx, objects.Requirements); err != nil {
+			log.FromContext(ctx).Error(err, "Reporting progress")
+		}
 	}
 
-	start := time.Now()
+	var o outcome
+	o.recheck.begin(start, objects.Extensions)
 	p, failure := r.converge(ctx, r.introduced(ctx, objects), objects)
-	o := outcome{plan: p}
+	o.plan = p
 	switch {
 	case errors.Is(failure, errSuperseded) || ctx.Err() != nil:
 		return reconcile.Result{RequeueAfter: whileBusy}, nil //nolint:nilerr // The run was called off, and has not failed.
@@ -136,10 +143,13 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	if err := r.report(ctx, objects, &o); err != nil {
 		return reconcile.Result{}, errors.Join(failure, err)
 	}
+	if failure != nil && o.recheck.pending() {
+		return reconcile.Result{RequeueAfter: time.Second}, nil // No watch tells of a role or a webhook that has come.
+	}
 	if failure != nil && o.failure.reason != reasonInvalidSpec && o.failure.reason != reasonMissingRights {
 		return reconcile.Result{}, failure
 	}
-	rest := r.setbacks.shorten(export, pause(objects.Extension(export)))
+	rest := o.recheck.shorten(r.setbacks.shorten(export, pause(objects.Extension(export))))
 	return reconcile.Result{RequeueAfter: r.lookouts.shorten(export, rest, p, time.Since(start))}, nil
 }
 

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
-	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -23,8 +21,6 @@ const (
 	maxCRDs     = 2000
 	maxRequires = 1024
 )
-
-const requirementsAtOnce = 4
 
 // report writes the outcome into the status of each object, where that changes it.
 func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *outcome) error {
@@ -46,12 +42,9 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 		return errors.Join(errs...)
 	}
 	verdicts := o.requirementVerdicts(objects)
-	// One that cannot be written is no reason to leave the others.
-	tell := func(ctx context.Context, requirement v1alpha1.APIRequirement) (failure, _ error) {
-		return r.tellRequirement(ctx, &requirement, verdicts[client.ObjectKeyFromObject(&requirement).String()]), nil
-	}
-	failures, err := parallel.Map(ctx, requirementsAtOnce, objects.Requirements, tell)
-	return errors.Join(append(errs, err, cmp.Or(failures...))...)
+	return errors.Join(append(errs, r.tellRequirements(ctx, objects.Requirements, &o.recheck, func(now *v1alpha1.APIRequirement) verdict {
+		return verdicts[client.ObjectKeyFromObject(now).String()]
+	}))...)
 }
 
 // find returns the first item that is about one export, or nil.
@@ -76,7 +69,7 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	before := extension.DeepCopy()
 	status := &extension.Status
 	status.ObservedGeneration = extension.Generation
-	news := v.setOn(&status.Conditions, extension.Generation)
+	v, news := o.recheck.setOn(&status.Conditions, o.recheck.before[extension.Name], extension.Generation, v)
 	if installed := o.installed(extension.Name); installed != nil {
 		if o.plan != nil && o.plan.Status == o.status {
 			status.Requires = installed.Requires[:min(len(installed.Requires), maxRequires)]
@@ -127,26 +120,4 @@ func firstFindings(findings []v1alpha1.Finding) []v1alpha1.Finding {
 		}
 	}
 	return slices.Concat(blocking, others)[:min(len(findings), maxFindings)]
-}
-
-func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRequirement, v verdict) error {
-	requirement := before.DeepCopy()
-	requirement.Status.ObservedGeneration = requirement.Generation
-	news := v.setOn(&requirement.Status.Conditions, requirement.Generation)
-	if equality.Semantic.DeepEqual(before.Status, requirement.Status) {
-		return nil
-	}
-	return r.writeStatus(ctx, before, requirement, v, news)
-}
-
-func (r *reconciler) writeStatus(ctx context.Context, before, after client.Object, v verdict, news bool) error {
-	// The reply would bring a newer spec into a run that is about the older one.
-	written := after.DeepCopyObject().(client.Object)
-	if err := r.client.Status().Patch(ctx, written, client.MergeFrom(before), client.FieldOwner(name)); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if news {
-		r.proclaim(ctx, after, v)
-	}
-	return nil
 }

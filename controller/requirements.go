@@ -1,12 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 )
+
+const requirementsAtOnce = 4
 
 // byExport is the cache's index of requirements.
 const byExport = "spec.export"
@@ -35,4 +40,52 @@ func (r *reconciler) requirementsOnce() func(context.Context, ...string) ([]v1al
 		}
 		return all, nil
 	}
+}
+
+// tellRequirements gives each the verdict that judge returns for it, unless that is zero. Judge sees
+// the status as it is now, which this run may have written. One whose spec has changed is left to the next run.
+func (r *reconciler) tellRequirements(
+	ctx context.Context, judged []v1alpha1.APIRequirement, c *recheck, judge func(*v1alpha1.APIRequirement) verdict,
+) error {
+	// One that cannot be written is no reason to leave the others.
+	failures, err := parallel.Map(ctx, requirementsAtOnce, judged, func(ctx context.Context, then v1alpha1.APIRequirement) (failure, _ error) {
+		now := &v1alpha1.APIRequirement{}
+		err := r.client.Get(ctx, client.ObjectKeyFromObject(&then), now, client.UnsafeDisableDeepCopy)
+		if err != nil || now.UID != then.UID || now.Generation != then.Generation {
+			return client.IgnoreNotFound(err), nil
+		}
+		return r.tellRequirement(ctx, now, c, judge(now)), nil
+	})
+	return cmp.Or(err, cmp.Or(failures...))
+}
+
+func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRequirement, c *recheck, v verdict) error {
+	if v == (verdict{}) {
+		return nil
+	}
+	requirement := before.DeepCopy()
+	requirement.Status.ObservedGeneration = requirement.Generation
+	v, news := c.setOn(&requirement.Status.Conditions, before.Status.Conditions, requirement.Generation, v)
+	if equality.Semantic.DeepEqual(before.Status, requirement.Status) {
+		return nil
+	}
+	return r.writeStatus(ctx, before, requirement, v, news)
+}
+
+// reopen takes back the stalls of requirements whose CrdExtension has a new spec, since judging that may take long.
+func (r *reconciler) reopen(ctx context.Context, requirements []v1alpha1.APIRequirement) error {
+	return r.tellRequirements(ctx, requirements, &recheck{}, func(now *v1alpha1.APIRequirement) (none verdict) {
+		if told := toldOf(now); told == reasonUnsatisfiable || told == reasonIgnored || told == reasonRechecking {
+			return waitingFor(now.Spec.Export)
+		}
+		return none
+	})
+}
+
+// toldOf returns the reason that a requirement has been told for its spec, or "".
+func toldOf(requirement *v1alpha1.APIRequirement) reason {
+	if ready := current(requirement.Status.Conditions, v1alpha1.ConditionReady, requirement.Generation); ready != nil {
+		return reason(ready.Reason)
+	}
+	return ""
 }

@@ -40,7 +40,9 @@ func (o *outcome) extensionVerdict(export string) verdict {
 	if passive := o.passive(export); passive != nil {
 		return o.passiveVerdict(passive)
 	}
-	if held := find(export, o.plan.Held, func(h plan.Held) string { return h.Export }); held != nil {
+	if held := o.held(export); held != nil && held.LacksExtension {
+		return verdict{reasonNoCrdExtension, held.Message}
+	} else if held != nil {
 		// The conflict tells the findings, but names no object.
 		return verdict{reasonHeld, held.Message + first(slices.DeleteFunc(block, func(f v1alpha1.Finding) bool { return f.Count == 0 }))}
 	}
@@ -72,6 +74,10 @@ func (o *outcome) passive(export string) *plan.Passive {
 	return find(export, o.plan.Passive, func(p plan.Passive) string { return p.Export })
 }
 
+func (o *outcome) held(export string) *plan.Held {
+	return find(export, o.plan.Held, func(h plan.Held) string { return h.Export })
+}
+
 func (o *outcome) waiting(export string) *plan.Waiting {
 	return find(export, o.plan.Waiting, func(w plan.Waiting) string { return w.Export })
 }
@@ -92,10 +98,11 @@ func first(blocking []v1alpha1.Finding) string {
 
 // requirementVerdicts are by namespace/name. None names an object of another namespace.
 func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdict {
-	conflicts := map[string]string{}
+	conflicts, lackExtension := map[string]string{}, map[string]bool{}
 	if o.plan != nil {
 		for _, u := range slices.Concat(o.plan.Unsatisfied, o.plan.Ignored) {
-			conflicts[u.Requirement] = u.OwnMessage
+			held := o.held(u.Export)
+			conflicts[u.Requirement], lackExtension[u.Requirement] = u.OwnMessage, u.LacksExtension || held != nil && held.LacksExtension
 		}
 	}
 	verdicts := map[string]verdict{}
@@ -107,7 +114,7 @@ func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdic
 			verdicts[r.Requirement] = verdict{reasonSatisfied, r.Message}
 		case conflict != "" && r.Ignored:
 			verdicts[r.Requirement] = verdict{reasonIgnored, conflict}
-		case conflict != "" && hasExtension:
+		case conflict != "" && hasExtension && !lackExtension[r.Requirement]:
 			verdicts[r.Requirement] = verdict{reasonUnsatisfiable, conflict}
 		case conflict != "":
 			verdicts[r.Requirement] = verdict{reasonNoCrdExtension, conflict}
@@ -117,8 +124,12 @@ func (o *outcome) requirementVerdicts(objects cluster.Objects) map[string]verdic
 				fmt.Sprintf("waiting for the cluster's owner to approve %s %s", r.Export, o.waiting(r.Export).To),
 			}
 		default:
-			verdicts[r.Requirement] = verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", r.Export)}
+			verdicts[r.Requirement] = waitingFor(r.Export)
 		}
 	}
 	return verdicts
+}
+
+func waitingFor(export string) verdict {
+	return verdict{reasonWaiting, fmt.Sprintf("waiting for the CrdExtension %s, which is not ready", export)}
 }

@@ -36,7 +36,10 @@ const (
 // watch reconciles an export whenever its CrdExtension, one of its requirements,
 // one of its CRDs or a namespace that it selects by changes. A request is an export's name.
 func (r *reconciler) watch(mgr manager.Manager, namespaces bool) error {
-	onSpec := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	// After a gap in the watch, an object that was replaced looks like one that was updated.
+	onSpec := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
+	}})
 	b := builder.ControllerManagedBy(mgr).
 		Named("export").
 		Watches(&v1alpha1.CrdExtension{}, enqueue(r.exportsOfExtension), onSpec).

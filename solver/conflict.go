@@ -76,6 +76,11 @@ func (c *Conflict) Struck() iter.Seq2[string, release.ID] {
 	}
 }
 
+// LacksExport reports whether an export that the problem does not have is among the causes.
+func (c *Conflict) LacksExport() bool {
+	return slices.ContainsFunc(c.causes, func(e evidence) bool { return e.Kind == noExport || e.Missing })
+}
+
 func missingExport(r *Requirement) Conflict {
 	return Conflict{Export: r.Export, Requirement: r, causes: []evidence{{cause: cause{Kind: noExport, Export: r.Export}}}}
 }

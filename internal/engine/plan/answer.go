@@ -77,6 +77,8 @@ type Unsatisfied struct {
 	Message       string   `json:"message"`
 	// OwnMessage is Message without the name of any object of another namespace.
 	OwnMessage string `json:"-"`
+	// LacksExtension is set where its export, or one that this requires, has no CrdExtension.
+	LacksExtension bool `json:"-"`
 }
 
 // Held is an export that keeps what it has, because its own terms cannot be met.
@@ -84,6 +86,8 @@ type Held struct {
 	Export        string   `json:"export"`
 	ConflictsWith []string `json:"conflictsWith"`
 	Message       string   `json:"message"`
+	// LacksExtension is set where an export that it requires has no CrdExtension.
+	LacksExtension bool `json:"-"`
 }
 
 // Idle is an export of which nobody asks anything, so that nothing is selected.

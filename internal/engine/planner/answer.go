@@ -33,11 +33,13 @@ func (q *question) answer(problem solver.Problem, result *solver.Result) plan.An
 		r := c.Requirement
 		a.Unsatisfied = append(a.Unsatisfied, plan.Unsatisfied{
 			Requirement: r.String(), Export: r.Export, ConflictsWith: text.Strings(c.With()),
-			Message: c.String() + q.caveat(c), OwnMessage: c.StringFor(r.Namespace) + q.caveat(c),
+			Message: c.String() + q.caveat(c), OwnMessage: c.StringFor(r.Namespace) + q.caveat(c), LacksExtension: c.LacksExport(),
 		})
 	}
 	for _, c := range result.Held {
-		a.Held = append(a.Held, plan.Held{Export: c.Export, ConflictsWith: text.Strings(c.With()), Message: c.String() + q.caveat(c)})
+		a.Held = append(a.Held, plan.Held{
+			Export: c.Export, ConflictsWith: text.Strings(c.With()), Message: c.String() + q.caveat(c), LacksExtension: c.LacksExport(),
+		})
 	}
 	for _, name := range result.Idle {
 		a.Idle = append(a.Idle, plan.Idle{Export: name, Message: "Nothing is selected for " + name + ". To ask for a release, " +

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/engine/declared"
 	"github.com/crdpm/crdpm/internal/engine/live"
@@ -112,13 +113,14 @@ func (x *export) status(now live.View) plan.ExportStatus {
 func judge(requirement *v1alpha1.APIRequirement, in *solver.Installed) plan.RequirementStatus {
 	r, err := declared.ParseRequirement(requirement)
 	s := plan.RequirementStatus{Requirement: r.String(), Export: r.Export}
-	reported := meta.FindStatusCondition(requirement.Status.Conditions, v1alpha1.ConditionStalled)
+	reported := meta.FindStatusCondition(requirement.Status.Conditions, v1alpha1.ConditionReady)
 	switch {
 	case err != nil:
 		s.Invalid, s.Message = true, malformed(&r, err).Message
 	case in.Meets(&r.Need):
 		s.Satisfied, s.Message = true, describeInstalled(r.Export, in)
-	case reported != nil && reported.ObservedGeneration == requirement.Generation:
+	case reported != nil && reported.ObservedGeneration == requirement.Generation &&
+		reported.Status == metav1.ConditionFalse && reported.Reason != v1alpha1.ReasonWaiting:
 		s.Message = reported.Message
 	case in == nil:
 		s.Message = describeInstalled(r.Export, in)

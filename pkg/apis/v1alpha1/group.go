@@ -32,6 +32,9 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
+// ReasonWaiting is that of a requirement which is not ready, and is not told of anything in its way.
+const ReasonWaiting = "Waiting"
+
 // ConditionMigrated says of a CrdExtension with something installed whether
 // its objects depend on no older API version. Ready does not wait for it.
 const ConditionMigrated = "Migrated"
