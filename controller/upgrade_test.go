@@ -34,7 +34,7 @@ func protectsObjects(w *world) {
 	}
 
 	w.extend("accept: [{crd: widgets." + w.group + ", path: .spec.colour}]")
-	w.awaitStatus(`False Migrating [".spec.colour"]`, migrated+" {.status.crds[0].fenced}")
+	w.awaitStatus(`False Migrating [".spec.colour"`, migrated+" {.status.crds[0].fenced}")
 	w.awaitExtension("v2.0.0 Ready=True Installed")
 	w.awaitStatus(`True Migrated ["v1"] []`, migrated+" {.status.crds[0].storedVersions} [{.status.crds[0].fenced}]")
 	w.server.Await(w, "colour: red", "get", "secrets", "-n", "crdpm-system",

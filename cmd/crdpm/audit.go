@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/internal/engine/audit"
 	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -23,11 +24,16 @@ func (a *app) audit() *cobra.Command {
 served, stored and watched, and how many objects it has. Then the risks, each with
 the command that mends it. It only gets and lists, and needs nothing installed.
 It exits 1 if there is a risk.`,
-		Example: "  crdpm audit --context production",
+		Example: "  crdpm audit --context production\n  crdpm audit --all-contexts",
 		Args:    arguments(),
 	}
-	output, kube := outputFlag(cmd), newKubeFlags(cmd)
+	output, kube := outputFlag(cmd), newSurveyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if f, err := a.fleet(kube, nil, cluster.Options{}); err != nil {
+			return err
+		} else if f != nil {
+			return askAll(cmd.Context(), a, f, f.Audit, view{format: *output}, tellAudits, func(c fleet.Audited) bool { return !hasRisks(c) })
+		}
 		engine, err := kube.engine(cmd.Context(), cluster.Options{})
 		if err != nil {
 			return err
@@ -47,26 +53,44 @@ It exits 1 if there is a risk.`,
 	return cmd
 }
 
-func tellAudit(p *page, r *audit.Report) {
-	var (
-		rows    = [][]string{{"API AND CRD", "INSTALLER", "RELEASE", "SERVED", "STORED", "WATCHED", "OBJECTS"}}
-		unknown = map[string][]string{}
-		crds    int
-	)
+func auditedCRDs(r *audit.Report) (crds []audit.Row) {
 	for _, api := range r.APIs {
-		rows = append(rows, append([]string{api.Name}, make([]string, len(rows[0])-1)...))
-		for _, c := range api.CRDs {
-			rows, crds = append(rows, auditRow(api.Name, c)), crds+1
-			if c.Unknown != "" {
-				unknown[c.Unknown] = append(unknown[c.Unknown], c.CRD)
-			}
-		}
+		crds = append(crds, api.CRDs...)
 	}
+	return crds
+}
+
+func tellAudit(p *page, r *audit.Report) {
+	crds := len(auditedCRDs(r))
 	if crds == 0 {
 		p.line("The cluster has no CRDs.")
 		return
 	}
+	rows := [][]string{{"API AND CRD", "INSTALLER", "RELEASE", "SERVED", "STORED", "WATCHED", "OBJECTS"}}
+	for _, api := range r.APIs {
+		rows = append(rows, append([]string{api.Name}, make([]string, len(rows[0])-1)...))
+		for _, c := range api.CRDs {
+			rows = append(rows, auditRow(api.Name, c))
+		}
+	}
 	p.table("", rows)
+	tellRisks(p, r)
+	p.gap()
+	colour, risks := green, "No risk"
+	if len(r.Risks) > 0 {
+		colour, risks = red, text.Count(len(r.Risks), "risk")
+	}
+	p.verdict(colour, fmt.Sprintf("%s found in %s of %s.", risks, text.Count(crds, "CRD"), text.Count(len(r.APIs), "API")))
+}
+
+// tellRisks tells first what could not be seen.
+func tellRisks(p *page, r *audit.Report) {
+	unknown := map[string][]string{}
+	for _, c := range auditedCRDs(r) {
+		if c.Unknown != "" {
+			unknown[c.Unknown] = append(unknown[c.Unknown], c.CRD)
+		}
+	}
 	for _, reason := range slices.Sorted(maps.Keys(unknown)) {
 		p.gap()
 		p.line("The objects of %s are unknown: %s.", text.List(unknown[reason], 3), reason)
@@ -80,12 +104,6 @@ func tellAudit(p *page, r *audit.Report) {
 		p.line("  %s", g.Cause)
 		p.line("    %s", g.Command)
 	}
-	p.gap()
-	colour, risks := green, "No risk"
-	if len(r.Risks) > 0 {
-		colour, risks = red, text.Count(len(r.Risks), "risk")
-	}
-	p.verdict(colour, fmt.Sprintf("%s found in %s of %s.", risks, text.Count(crds, "CRD"), text.Count(len(r.APIs), "API")))
 }
 
 func auditRow(api string, c audit.Row) []string {

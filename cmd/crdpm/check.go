@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -18,11 +19,11 @@ func (a *app) checkManifests() *cobra.Command {
 their CRDs, to those who use them, and to the custom objects among the manifests.
 It passes over everything else, so it takes a whole rendered chart. It needs only
 rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
-		Example: "  crdpm check -f manifests/\n  helm template --include-crds ./mesh | crdpm check -f -",
+		Example: "  crdpm check -f manifests/\n  helm template --include-crds ./mesh | crdpm check -f -\n  crdpm check -f manifests/ --all-contexts",
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, "the manifests that would be applied")
-	output, kube := viewFlags(cmd), newKubeFlags(cmd)
+	output, kube := viewFlags(cmd), newSurveyFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(files) == 0 {
@@ -32,14 +33,20 @@ rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
 		if err != nil {
 			return err
 		}
+		if !manifests.HasCRDs() {
+			a.note("The manifests hold no CRD. `helm template` leaves out a chart's crds/ folder unless it is given --include-crds.")
+		}
+		if f, err := a.fleet(kube, nil, cluster.Options{}); err != nil {
+			return err
+		} else if f != nil {
+			checkAll := func(ctx context.Context) []fleet.Checked { return f.Check(ctx, *manifests) }
+			return askAll(cmd.Context(), a, f, checkAll, *output, tellChecks, fleet.Checked.OK)
+		}
 		config, namespace, err := kube.load()
 		if err != nil {
 			return err
 		}
-		engine, err := cluster.New(config, cluster.Options{Registry: a.registry, CacheDir: a.registry.CacheDir})
-		if err == nil {
-			err = engine.Ping(cmd.Context())
-		}
+		engine, err := fleet.Reach(cmd.Context(), config, cluster.Options{Registry: a.registry, CacheDir: a.registry.CacheDir})
 		if err != nil {
 			return err
 		}
@@ -47,9 +54,6 @@ rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
 		var result *plan.Check
 		if a.metered(cmd.Context(), func(ctx context.Context) { result, err = engine.Check(ctx, manifests) }); err != nil {
 			return err
-		}
-		if len(result.CRDs) == 0 {
-			a.note("The manifests hold no CRD. `helm template` leaves out a chart's crds/ folder unless it is given --include-crds.")
 		}
 		if err := reportAs(a.stdout, *output, result, tellCheck); err != nil {
 			return err

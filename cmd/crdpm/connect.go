@@ -28,16 +28,12 @@ func (k *kubeFlags) engine(ctx context.Context, opts cluster.Options) (*cluster.
 	if err != nil {
 		return nil, err
 	}
-	engine, err := cluster.New(config, opts)
-	if err != nil {
-		return nil, err
-	}
-	return engine, engine.Ping(ctx)
+	return fleet.Reach(ctx, config, opts)
 }
 
 // fleet returns nil unless several contexts are given.
 func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fleet.Fleet, error) {
-	contexts, err := kube.several()
+	contexts, kubeconfig, err := kube.several()
 	if err != nil || contexts == nil {
 		return nil, err
 	}
@@ -46,12 +42,43 @@ func (a *app) fleet(kube *kubeFlags, files []string, opts cluster.Options) (*fle
 		return nil, err
 	}
 	opts.Registry, opts.CacheDir = a.registry, a.registry.CacheDir
-	return &fleet.Fleet{Contexts: contexts, Load: kube.loadContext, Given: given, Options: opts}, nil
+	return &fleet.Fleet{Contexts: contexts, Load: kube.loader(kubeconfig), Given: given, Options: opts}, nil
 }
 
 // clusters is the JSON of a run on several.
 type clusters[T any] struct {
 	Clusters []T `json:"clusters"`
+}
+
+// An entry is the result of one of several clusters.
+type entry interface {
+	Name() string
+	Err() error
+}
+
+// sideBySide runs what asks all clusters at once, with their progress on stderr.
+func sideBySide[C entry](ctx context.Context, a *app, f *fleet.Fleet, ask func(context.Context) []C) []C {
+	meter := newMeter(a.stderr, takesEscapes(a.stderr))
+	defer meter.close()
+	f.Progress = meter.updateIn
+	return ask(ctx)
+}
+
+// askAll reports on all clusters. Yes is only asked of a result that has no error.
+func askAll[C entry](
+	ctx context.Context, a *app, f *fleet.Fleet, ask func(context.Context) []C, output view, tell func(*page, clusters[C]), yes func(C) bool,
+) error {
+	stop := a.relayStderr()
+	results := sideBySide(ctx, a, f, ask)
+	stop()
+	if err := reportAs(a.stdout, output, clusters[C]{results}, tell); err != nil {
+		return err
+	}
+	var v verdict
+	for _, c := range results {
+		v.add(c.Err(), func() bool { return yes(c) })
+	}
+	return v.err()
 }
 
 // A verdict gathers those of several clusters. No answer from one outweighs a no from another.

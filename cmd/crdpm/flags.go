@@ -64,7 +64,8 @@ type kubeFlags struct {
 	overrides clientcmd.ConfigOverrides
 	flags     *pflag.FlagSet
 	// contexts are all values of --context, where it takes several.
-	contexts []string
+	contexts    []string
+	allContexts bool
 }
 
 func newKubeFlags(cmd *cobra.Command) *kubeFlags {
@@ -104,13 +105,10 @@ func (v kubeconfigValue) Set(path string) error {
 
 // load returns the cluster, and the namespace of objects that name none.
 func (k *kubeFlags) load() (config *rest.Config, namespace string, err error) {
-	return k.loadContext(k.overrides.CurrentContext)
+	return configOf(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, k.overridesFor(k.overrides.CurrentContext)))
 }
 
-func (k *kubeFlags) loadContext(name string) (config *rest.Config, namespace string, err error) {
-	overrides := k.overrides
-	overrides.CurrentContext = name
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &overrides)
+func configOf(loader clientcmd.ClientConfig) (config *rest.Config, namespace string, err error) {
 	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")
 	} else if err != nil {

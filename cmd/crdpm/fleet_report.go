@@ -8,26 +8,7 @@ import (
 	"github.com/crdpm/crdpm/internal/text"
 )
 
-func contextOf(c fleet.Planned) string { return c.Context }
-
 func isBlocked(c fleet.Planned) bool { return c.Plan != nil && !c.OK() }
-
-// tellPlans has what blocks in any cluster before what changes in the first.
-func tellPlans(p *page, all clusters[fleet.Planned]) {
-	blocked, failed := plan.Only(all.Clusters, isBlocked), plan.Only(all.Clusters, func(c fleet.Planned) bool { return c.Plan == nil })
-	of := text.Count(len(all.Clusters), "cluster")
-	switch {
-	case len(blocked) > 0 && len(failed) > 0:
-		p.verdict(red, fmt.Sprintf("Blocked in %d of %s, and no answer from %d.", len(blocked), of, len(failed)))
-	case len(blocked) > 0:
-		p.verdict(red, fmt.Sprintf("Blocked in %d of %s.", len(blocked), of))
-	case len(failed) > 0:
-		p.verdict(red, fmt.Sprintf("No answer from %d of %s.", len(failed), of))
-	default:
-		p.verdict(green, "OK in each of "+of+".")
-	}
-	tellClusters(p, all.Clusters, func(fleet.Planned) tense { return toTake })
-}
 
 // tellClusters tells first the clusters that are blocked or failed, and then the course of each.
 func tellClusters(p *page, all []fleet.Planned, tenseOf func(fleet.Planned) tense) {
@@ -52,15 +33,15 @@ func tellClusters(p *page, all []fleet.Planned, tenseOf func(fleet.Planned) tens
 }
 
 // tellAlike tells once what is the same for several clusters.
-func tellAlike(p *page, all []fleet.Planned, suffix string, tell func(*page, fleet.Planned)) {
-	draft := func(c fleet.Planned) string {
+func tellAlike[C entry](p *page, all []C, suffix string, tell func(*page, C)) {
+	draft := func(c C) string {
 		scratch := page{all: true} // What is folded has to be the same too.
 		tell(&scratch, c)
 		return scratch.String()
 	}
 	for _, same := range alike(all, draft) {
 		if draft(same[0]) != "" {
-			p.heading(enumerate(distinct(same, contextOf)) + suffix)
+			p.heading(enumerate(distinct(same, C.Name)) + suffix)
 			tell(p, same[0])
 		}
 	}

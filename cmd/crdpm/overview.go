@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -15,23 +13,18 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-func (a *app) surveyFleet(ctx context.Context, f *fleet.Fleet, output format) error {
-	results := f.Survey(ctx)
-	if err := report(a.stdout, output, clusters[fleet.Surveyed]{results}, tellOverview); err != nil {
-		return err
-	}
-	var v verdict
-	for _, c := range results {
-		v.add(c.Err(), func() bool { return c.OK() }) //nolint:gocritic // Beside an error, there is no result to take a method of.
-	}
-	return v.err()
-}
-
-// tellOverview shows clusters against exports, and below that what needs a look.
+// tellOverview tells what needs a look, and then shows clusters against exports.
 func tellOverview(p *page, all clusters[fleet.Surveyed]) {
-	var exports []string
+	var (
+		exports []string
+		remarks []message
+	)
 	for _, c := range all.Clusters {
 		if c.Status != nil {
+			notes, troubles := remarksOn(c.Status)
+			for _, remark := range append(notes, troubles...) {
+				remarks = append(remarks, message{c.Context, remark})
+			}
 			for _, x := range c.Exports {
 				exports = append(exports, x.Export)
 			}
@@ -39,28 +32,18 @@ func tellOverview(p *page, all clusters[fleet.Surveyed]) {
 	}
 	exports = slices.Compact(slices.Sorted(slices.Values(exports)))
 
-	rows := [][]string{slices.Concat([]string{"CONTEXT"}, exports, []string{"SATISFIED", "GUARD"})}
-	for _, c := range all.Clusters {
-		row := []string{c.Context}
+	for _, same := range alike(remarks, func(m message) string { return m.words }) {
+		p.paragraph(enumerate(distinct(same, func(m message) string { return m.name })) + ": " + same[0].words)
+	}
+	tellTable(p, all.Clusters, slices.Concat(exports, []string{"SATISFIED", "GUARD"}), func(c fleet.Surveyed) (row []string) {
 		if c.Status == nil {
-			rows = append(rows, append(row, slices.Repeat([]string{"?"}, len(exports)+2)...))
-			continue
+			return nil
 		}
 		for _, export := range exports {
 			row = append(row, exportCell(c.Exports, export))
 		}
-		rows = append(rows, append(row, satisfiedCell(c.Requirements), guardCell(c.Guard)))
-	}
-	p.table("", rows)
-
-	for _, c := range all.Clusters {
-		if c.Status != nil {
-			notes, troubles := remarksOn(c.Status)
-			for _, remark := range append(notes, troubles...) {
-				p.paragraph(c.Context + ": " + remark)
-			}
-		}
-	}
+		return append(row, satisfiedCell(c.Requirements), guardCell(c.Guard))
+	})
 }
 
 func exportCell(exports []plan.ExportStatus, name string) string {
@@ -69,10 +52,7 @@ func exportCell(exports []plan.ExportStatus, name string) string {
 		return "-"
 	}
 	x := exports[i]
-	cell := cmp.Or(x.Version.String(), "-")
-	if x.Channel == release.Experimental {
-		cell += "/" + string(x.Channel)
-	}
+	cell := releaseCell(release.ID{Version: x.Version, Channel: x.Channel})
 	if len(x.Deleting) > 0 {
 		cell += " (Deleting)"
 	} else if meta.IsStatusConditionFalse(x.Conditions, v1alpha1.ConditionReady) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -21,12 +20,12 @@ func (a *app) plan() *cobra.Command {
 requirements too. Without files, show what the controller would do. It changes
 nothing, and exits 1 if a requirement cannot be met or an export is held. It
 needs only rights to read, and says which dry runs it could then not make.`,
-		Example: "  crdpm plan -f apis/\n  crdpm plan -f apis/ --context staging,production",
+		Example: "  crdpm plan -f apis/\n  crdpm plan -f apis/ --context staging,production\n  crdpm plan -f apis/ --all-contexts",
 		Args:    arguments(),
 	}
 	filesFlag(cmd, &files, objectsHelp)
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 1 if there is anything to do, too")
-	output, kube := viewFlags(cmd), newFleetFlags(cmd)
+	output, kube := viewFlags(cmd), newSurveyFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		yes := func(plan *cluster.Plan) bool { return plan.OK() && (!exitCode || !plan.Pending()) }
@@ -39,7 +38,9 @@ needs only rights to read, and says which dry runs it could then not make.`,
 		if err != nil {
 			return err
 		}
-		a.noteManaged(c)
+		if export := c.Managed(); export != "" {
+			a.noteManaged("the cluster", export)
+		}
 		var plan *cluster.Plan
 		a.metered(cmd.Context(), func(ctx context.Context) { plan, err = c.Plan(ctx, c.Objects()) })
 		if err != nil {
@@ -53,8 +54,6 @@ needs only rights to read, and says which dry runs it could then not make.`,
 	return cmd
 }
 
-func (a *app) noteManaged(c *fleet.Connection) {
-	if export := c.Managed(); export != "" {
-		a.note("A CrdExtension in the cluster manages %s: this is what the controller would do once the files are applied with kubectl.", export)
-	}
+func (a *app) noteManaged(where, export string) {
+	a.note("A CrdExtension in %s manages %s: this is what the controller would do once the files are applied with kubectl.", where, export)
 }

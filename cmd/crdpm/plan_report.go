@@ -41,8 +41,7 @@ func tellPlan(t tense) func(*page, *cluster.Plan) {
 func verdictOn(planned *cluster.Plan, t tense) (style, string) {
 	steps := "Nothing is changed."
 	if planned.Pending() {
-		n := len(planned.Steps) + len(planned.Policies) + len(planned.Migrations) + len(planned.Fences) + len(planned.Retreats)
-		steps = fmt.Sprintf(string(t), text.Count(n, "step"))
+		steps = fmt.Sprintf(string(t), text.Count(countSteps(planned), "step"))
 	} else if planned.OK() && t != cutShort {
 		steps = "Nothing to do."
 	}
@@ -72,6 +71,10 @@ func verdictOn(planned *cluster.Plan, t tense) (style, string) {
 		return yellow, "OK. " + steps + warnings
 	}
 	return green, "OK. " + steps
+}
+
+func countSteps(planned *cluster.Plan) int {
+	return len(planned.Steps) + len(planned.Policies) + len(planned.Migrations) + len(planned.Fences) + len(planned.Retreats)
 }
 
 // struckOut returns the candidates that a finding blocks.

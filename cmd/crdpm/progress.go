@@ -28,7 +28,7 @@ type meter struct {
 
 type taskKey struct {
 	progress.Task
-	crd string
+	context, crd string
 }
 
 type task struct {
@@ -45,19 +45,22 @@ func newMeter(w io.Writer, terminal bool) *meter {
 	return m
 }
 
-func (m *meter) update(p cluster.Progress) {
+func (m *meter) update(p cluster.Progress) { m.updateIn("", p) }
+
+// updateIn names the context, unless that is empty.
+func (m *meter) updateIn(context string, p cluster.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	key := taskKey{p.Task, p.CRD}
+	key := taskKey{p.Task, context, p.CRD}
 	t, underWay := m.tasks[key]
 	if !underWay {
-		t = m.start(p)
+		t = m.start(key, p)
 		m.tasks[key] = t
 	}
 	switch elapsed := time.Since(t.start); {
 	case p.Finished:
 		if p.CRD != "" && elapsed >= time.Second { // The result says enough of what was quick.
-			fmt.Fprintln(m.w, describeProgress(p, elapsed))
+			fmt.Fprintln(m.w, key.describe(p, elapsed))
 		}
 		t.erase()
 		delete(m.tasks, key)
@@ -66,18 +69,18 @@ func (m *meter) update(p cluster.Progress) {
 		t.bar.SetCurrent(int64(p.Done))
 	case p.Task == progress.Fetch && elapsed < time.Second: // What the cache has is not worth a line.
 	case !underWay && (p.CRD == "" || p.Done < p.Total), underWay && time.Since(m.told) >= 10*time.Second:
-		fmt.Fprintln(m.w, describeProgress(p, elapsed))
+		fmt.Fprintln(m.w, key.describe(p, elapsed))
 		m.told = time.Now()
 	}
 }
 
-func (m *meter) start(p cluster.Progress) *task {
+func (m *meter) start(key taskKey, p cluster.Progress) *task {
 	t := &task{start: time.Now()}
 	if m.bars != nil && !p.Finished {
 		// Add fails only once the terminal is gone, and a task needs no bar.
 		t.bar, _ = m.bars.Add(0, mpb.BarStyle().Build(), mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string {
 			p.Done, p.Total = int(s.Current), int(s.Total)
-			return describeProgress(p, time.Since(t.start))
+			return key.describe(p, time.Since(t.start))
 		})))
 	}
 	return t
@@ -99,6 +102,13 @@ func (m *meter) close() {
 	if m.bars != nil {
 		m.bars.Wait()
 	}
+}
+
+func (k taskKey) describe(p cluster.Progress, elapsed time.Duration) string {
+	if k.context == "" {
+		return describeProgress(p, elapsed)
+	}
+	return text.Line(k.context) + ": " + describeProgress(p, elapsed)
 }
 
 func describeProgress(p cluster.Progress, elapsed time.Duration) string {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/crdpm/crdpm/cmd/crdpm/internal/fleet"
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/text"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
@@ -16,30 +18,23 @@ func (a *app) metered(ctx context.Context, work func(context.Context)) {
 	work(cluster.WithProgress(ctx, meter.update))
 }
 
-// check is a cluster's turn to be planned for.
-func (a *app) check(ctx context.Context, p *fleet.Planned, work func(context.Context)) {
-	a.note("Checking %s", p.Context)
-	a.metered(ctx, work)
-}
-
 func (a *app) planFleet(ctx context.Context, f *fleet.Fleet, output view, yes func(*cluster.Plan) bool) error {
-	var v verdict
-	results := f.Plan(ctx, func(ctx context.Context, p *fleet.Planned, work func(context.Context)) {
-		a.check(ctx, p, work)
-		if p.Connection != nil {
-			a.noteManaged(p.Connection)
+	return askAll(ctx, a, f, func(ctx context.Context) []fleet.Planned {
+		results := f.Plan(ctx)
+		for _, export := range distinct(results, func(c fleet.Planned) string { return c.Managed }) {
+			where := distinct(plan.Only(results, func(c fleet.Planned) bool { return c.Managed == export }), fleet.Planned.Name)
+			a.noteManaged(text.List(where, 5), export)
 		}
-		v.add(p.Err(), func() bool { return yes(p.Plan) })
-	})
-	if err := reportAs(a.stdout, output, clusters[fleet.Planned]{results}, tellPlans); err != nil {
-		return err
-	}
-	return v.err()
+		return results
+	}, output, tellPlans, func(c fleet.Planned) bool { return yes(c.Plan) })
 }
 
 func (a *app) applyFleet(ctx context.Context, f *fleet.Fleet, output view) error {
+	defer a.relayStderr()()
+	a.note("Checking %s", text.Count(len(f.Contexts), "cluster"))
 	var untold error
-	results := f.Apply(ctx, a.check, func(ctx context.Context, c *fleet.Planned, work func(context.Context)) {
+	results := sideBySide(ctx, a, f, f.Rehearse)
+	f.Apply(ctx, results, func(ctx context.Context, c *fleet.Planned, work func(context.Context)) {
 		a.note("Applying to %s", c.Context)
 		a.metered(ctx, work)
 		if output.format == formatText {

@@ -28,15 +28,15 @@ Where a feature gate is closed, it counts the objects that use each gate.
 It exits 1 if a requirement is unsatisfied, a CrdExtension is not ready, or a CRD
 is being deleted.
 With several contexts it shows one table of clusters against exports.`,
-		Example: "  crdpm status --context production\n  crdpm status --context staging,production",
+		Example: "  crdpm status --context production\n  crdpm status --all-contexts",
 		Args:    arguments(),
 	}
-	output, kube := outputFlag(cmd), newFleetFlags(cmd)
+	output, kube := outputFlag(cmd), newSurveyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if f, err := a.fleet(kube, nil, cluster.Options{}); err != nil {
 			return err
 		} else if f != nil {
-			return a.surveyFleet(cmd.Context(), f, *output)
+			return askAll(cmd.Context(), a, f, f.Survey, view{format: *output}, tellOverview, fleet.Surveyed.OK)
 		}
 		c, err := a.connect(cmd.Context(), kube, nil, cluster.Options{})
 		if err != nil {

@@ -25,6 +25,7 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/engine/planner"
 	"github.com/crdpm/crdpm/internal/engine/rollout"
+	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/source/open"
 	"github.com/crdpm/crdpm/internal/store/backup"
 	"github.com/crdpm/crdpm/internal/store/cache"
@@ -51,6 +52,16 @@ type Options struct {
 	// CacheDir keeps the CRDs that were read, so that a later Engine reads only
 	// those that have changed. It may be that of Registry. Empty, nothing is kept.
 	CacheDir string
+
+	// sources is nil where each Engine has its own.
+	sources source.Opener
+}
+
+// SharingSources returns options for the Engines of several clusters that each make one plan. Among
+// them they read each source once, with the access of Registry, and never see a later release.
+func (o Options) SharingSources() Options {
+	o.sources = source.Shared(open.New(o.Registry, nil))
+	return o
 }
 
 const (
@@ -86,7 +97,10 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := open.New(client, server.Secrets(opts.SecretNamespace))
+	sources := opts.sources
+	if sources == nil {
+		sources = open.New(client, server.Secrets(opts.SecretNamespace))
+	}
 	finder := &clients.Finder{Cluster: server}
 	return &Engine{
 		reader:  server,

@@ -54,6 +54,9 @@ func Load(stdin io.Reader, paths ...string) (*Manifests, error) {
 	return m, err
 }
 
+// HasCRDs reports whether any of the manifests is one.
+func (m *Manifests) HasCRDs() bool { return len(m.crds) > 0 }
+
 func decode(o manifest.Object) definition {
 	d := definition{Definition: &live.Definition{}, source: o}
 	if o.APIVersion != apiextensionsv1.SchemeGroupVersion.String() {

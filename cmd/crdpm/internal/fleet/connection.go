@@ -22,13 +22,19 @@ type Connection struct {
 	Given, Stored cluster.Objects
 }
 
-// Connect reads the objects that a cluster stores.
-func Connect(ctx context.Context, config *rest.Config, given cluster.Objects, opts cluster.Options) (*Connection, error) {
+// Reach returns the Engine of a cluster that answers. Unlike [Connect], it needs no right to crdpm's kinds.
+func Reach(ctx context.Context, config *rest.Config, opts cluster.Options) (*cluster.Engine, error) {
 	engine, err := cluster.New(config, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := engine.Ping(ctx); err != nil {
+	return engine, engine.Ping(ctx)
+}
+
+// Connect reads the objects that a cluster stores.
+func Connect(ctx context.Context, config *rest.Config, given cluster.Objects, opts cluster.Options) (*Connection, error) {
+	engine, err := Reach(ctx, config, opts)
+	if err != nil {
 		return nil, err
 	}
 	stored, err := engine.Registered(ctx)

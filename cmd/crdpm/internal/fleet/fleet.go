@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -28,6 +29,8 @@ type Fleet struct {
 	Given cluster.Objects
 	// Options are those of every engine, but each gets a folder of its own below BackupDir.
 	Options cluster.Options
+	// Progress hears of the long tasks of clusters that are asked side by side.
+	Progress func(context string, p cluster.Progress)
 }
 
 // An Entry is what every result says of a cluster.
@@ -38,44 +41,70 @@ type Entry struct {
 	err error
 }
 
-// Err is Error, and names the context.
-func (e *Entry) Err() error { return e.err }
+// Name is Context, for code that takes any result.
+func (e Entry) Name() string { return e.Context }
 
-func (e *Entry) fail(err error) {
-	if err != nil {
-		e.Error, e.err = err.Error(), fmt.Errorf("context %s: %w", e.Context, err)
+// Err is Error, and names the context.
+func (e Entry) Err() error { return e.err }
+
+// entryOf returns the entry of a context, with an error that may be nil.
+func entryOf(name string, err error) Entry {
+	if err == nil {
+		return Entry{Context: name}
 	}
+	return Entry{name, err.Error(), fmt.Errorf("context %s: %w", name, err)}
 }
 
-// each connects to all clusters side by side, so that those that are down take
-// no longer than one does. A connection is nil where the entry has an error.
-func (f *Fleet) each(ctx context.Context, visit func(int, Entry, *Connection)) {
+// each asks all clusters side by side, and none for longer than it keeps answering. They share their sources.
+func each[T, R any](ctx context.Context, f *Fleet, ask func(context.Context, member) (T, error), result func(Entry, T) R) []R {
+	results, options := make([]R, len(f.Contexts)), f.Options.SharingSources()
 	var group errgroup.Group
 	group.SetLimit(clustersAtOnce)
 	for i, name := range f.Contexts {
 		group.Go(func() error {
-			entry := Entry{Context: name}
-			c, err := f.connect(ctx, name)
-			entry.fail(err)
-			visit(i, entry, c)
+			var answer T
+			m, err := f.member(name, options)
+			if err == nil {
+				answer, err = patiently(ctx, m.config, cmp.Or(m.config.Timeout, defaultPatience), func(ctx context.Context, watched *rest.Config) (T, error) {
+					return ask(f.telling(ctx, name), member{watched, m.namespace, m.options})
+				})
+			}
+			results[i] = result(entryOf(name, err), answer)
 			return nil
 		})
 	}
 	_ = group.Wait() // The errors are in the entries.
+	return results
 }
 
-func (f *Fleet) connect(ctx context.Context, name string) (*Connection, error) {
+// telling passes progress on, until a run is abandoned.
+func (f *Fleet) telling(ctx context.Context, name string) context.Context {
+	return cluster.WithProgress(ctx, func(p cluster.Progress) {
+		if ctx.Err() == nil {
+			f.Progress(name, p)
+		}
+	})
+}
+
+// A member is the cluster of one context, not yet contacted.
+type member struct {
+	config    *rest.Config
+	namespace string
+	options   cluster.Options
+}
+
+func (f *Fleet) member(name string, options cluster.Options) (member, error) {
 	config, namespace, err := f.Load(name)
+	options.BackupDir = filepath.Join(options.BackupDir, folderOf(name))
+	return member{config, namespace, options}, err
+}
+
+func (m member) connect(ctx context.Context, given cluster.Objects) (*Connection, error) {
+	given, err := inNamespace(given, m.namespace)
 	if err != nil {
 		return nil, err
 	}
-	given, err := inNamespace(f.Given, namespace)
-	if err != nil {
-		return nil, err
-	}
-	opts := f.Options
-	opts.BackupDir = filepath.Join(opts.BackupDir, folderOf(name))
-	return Connect(ctx, config, given, opts)
+	return Connect(ctx, m.config, given, m.options)
 }
 
 func inNamespace(objects cluster.Objects, namespace string) (cluster.Objects, error) {
@@ -98,24 +127,4 @@ func inNamespace(objects cluster.Objects, namespace string) (cluster.Objects, er
 		objects.Requirements = append(objects.Requirements, r)
 	}
 	return objects, nil
-}
-
-// A Surveyed cluster has a Status or an error.
-type Surveyed struct {
-	Entry
-	*Status
-}
-
-// Survey returns the status of each cluster.
-func (f *Fleet) Survey(ctx context.Context) []Surveyed {
-	results := make([]Surveyed, len(f.Contexts))
-	f.each(ctx, func(i int, entry Entry, c *Connection) {
-		if c != nil {
-			var err error
-			results[i].Status, err = c.Survey(ctx)
-			entry.fail(err)
-		}
-		results[i].Entry = entry
-	})
-	return results
 }

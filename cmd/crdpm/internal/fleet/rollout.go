@@ -15,7 +15,9 @@ type Planned struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	*cluster.Plan
 
-	// Connection is nil where the cluster did not answer.
+	// Managed is as [Connection.Managed] returns it.
+	Managed string `json:"-"`
+	// Connection is set from a cluster's turn to be written to, if it answered.
 	Connection *Connection `json:"-"`
 }
 
@@ -36,33 +38,28 @@ const (
 // A Turn runs the work on one cluster, and can tell of it before and after.
 type Turn func(ctx context.Context, p *Planned, work func(context.Context))
 
-// Plan plans for one cluster after the other. It changes nothing.
-func (f *Fleet) Plan(ctx context.Context, turn Turn) []Planned {
-	return f.plan(ctx, turn, func(ctx context.Context, c *Connection) (*cluster.Plan, error) { return c.Plan(ctx, c.Objects()) })
+// Plan plans for all clusters side by side. It changes nothing.
+func (f *Fleet) Plan(ctx context.Context) []Planned {
+	return f.plan(ctx, func(ctx context.Context, c *Connection) (*cluster.Plan, error) { return c.Plan(ctx, c.Objects()) })
 }
 
-func (f *Fleet) plan(ctx context.Context, turn Turn, planFor func(context.Context, *Connection) (*cluster.Plan, error)) []Planned {
-	results := make([]Planned, len(f.Contexts))
-	f.each(ctx, func(i int, entry Entry, c *Connection) { results[i] = Planned{Entry: entry, Connection: c} })
-	for i := range results {
-		p := &results[i]
-		turn(ctx, p, func(ctx context.Context) {
-			if p.Connection == nil {
-				return
-			}
-			var err error
-			p.Plan, err = planFor(ctx, p.Connection)
-			p.fail(err)
-		})
-	}
-	return results
+func (f *Fleet) plan(ctx context.Context, planFor func(context.Context, *Connection) (*cluster.Plan, error)) []Planned {
+	return each(ctx, f, func(ctx context.Context, m member) (p Planned, _ error) {
+		c, err := m.connect(ctx, f.Given)
+		if err == nil {
+			p.Managed = c.Managed()
+			p.Plan, err = planFor(ctx, c)
+		}
+		return p, err
+	}, func(e Entry, p Planned) Planned {
+		p.Entry = e
+		return p
+	})
 }
 
-// Apply checks every cluster, and only if all pass converges them in order, up
-// to the first that fails. Each is read and planned anew at its turn, which may
-// come long after its check.
-func (f *Fleet) Apply(ctx context.Context, check, write Turn) []Planned {
-	results := f.plan(ctx, check, func(ctx context.Context, c *Connection) (*cluster.Plan, error) {
+// Rehearse is the check before [Fleet.Apply], of all clusters side by side. It changes nothing.
+func (f *Fleet) Rehearse(ctx context.Context) []Planned {
+	results := f.plan(ctx, func(ctx context.Context, c *Connection) (*cluster.Plan, error) {
 		objects, err := c.toApply()
 		if err != nil {
 			return nil, err
@@ -72,8 +69,14 @@ func (f *Fleet) Apply(ctx context.Context, check, write Turn) []Planned {
 	for i := range results {
 		results[i].Outcome = results[i].checked()
 	}
+	return results
+}
+
+// Apply converges the clusters in order, up to the first that fails, but only if all have passed the rehearsal.
+// It updates the results. Each is read and planned anew at its turn, which may come long after its check.
+func (f *Fleet) Apply(ctx context.Context, results []Planned, write Turn) {
 	if slices.ContainsFunc(results, func(p Planned) bool { return p.Outcome != Skipped }) {
-		return results
+		return
 	}
 	for i := range results {
 		p := &results[i]
@@ -82,7 +85,6 @@ func (f *Fleet) Apply(ctx context.Context, check, write Turn) []Planned {
 			break
 		}
 	}
-	return results
 }
 
 func (p *Planned) checked() Outcome {
@@ -96,12 +98,15 @@ func (p *Planned) checked() Outcome {
 }
 
 func (f *Fleet) converge(ctx context.Context, p *Planned) {
-	var err error
 	p.Plan, p.Outcome = nil, Failed
-	if p.Connection, err = f.connect(ctx, p.Context); err == nil {
+	m, err := f.member(p.Context, f.Options)
+	if err == nil {
+		p.Connection, err = m.connect(ctx, f.Given)
+	}
+	if err == nil {
 		p.Plan, err = p.Connection.Converge(ctx)
 	}
-	p.fail(err)
+	p.Entry = entryOf(p.Context, err)
 	if err == nil && Converged(p.Plan) {
 		p.Outcome = Done
 	}
