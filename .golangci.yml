@@ -212,6 +212,12 @@ linters:
             - {pkg: net/http, desc: the solver does no I/O}
             - {pkg: k8s.io/client-go, desc: the solver has no Kubernetes client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: the solver has no Kubernetes client}
+        pure-waves:
+          files: ["${config-path}/controller/internal/waves/**"]
+          deny:
+            - {pkg: context$, desc: the hub's decision does no I/O}
+            - {pkg: k8s.io/client-go, desc: the hub's decision has no client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the hub's decision has no client}
         # This covers every package that crdpm could link, since depguard sees direct imports only.
         small-crdpm:
           files: [$all, "!$test", "!${config-path}/{cmd/crdpm-sandbox,internal/sandbox,internal/test}/**"]

@@ -37,13 +37,16 @@ CONCURRENT_PACKAGES := ./internal/parallel ./internal/store/cache ./internal/con
 CONCURRENT_TESTS := ^Test(ConversionsAmidOthers|Migration)$$$$|^TestController$$$$/^(follows|solves|protects|serves|gives)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo check-recipes test test-all test-oldest test-matrix test-concurrent test-race bench build dist image lint generate
+.PHONY: help demo demo-fleet check-recipes test test-all test-oldest test-matrix test-concurrent test-race bench build dist image lint generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Publish, install and upgrade an example API in a sandbox; needs only Go
 	go run ./examples/demo
+
+demo-fleet: build ## Roll that API over a hub's three members, in a sandbox; needs only Go
+	go run ./examples/demo -fleet
 
 # Tests mostly wait for servers, hence -p and -parallel. GOGC reaches those too, and trades their memory for time.
 # -count=1, because Go's test cache does not see the servers and binaries that tests run.
@@ -82,7 +85,8 @@ bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs 
 	bench ./cmd/crdpm -bench='Peers|Start' -benchtime=7x $(BENCHFLAGS) && \
 	bench ./solver ./pkg/diff ./internal/convert/webhook ./internal/upstream/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
 	bench ./cmd/crdpm ./pkg/cluster -bench='Audit|Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
-	bench ./controller -bench=LargeCluster -benchtime=50x
+	bench ./controller -bench=LargeCluster -benchtime=50x && \
+	bench ./controller -bench=Fleet -benchtime=1x
 
 check-recipes: ## Make the checked releases of each recipe from its project's repository; needs a network
 	go test -vet=off -count=1 -timeout=60m ./cmd/crdpm -run '^TestRecipesAgainstProjects$$/$(RECIPES)' -v -projects

@@ -39,6 +39,18 @@ const (
 	reasonMigrationBlocked reason = "MigrationBlocked"
 	reasonWebhookDown      reason = "ConversionWebhookDown"
 
+	reasonPreviewing reason = "Previewing"
+
+	reasonRolledOut   reason = "RolledOut"
+	reasonNoMembers   reason = "NoMembers"
+	reasonChecking    reason = "Checking"
+	reasonUpdating    reason = "Updating"
+	reasonSoaking     reason = "Soaking"
+	reasonFaltering   reason = "Faltering"
+	reasonBlocked     reason = "Blocked"
+	reasonUnreachable reason = "Unreachable"
+	reasonPaused      reason = "Paused"
+
 	reasonGuardOff reason = "GuardOff"
 
 	reasonApplied  reason = "Applied"
@@ -48,6 +60,17 @@ const (
 // conditionOf is the one condition that is true for each reason. Reconciling
 // means that the controller carries on by itself, or waits for an object that may yet come; Stalled, that someone must act.
 var conditionOf = map[reason]string{
+	reasonPreviewing:  v1alpha1.ConditionReady,
+	reasonRolledOut:   v1alpha1.ConditionReady,
+	reasonNoMembers:   v1alpha1.ConditionReconciling,
+	reasonChecking:    v1alpha1.ConditionReconciling,
+	reasonUpdating:    v1alpha1.ConditionReconciling,
+	reasonSoaking:     v1alpha1.ConditionReconciling,
+	reasonFaltering:   v1alpha1.ConditionReconciling,
+	reasonBlocked:     v1alpha1.ConditionStalled,
+	reasonUnreachable: v1alpha1.ConditionStalled,
+	reasonPaused:      v1alpha1.ConditionStalled,
+
 	reasonInstalled:         v1alpha1.ConditionReady,
 	reasonNothingSelected:   v1alpha1.ConditionReady,
 	reasonObserved:          v1alpha1.ConditionReady,

@@ -43,8 +43,8 @@ type site struct {
 	health *testhealth.Recorder
 }
 
-func newSite(tb testing.TB) *site {
-	server := testenv.KubeAPIServer(tb, testenv.EnforcingOwners)
+func newSite(tb testing.TB, options ...testenv.Option) *site {
+	server := testenv.KubeAPIServer(tb, append(options, testenv.EnforcingOwners)...)
 	server.Apply(tb, controller.Deployment{}.Manifests()...)
 	s := &site{Cluster: server, account: server.As(tb, controller.DefaultNamespace, "crdpm")}
 	// Roles and CRDs take a moment to have effect, and a controller without them ends.

@@ -66,11 +66,7 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	if err := engine.Ping(ctx); err != nil {
 		return nil, err
 	}
-	cfg = rest.CopyConfig(cfg)
-	cfg.QPS = -1
-	cfg.Timeout = cmp.Or(cfg.Timeout, time.Minute)
-	cfg.WarningHandler = rest.NoWarnings{}
-	c, err := client.New(cfg, client.Options{FieldOwner: installManager})
+	c, err := newInstaller(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +106,14 @@ func (d Deployment) Install(ctx context.Context, cfg *rest.Config) (*Installatio
 	}
 	done.Guard = !d.NoGuard
 	return done, nil
+}
+
+func newInstaller(cfg *rest.Config) (client.Client, error) {
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1
+	cfg.Timeout = cmp.Or(cfg.Timeout, time.Minute)
+	cfg.WarningHandler = rest.NoWarnings{}
+	return client.New(cfg, client.Options{FieldOwner: installManager})
 }
 
 // rehearse returns the objects to apply, having tried all that can be tried without a write.

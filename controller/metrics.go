@@ -27,6 +27,10 @@ var (
 	blockedMetric     = perExport("upgrade_blocked", "1 if a finding blocks a release that would otherwise be selected.")
 	migratedMetric    = perExport("migration_objects_done", "The objects that a running migration has been through.", "crd")
 	migratingMetric   = perExport("migration_objects", "The objects that a running migration has to go through, as far as is known.", "crd")
+
+	fleetReleaseMetric   = perExport("fleet_release", "The release that the APIDeployment rolls out, as labels.", "version", "channel")
+	fleetConditionMetric = perExport("fleet_condition", "The conditions of the APIDeployment, as labels.", "type", "status", "reason")
+	fleetMembersMetric   = perExport("fleet_members", "The number of the APIDeployment's members.", "wave", "state")
 )
 
 func newRegistryErrors() *prometheus.CounterVec {
@@ -40,12 +44,16 @@ func newRegistryErrors() *prometheus.CounterVec {
 // they agree with it, and no series outlives its object.
 type collector struct {
 	*reconciler
+	hub *hub
 	// elected is closed once this replica leads. The others report nothing, so that sums hold.
 	elected <-chan struct{}
 }
 
 func (c collector) Describe(descs chan<- *prometheus.Desc) {
 	c.registryErrors.Describe(descs)
+	for _, desc := range []*prometheus.Desc{fleetReleaseMetric, fleetConditionMetric, fleetMembersMetric} {
+		descs <- desc
+	}
 	for _, desc := range []*prometheus.Desc{installedMetric, conditionMetric, unsatisfiedMetric, blockedMetric, migratedMetric, migratingMetric} {
 		descs <- desc
 	}
@@ -89,7 +97,26 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	for export, count := range unsatisfied(objects) {
 		gauge(unsatisfiedMetric, count, export)
 	}
+	for export, status := range c.hub.statuses() {
+		measureRollout(export, status, gauge)
+	}
 	c.registryErrors.Collect(metrics)
+}
+
+func measureRollout(export string, status v1alpha1.APIDeploymentStatus, gauge func(*prometheus.Desc, int, ...string)) {
+	if status.Version != "" {
+		gauge(fleetReleaseMetric, 1, export, status.Version, status.Channel)
+	}
+	for _, condition := range status.Conditions {
+		gauge(fleetConditionMetric, 1, export, condition.Type, string(condition.Status), condition.Reason)
+	}
+	counts := map[[2]string]int{}
+	for _, m := range status.Members {
+		counts[[2]string{m.Wave, string(m.State)}]++
+	}
+	for labels, count := range counts {
+		gauge(fleetMembersMetric, count, export, labels[0], labels[1])
+	}
 }
 
 // unsatisfied counts by export. Those without a CrdExtension share the name "",

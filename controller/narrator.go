@@ -54,7 +54,7 @@ func (n *narrator) letWait(ctx context.Context, p *cluster.Plan) error {
 		return err
 	}
 	verdicts := (&outcome{plan: p, status: p.Status}).requirementVerdicts(n.objects)
-	return n.tellRequirements(ctx, requirements, &recheck{}, func(now *v1alpha1.APIRequirement) (none verdict) {
+	return n.tellRequirements(ctx, requirements, &recheck{}, nil, func(now *v1alpha1.APIRequirement) (none verdict) {
 		if v := verdicts[client.ObjectKeyFromObject(now).String()]; v.reason == reasonWaiting && toldOf(now) != "" {
 			return v
 		}

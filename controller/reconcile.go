@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
@@ -60,6 +62,8 @@ type outcome struct {
 	// contested holds the exports that were left to a rival.
 	contested map[string]verdict
 	recheck   recheck
+	// breaks is nil until the run has ended, and its requirements are judged.
+	breaks *breaks
 }
 
 // Reconcile brings one export to its selection, along with those that it
@@ -158,11 +162,7 @@ func pause(extension *v1alpha1.CrdExtension) time.Duration {
 	if extension == nil {
 		return 0
 	}
-	interval := defaultInterval
-	if extension.Spec.Interval != nil {
-		interval = extension.Spec.Interval.Duration
-	}
-	interval -= rand.N(interval/10 + 1) // Exports that started together drift apart.
+	interval := intervalOf(&extension.Spec)
 	switch stalled := meta.FindStatusCondition(extension.Status.Conditions, v1alpha1.ConditionStalled); {
 	case stalled == nil:
 	case stalled.Reason == string(reasonMissingRights):
@@ -171,6 +171,14 @@ func pause(extension *v1alpha1.CrdExtension) time.Duration {
 		return min(defaultInterval, interval)
 	}
 	return interval
+}
+
+func intervalOf(spec *v1alpha1.CrdExtensionSpec) time.Duration {
+	interval := defaultInterval
+	if spec.Interval != nil {
+		interval = spec.Interval.Duration
+	}
+	return interval - rand.N(interval/10+1) // Exports that started together drift apart.
 }
 
 // introduced returns the objects as the engine is to see them.
@@ -189,5 +197,5 @@ func (r *reconciler) extensions(ctx context.Context) (cluster.Objects, error) {
 func listExtensions(ctx context.Context, from client.Reader) (cluster.Objects, error) {
 	var list v1alpha1.CrdExtensionList
 	err := from.List(ctx, &list)
-	return cluster.Objects{Extensions: list.Items}, err
+	return cluster.Objects{Extensions: slices.DeleteFunc(list.Items, kinds.OnlyPreviews)}, err
 }

@@ -22,6 +22,9 @@ import (
 // replicaDrain, if set, makes the test binary a replica of the controller with that drain.
 const replicaDrain = "CRDPM_TEST_REPLICA_DRAIN"
 
+// loneMetrics, if set, is where that replica serves metrics. It then takes no Lease, which its successor would have to wait out.
+const loneMetrics = "CRDPM_TEST_LONE_METRICS"
+
 func TestMain(m *testing.M) {
 	drain, err := time.ParseDuration(os.Getenv(replicaDrain))
 	if err != nil {
@@ -30,7 +33,8 @@ func TestMain(m *testing.M) {
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 	log.SetLogger(logger)
 	config := must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
-	fmt.Fprintln(os.Stderr, controller.Run(context.Background(), config, controller.Options{Logger: logger, Drain: &drain, LeaderElection: true}))
+	opts := controller.Options{Logger: logger, Drain: &drain, MetricsAddress: os.Getenv(loneMetrics), LeaderElection: os.Getenv(loneMetrics) == ""}
+	fmt.Fprintln(os.Stderr, controller.Run(context.Background(), config, opts))
 	os.Exit(1)
 }
 

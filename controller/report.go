@@ -25,6 +25,7 @@ const (
 // report writes the outcome into the status of each object, where that changes it.
 func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *outcome) error {
 	var errs []error
+	o.breaks = findBreaks(objects, o.status)
 	for i := range objects.Extensions {
 		extension := &objects.Extensions[i]
 		var migration verdict
@@ -42,7 +43,7 @@ func (r *reconciler) report(ctx context.Context, objects cluster.Objects, o *out
 		return errors.Join(errs...)
 	}
 	verdicts := o.requirementVerdicts(objects)
-	return errors.Join(append(errs, r.tellRequirements(ctx, objects.Requirements, &o.recheck, func(now *v1alpha1.APIRequirement) verdict {
+	return errors.Join(append(errs, r.tellRequirements(ctx, objects.Requirements, &o.recheck, o.breaks, func(now *v1alpha1.APIRequirement) verdict {
 		return verdicts[client.ObjectKeyFromObject(now).String()]
 	}))...)
 }
@@ -98,6 +99,12 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	} else if migration != (verdict{}) {
 		migration.setMigratedOn(&status.Conditions, before.Status.Conditions, extension.Generation)
 	}
+	if o.breaks != nil {
+		status.BrokenRequirements = o.breaks.byExport[extension.Name]
+	} else if before.Status.ObservedGeneration != extension.Generation {
+		status.BrokenRequirements = nil
+	}
+	setSteadyOn(status)
 	setGuardedOn(extension, r.unguarded(ctx, extension.Name))
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil

@@ -45,7 +45,7 @@ func (r *reconciler) requirementsOnce() func(context.Context, ...string) ([]v1al
 // tellRequirements gives each the verdict that judge returns for it, unless that is zero. Judge sees
 // the status as it is now, which this run may have written. One whose spec has changed is left to the next run.
 func (r *reconciler) tellRequirements(
-	ctx context.Context, judged []v1alpha1.APIRequirement, c *recheck, judge func(*v1alpha1.APIRequirement) verdict,
+	ctx context.Context, judged []v1alpha1.APIRequirement, c *recheck, b *breaks, judge func(*v1alpha1.APIRequirement) verdict,
 ) error {
 	// One that cannot be written is no reason to leave the others.
 	failures, err := parallel.Map(ctx, requirementsAtOnce, judged, func(ctx context.Context, then v1alpha1.APIRequirement) (failure, _ error) {
@@ -54,17 +54,20 @@ func (r *reconciler) tellRequirements(
 		if err != nil || now.UID != then.UID || now.Generation != then.Generation {
 			return client.IgnoreNotFound(err), nil
 		}
-		return r.tellRequirement(ctx, now, c, judge(now)), nil
+		return r.tellRequirement(ctx, now, c, b, judge(now)), nil
 	})
 	return cmp.Or(err, cmp.Or(failures...))
 }
 
-func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRequirement, c *recheck, v verdict) error {
+func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRequirement, c *recheck, b *breaks, v verdict) error {
 	if v == (verdict{}) {
 		return nil
 	}
 	requirement := before.DeepCopy()
 	requirement.Status.ObservedGeneration = requirement.Generation
+	if b != nil {
+		requirement.Status.BrokenUnder = b.under[client.ObjectKeyFromObject(before).String()]
+	}
 	v, news := c.setOn(&requirement.Status.Conditions, before.Status.Conditions, requirement.Generation, v)
 	if equality.Semantic.DeepEqual(before.Status, requirement.Status) {
 		return nil
@@ -74,7 +77,7 @@ func (r *reconciler) tellRequirement(ctx context.Context, before *v1alpha1.APIRe
 
 // reopen takes back the stalls of requirements whose CrdExtension has a new spec, since judging that may take long.
 func (r *reconciler) reopen(ctx context.Context, requirements []v1alpha1.APIRequirement) error {
-	return r.tellRequirements(ctx, requirements, &recheck{}, func(now *v1alpha1.APIRequirement) (none verdict) {
+	return r.tellRequirements(ctx, requirements, &recheck{}, nil, func(now *v1alpha1.APIRequirement) (none verdict) {
 		if told := toldOf(now); told == reasonUnsatisfiable || told == reasonIgnored || told == reasonRechecking {
 			return waitingFor(now.Spec.Export)
 		}

@@ -25,7 +25,7 @@ import (
 func (d Deployment) ownRights() []runtime.Object {
 	own := v1alpha1.GroupVersion.Group
 	atHome := d.namespacedRole(
-		rule("", []string{"secrets"}, "get", "list", "create", "delete"),
+		rule("", []string{"secrets"}, "get", "list", "watch", "create", "delete"),
 		rbacv1.PolicyRule{
 			APIGroups:     []string{""},
 			Resources:     []string{"secrets"},
@@ -39,8 +39,8 @@ func (d Deployment) ownRights() []runtime.Object {
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions"}, "get", "list", "watch", "create", "patch"),
 		rule(apiextensionsv1.GroupName, []string{"customresourcedefinitions/status"}, "patch"),
 		rule("", []string{"namespaces"}, "get", "list", "watch"),
-		rule(own, []string{"crdextensions", "apirequirements"}, "get", "list", "watch"),
-		rule(own, []string{"crdextensions/status", "apirequirements/status"}, "patch"),
+		rule(own, []string{"crdextensions", "apirequirements", "apideployments"}, "get", "list", "watch"),
+		rule(own, []string{"crdextensions/status", "apirequirements/status", "apideployments/status"}, "patch"),
 		rule("events.k8s.io", []string{"events"}, "create", "patch"),
 		rule(webhook.Probes.Group, []string{webhook.Probes.Resource}, "create"),
 		rbacv1.PolicyRule{
@@ -117,11 +117,15 @@ func (d Deployment) subjects() []rbacv1.Subject {
 }
 
 func (d Deployment) clusterRole(role string, rules ...rbacv1.PolicyRule) []runtime.Object {
+	return clusterRoleFor(d.subjects(), role, rules...)
+}
+
+func clusterRoleFor(subjects []rbacv1.Subject, role string, rules ...rbacv1.PolicyRule) []runtime.Object {
 	meta := metav1.ObjectMeta{Name: role, Labels: guard.Labels()}
 	ref := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
 	return []runtime.Object{
 		&rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: meta, Rules: rules},
-		&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta, RoleRef: ref, Subjects: d.subjects()},
+		&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta, RoleRef: ref, Subjects: subjects},
 	}
 }
 

@@ -1,7 +1,8 @@
 // Package controller keeps a cluster's CRDs at the releases that its
 // CrdExtensions and APIRequirements call for. It adds to the engine of package
 // cluster only when to run, and how the result is told: conditions, Events
-// and metrics. It also holds the manifests that deploy it.
+// and metrics. As a hub, it rolls releases over other clusters, whose own
+// controllers do the work. It also holds the manifests that deploy it.
 package controller
 
 import (
@@ -74,6 +75,9 @@ type Options struct {
 
 	// OpenAPIAddress is where the schemas of what is installed are served. Without a host, that is on loopback.
 	OpenAPIAddress string
+
+	// Members stand in for the Secrets of a hub's members, on an API server that has no Secrets.
+	Members []corev1.Secret
 
 	// overlap is that of the webhook's certificates, which tests shorten.
 	overlap time.Duration
@@ -157,8 +161,17 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := r.watch(mgr, namespaces); err != nil {
 		return err
 	}
+	if err := newPreviewer(r).watch(mgr); err != nil {
+		return err
+	}
+	fleets, err := newHub(cfg, r, opts)
+	if err != nil {
+		return err
+	} else if err := mgr.Add(fleets); err != nil {
+		return err
+	}
 	if opts.MetricsAddress != "" {
-		c := collector{r, mgr.Elected()}
+		c := collector{r, fleets, mgr.Elected()}
 		if err := metrics.Registry.Register(c); err != nil {
 			return err
 		}

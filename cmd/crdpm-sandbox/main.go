@@ -34,6 +34,9 @@ When they are ready, the kubeconfig's path and the registry's address are printe
   kubeconfig: PATH
   registry: HOST:PORT
 
+Each --member is a further API server with a controller of its own, and the
+first is their hub. Before the above, each is printed as "member NAME: PATH".
+
 The API server has CRDs and custom objects only, and every namespace exists.
 The registry asks for no credentials, and starts empty every time.`,
 		Example: `  crdpm-sandbox --kubeconfig sandbox.kubeconfig --registry-port 5001
@@ -55,6 +58,7 @@ The registry asks for no credentials, and starts empty every time.`,
 	flags.IntVar(&opts.cluster.Port, "port", 0, "the API server's `port` (default: a free one)")
 	flags.IntVar(&opts.registryPort, "registry-port", 0, "the registry's `port` (default: a free one)")
 	flags.BoolVar(&opts.controller, "controller", true, "run the controller; crdpm's own CRDs are installed either way")
+	flags.StringArrayVar(&opts.members, "member", nil, "start a member of a fleet, given as `NAME[,LABEL=VALUE]...`; repeatable, and never kept in --dir")
 	flags.BoolVarP(&opts.verbose, "verbose", "v", false, "show the controller's log, not just its errors")
 	return cmd
 }

@@ -145,7 +145,7 @@ Exit codes: 0 yes; 1 the answer is no; 2 no answer (usage, bad input, network).`
 	group("Registries:", a.login(), a.logout(), a.cache())
 	group("Schemas:", a.validate(), a.explain(), a.openapi(), a.serve())
 	group("Needs:", a.search(), a.add(), a.require(), a.solve(), a.why())
-	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller())
+	group("Clusters:", a.plan(), a.apply(), a.status(), a.restore(), a.disown(), a.install(), a.controller(), a.hub())
 	for _, command := range root.Commands() {
 		if slices.Contains(abandonable, command.Name()) {
 			a.makeAbandonable(command)

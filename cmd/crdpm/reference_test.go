@@ -60,7 +60,7 @@ func commandsPage() string {
 func kindsPage() string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "%s# Kinds\n\nAll are in `crdpm.dev/v1alpha1`. [SPEC.md](../SPEC.md) has the rules that span fields.\n", generatedNote)
-	for _, kind := range []string{kinds.APIExport, kinds.CrdExtension, kinds.APIRequirement} {
+	for _, kind := range []string{kinds.APIExport, kinds.CrdExtension, kinds.APIRequirement, kinds.APIDeployment} {
 		root := kinds.Definition(kind).Spec.Versions[0].Schema.OpenAPIV3Schema
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n| field | type | |\n|---|---|---|\n", kind, root.Description)
 		maps.DeleteFunc(root.Properties, func(name string, _ apiextensionsv1.JSONSchemaProps) bool { return name != "spec" && name != "status" })
@@ -90,7 +90,7 @@ func listFields(page *strings.Builder, path string, schema *apiextensionsv1.JSON
 		}
 		description := strings.NewReplacer("\n", " ", "|", `\|`, "<", "&lt;").Replace(field.Description)
 		fmt.Fprintf(page, "| `%s%s` | %s | %s |\n", path, name, strings.Join(notes, ", "), description)
-		if name != "conditions" { // Those are Kubernetes' own.
+		if name != "conditions" && name != "selector" && below != "spec.template" { // Those are Kubernetes' own, or listed above.
 			listFields(page, below+".", inner)
 		}
 	}

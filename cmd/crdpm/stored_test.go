@@ -273,10 +273,12 @@ func TestKindsVersionRisesWithTheKinds(t *testing.T) {
 		"v0.1.0": "sha256:aed4d069a8db7da897db4eef1a991d1cdef3f174283ee8d11f9888ade75c007c",
 		"v0.2.0": "sha256:e0b1045f75b19abb923ec567810198f1db44d164235dc9b0b50ce613760fa0c3",
 	}
-	extension := kinds.Definition(kinds.CrdExtension)
-	requirement := kinds.Definition(kinds.APIRequirement)
-	version := extension.Annotations["crdpm.dev/kinds-version"]
-	if got := digest.FromBytes(append(must(json.Marshal(extension.Spec)), must(json.Marshal(requirement.Spec))...)); got != digests[version] {
+	var specs []byte
+	for _, crd := range kinds.InCluster() {
+		specs = append(specs, must(json.Marshal(crd.Spec))...)
+	}
+	version := kinds.Definition(kinds.CrdExtension).Annotations["crdpm.dev/kinds-version"]
+	if got := digest.FromBytes(specs); got != digests[version] {
 		t.Errorf("the kinds are not those of %s: raise crdpm.dev/kinds-version, and add it here with %s", version, got)
 	}
 }

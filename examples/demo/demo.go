@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type demo struct {
 
 	registry string // host:port
 	cluster  dynamic.Interface
+	members  map[string]dynamic.Interface
 
 	chapter int
 	err     error
@@ -69,9 +71,9 @@ func (d *demo) crdpm(ctx context.Context, exitCode int, args ...string) {
 }
 
 // startSandbox returns once the sandbox is ready, with the function that ends it.
-func (d *demo) startSandbox(ctx context.Context) (stop func() error, err error) {
+func (d *demo) startSandbox(ctx context.Context, flags []string) (stop func() error, err error) {
 	ctx, interrupt := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, d.bin.sandbox)
+	cmd := exec.CommandContext(ctx, d.bin.sandbox, flags...)
 	cmd.Env = d.env
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 30 * time.Second
@@ -93,7 +95,7 @@ func (d *demo) startSandbox(ctx context.Context) (stop func() error, err error) 
 		}
 		return nil
 	}
-	d.do("$ crdpm-sandbox &", func() (string, error) { return d.connect(stdout) })
+	d.do(strings.Join(slices.Concat([]string{"$ crdpm-sandbox"}, flags, []string{"&"}), " "), func() (string, error) { return d.connect(stdout) })
 	if d.err != nil {
 		return nil, errors.Join(d.err, stop())
 	}
@@ -101,8 +103,8 @@ func (d *demo) startSandbox(ctx context.Context) (stop func() error, err error) 
 }
 
 // connect reads the addresses that the sandbox prints, and returns what it read.
-func (d *demo) connect(sandbox io.Reader) (string, error) {
-	var printed, kubeconfig string
+func (d *demo) connect(sandbox io.Reader) (printed string, err error) {
+	var kubeconfig string
 	for lines := bufio.NewScanner(sandbox); kubeconfig == "" || d.registry == ""; {
 		if !lines.Scan() {
 			return printed, errors.New("it ended before it was ready")
@@ -113,15 +115,22 @@ func (d *demo) connect(sandbox io.Reader) (string, error) {
 			kubeconfig = value
 		case "registry":
 			d.registry = value
+		default:
+			if d.members[strings.TrimPrefix(key, "member ")], err = dial(value); err != nil {
+				return printed, err
+			}
 		}
 	}
 	d.env = append(d.env, "KUBECONFIG="+kubeconfig)
+	d.cluster, err = dial(kubeconfig)
+	return printed, err
+}
 
+func dial(kubeconfig string) (dynamic.Interface, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
-		return printed, err
+		return nil, err
 	}
 	config.QPS = -1
-	d.cluster, err = dynamic.NewForConfig(config)
-	return printed, err
+	return dynamic.NewForConfig(config)
 }

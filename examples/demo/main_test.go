@@ -19,7 +19,7 @@ func TestDemo(t *testing.T) {
 
 	t.Run("runs to its end", func(t *testing.T) {
 		var out strings.Builder
-		if err := run(t.Context(), &out, bin); err != nil {
+		if err := run(t.Context(), &out, bin, false); err != nil {
 			t.Fatalf("%v\n%s", err, &out)
 		}
 		_, end, _ := strings.Cut(out.String(), "the tea is still there")
@@ -28,9 +28,21 @@ func TestDemo(t *testing.T) {
 		}
 	})
 
+	t.Run("rolls over a fleet", func(t *testing.T) {
+		var out strings.Builder
+		if err := run(t.Context(), &out, bin, true); err != nil {
+			t.Fatalf("%v\n%s", err, &out)
+		}
+		for _, want := range []string{"rest: v1.1.0 Blocked", "3/3   RolledOut", "rest: v1.2.0 Done"} {
+			if !strings.Contains(out.String(), want) {
+				t.Errorf("the demo does not show %q:\n%s", want, &out)
+			}
+		}
+	})
+
 	t.Run("stops at a step that fails", func(t *testing.T) {
 		var out strings.Builder
-		err := run(t.Context(), &out, programs{crdpm: "false", sandbox: bin.sandbox})
+		err := run(t.Context(), &out, programs{crdpm: "false", sandbox: bin.sandbox}, false)
 		if err == nil || !strings.Contains(err.Error(), "crdpm publish") || strings.Contains(out.String(), "> apply") {
 			t.Errorf("got %v after:\n%s", err, &out)
 		}

@@ -8,7 +8,7 @@ import (
 
 // IsPassive reports whether the owner allows no write at all.
 func IsPassive(spec *v1alpha1.CrdExtensionSpec) bool {
-	return spec.Suspend || spec.Mode == v1alpha1.ModeObserve
+	return spec.Suspend || spec.Mode == v1alpha1.ModeObserve || spec.Mode == v1alpha1.ModePreview
 }
 
 // WantsGuard reports whether the export's CRDs are to be guarded.

@@ -31,6 +31,7 @@ const (
 	APIExport      = "APIExport"
 	CrdExtension   = "CrdExtension"
 	APIRequirement = "APIRequirement"
+	APIDeployment  = "APIDeployment"
 )
 
 //go:embed crds
@@ -56,9 +57,9 @@ func Definition(kind string) *apiextensionsv1.CustomResourceDefinition {
 	return definitions()[kind].DeepCopy()
 }
 
-// InCluster returns the CRDs of the two kinds that live in a cluster.
+// InCluster returns the CRDs of the kinds that live in a cluster.
 func InCluster() []*apiextensionsv1.CustomResourceDefinition {
-	return []*apiextensionsv1.CustomResourceDefinition{Definition(CrdExtension), Definition(APIRequirement)}
+	return []*apiextensionsv1.CustomResourceDefinition{Definition(CrdExtension), Definition(APIRequirement), Definition(APIDeployment)}
 }
 
 // TypeMeta returns the apiVersion and kind of a kind.
@@ -83,7 +84,7 @@ func Of(o manifest.Object) (string, error) {
 	if near, ok := suggest.Nearest(o.Kind, slices.Sorted(maps.Keys(definitions()))); ok {
 		return "", o.Errorf("unknown kind; did you mean %q?", near)
 	}
-	return "", o.Errorf("unknown kind: %s has %s, %s and %s", group, APIExport, CrdExtension, APIRequirement)
+	return "", o.Errorf("unknown kind: %s has %s, %s, %s and %s", group, APIExport, CrdExtension, APIRequirement, APIDeployment)
 }
 
 // Decode reads an object of one of the kinds, strictly, and validates it.

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -25,6 +26,7 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/engine/planner"
 	"github.com/crdpm/crdpm/internal/engine/rollout"
+	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/source/open"
 	"github.com/crdpm/crdpm/internal/store/backup"
@@ -122,6 +124,16 @@ func (e *Engine) PlanToApply(ctx context.Context, objects Objects) (*Plan, error
 	return e.planner.Plan(ctx, objects, plan.Lessons{})
 }
 
+// Preview is PlanToApply for the release that a CrdExtension names in spec.preview, among the cluster's other objects.
+func (e *Engine) Preview(ctx context.Context, objects Objects, extension v1alpha1.CrdExtension) (*Plan, error) {
+	return e.planner.Preview(ctx, objects, extension)
+}
+
+// Resolve returns the release that a CrdExtension selects by its own terms, whatever a cluster has or needs.
+func (e *Engine) Resolve(ctx context.Context, extension v1alpha1.CrdExtension) (plan.Selection, error) {
+	return e.planner.Resolve(ctx, extension)
+}
+
 // Sync plans and applies, and plans again if another writer came between. It calls announce with
 // each plan before it applies it, and returns the last once its CRDs are served.
 // [Engine.Migrate] does what then remains.
@@ -137,7 +149,7 @@ func (e *Engine) Repair(ctx context.Context, objects Objects, announce func(*Pla
 	return e.sync(ctx, e.planner.Repair, objects, announce)
 }
 
-// SyncOwnKinds is Sync for the CRDs of CrdExtension and APIRequirement, whoever installed them. Newer ones stay as they are.
+// SyncOwnKinds is Sync for crdpm's own CRDs, whoever installed them. Newer ones stay as they are.
 func (e *Engine) SyncOwnKinds(ctx context.Context) (*Plan, error) {
 	return e.sync(ctx, e.planner.OwnKinds, Objects{}, func(*Plan) {})
 }
@@ -198,6 +210,7 @@ func (e *Engine) Ping(ctx context.Context) error {
 // Registered returns the objects in the cluster. There are none where crdpm's own CRDs are not installed.
 func (e *Engine) Registered(ctx context.Context) (o Objects, err error) {
 	o.Extensions, o.Requirements, err = e.reader.Declared(ctx)
+	o.Extensions = slices.DeleteFunc(o.Extensions, kinds.OnlyPreviews)
 	o.Controlled = Objects{Extensions: o.Extensions}.Exports()
 	return o, err
 }

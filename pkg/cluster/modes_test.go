@@ -106,7 +106,7 @@ func refusesSecondClaim(w *world) {
 
 func syncsOwnKinds(w *world) {
 	const name = "crdextensions.crdpm.dev"
-	want(w, "steps", len(must(w.engine().SyncOwnKinds(w.Context())).Steps), "2")
+	want(w, "steps", len(must(w.engine().SyncOwnKinds(w.Context())).Steps), "3")
 	want(w, "steps at rest", len(must(w.engine().SyncOwnKinds(w.Context())).Steps), "0")
 	w.kubectl("", "annotate", "--overwrite", "crd", name, "crdpm.dev/kinds-version=v99.0.0")
 	plan := must(w.engine().SyncOwnKinds(w.Context()))

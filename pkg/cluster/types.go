@@ -40,6 +40,8 @@ const (
 var (
 	// ErrInvalid is in the error about a CrdExtension that makes no sense. Trying again does not help until it is edited.
 	ErrInvalid = declared.ErrInvalid
+	// ErrNoRelease is in the error of [Engine.Resolve] where the source has nothing that is asked for.
+	ErrNoRelease = planner.ErrNoRelease
 	// ErrWebhook is in the error where objects cannot be read because their CRD's conversion webhook fails.
 	ErrWebhook = kube.ErrWebhook
 )

@@ -57,6 +57,9 @@ func ParseExtension(extension *v1alpha1.CrdExtension) (_ *Extension, err error) 
 	if e.Version, err = release.ParseConstraint(spec.Version); err != nil {
 		return nil, fmt.Errorf("spec.version: %w", err)
 	}
+	if spec.Digest != "" && e.Version.Pin().IsZero() {
+		return nil, errors.New("spec.digest is that of one release: pin that in spec.version")
+	}
 	if spec.RollbackFrom != "" {
 		if e.RollbackFrom, err = release.ParseVersion(spec.RollbackFrom); err != nil {
 			return nil, fmt.Errorf("spec.rollbackFrom: %w", err)

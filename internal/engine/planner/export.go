@@ -50,7 +50,7 @@ func newExport(extension *v1alpha1.CrdExtension, parsed *declared.Extension) *ex
 	reported, _ := release.ParseID(extension.Status.Version + "/" + extension.Status.Channel) // It is zero without a status.
 	return &export{
 		Export: live.Export{
-			Name: extension.Name, Groups: spec.Groups, Adopts: spec.Adopt, Observes: spec.Mode == v1alpha1.ModeObserve,
+			Name: extension.Name, Groups: spec.Groups, Adopts: spec.Adopt, Observes: spec.Mode == v1alpha1.ModeObserve || kinds.OnlyPreviews(*extension),
 			Assumed: parsed.AssumeInstalled, Reported: reported,
 		},
 		Extension: parsed, listing: &source.Listing{}, fixed: kinds.IsPassive(spec),
@@ -186,6 +186,19 @@ func (x *export) keepToInstalled(why solver.Obstacle) {
 	for _, u := range x.listing.Unreadable {
 		for _, channel := range release.Channels() {
 			strike(release.ID{Version: u.Version, Channel: channel})
+		}
+	}
+}
+
+// keepToDigest strikes out the candidates that do not have spec.digest. What crdpm has installed is for checkDigest to judge.
+func (x *export) keepToDigest() {
+	for _, c := range x.Candidates {
+		installed := x.installed != nil && x.installed.ID == c.ID && x.installed.Digest != ""
+		if x.Spec.Digest != "" && c.Digest != x.Spec.Digest && !installed {
+			x.struck[c.ID] = solver.Obstacle{
+				Reason: fmt.Sprintf("its digest is %s, and not %s", c.Digest, x.Spec.Digest),
+				Remedy: "find out why the source has other content, and correct it or spec.digest",
+			}
 		}
 	}
 }

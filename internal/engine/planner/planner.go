@@ -66,7 +66,7 @@ func (p *Planner) Repair(ctx context.Context, objects declared.Objects, lessons 
 	return d.Plan, nil
 }
 
-// OwnKinds is Plan for the CRDs of CrdExtension and APIRequirement, whoever installed them. Newer ones stay as they are.
+// OwnKinds is Plan for crdpm's own CRDs, whoever installed them. Newer ones stay as they are.
 func (p *Planner) OwnKinds(ctx context.Context, _ declared.Objects, lessons plan.Lessons) (*plan.Plan, error) {
 	own, err := builtin.New()
 	if err != nil {

@@ -106,6 +106,7 @@ func (q *question) problem() (solver.Problem, error) {
 		if err := x.weighGates(); err != nil {
 			return problem, plan.FaultOf(x.Name, err)
 		}
+		x.keepToDigest()
 		problem.Exports = append(problem.Exports, x.withStandIns(true))
 	}
 	return problem, nil

@@ -137,6 +137,12 @@ spec:
             description: APIRequirementStatus says whether the cluster's CRDs satisfy
               the requirement.
             properties:
+              brokenUnder:
+                description: |-
+                  BrokenUnder is set from when the requirement stops holding until it holds
+                  again. It is a hash of the spec that its CrdExtension had at the start of that.
+                maxLength: 64
+                type: string
               conditions:
                 description: |-
                   Conditions hold Ready, which is true while the live CRDs satisfy the

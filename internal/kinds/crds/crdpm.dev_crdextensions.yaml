@@ -279,6 +279,11 @@ spec:
                     maxItems: 256
                     type: array
                 type: object
+              digest:
+                description: Digest, if set, is the one that the release which version
+                  pins must have, or else it is not installed.
+                maxLength: 256
+                type: string
               featureGates:
                 additionalProperties:
                   type: boolean
@@ -421,12 +426,43 @@ spec:
                 description: |-
                   Mode says who decides. Manage installs the selection, Manual does so once
                   approvedPlan names it, and Observe only judges what something else installed.
+                  With Preview the CrdExtension counts as absent, but for its preview.
                 enum:
                 - Manage
                 - Manual
                 - Observe
+                - Preview
                 maxLength: 16
                 type: string
+              preview:
+                description: Preview has the controller judge a release in status.preview,
+                  and changes nothing else.
+                properties:
+                  channel:
+                    description: Channel is its channel. Unset, spec.channel decides.
+                    enum:
+                    - standard
+                    - experimental
+                    maxLength: 16
+                    type: string
+                  digest:
+                    description: Digest, if set, is the one that the release must
+                      have.
+                    maxLength: 256
+                    type: string
+                  spec:
+                    description: Spec, if set, is a whole spec by which the release
+                      is judged, in place of this one.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Version is the release, such as v1.3.0.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                required:
+                - version
+                type: object
               registry:
                 description: Registry is how the source is reached.
                 properties:
@@ -652,6 +688,26 @@ spec:
             description: CrdExtensionStatus is what is installed, and what stands
               in the way of more.
             properties:
+              brokenRequirements:
+                description: BrokenRequirements are the first of those that have stopped
+                  holding under the present spec. Those that steer come first.
+                items:
+                  description: BrokenRequirement is an APIRequirement that held, and
+                    no longer does.
+                  properties:
+                    ignored:
+                      description: Ignored is true where it is only judged, and does
+                        not steer.
+                      type: boolean
+                    requirement:
+                      description: Requirement is its namespace/name.
+                      maxLength: 317
+                      type: string
+                  required:
+                  - requirement
+                  type: object
+                maxItems: 20
+                type: array
               channel:
                 description: Channel is the installed channel.
                 maxLength: 16
@@ -920,6 +976,123 @@ spec:
                 - id
                 - version
                 type: object
+              preview:
+                description: Preview is the verdict on spec.preview.
+                properties:
+                  findings:
+                    description: Findings are the first of those about the release.
+                    items:
+                      description: Finding is something that a check of a release
+                        against the cluster found.
+                      properties:
+                        accepted:
+                          description: Accepted is true where it would block, but
+                            for the CrdExtension's spec.accept.
+                          type: boolean
+                        apiVersion:
+                          description: APIVersion is the one that stops being served,
+                            in a finding about those who use it.
+                          maxLength: 63
+                          type: string
+                        blocking:
+                          description: Blocking is true where the release cannot be
+                            installed because of it.
+                          type: boolean
+                        channel:
+                          description: Channel is the channel that was checked.
+                          maxLength: 16
+                          type: string
+                        count:
+                          description: Count is the number of objects affected.
+                          type: integer
+                        crd:
+                          description: CRD is the definition concerned. It is empty
+                            in a finding about an admission policy or a signature.
+                          maxLength: 253
+                          type: string
+                        export:
+                          description: Export is the export that was checked.
+                          maxLength: 63
+                          type: string
+                        message:
+                          description: Message says what is wrong and what can be
+                            done.
+                          maxLength: 4096
+                          type: string
+                        objects:
+                          description: Objects are the first few of them, as namespace/name.
+                          items:
+                            maxLength: 320
+                            type: string
+                          maxItems: 5
+                          type: array
+                        path:
+                          description: Path is the topmost field affected, in a finding
+                            about objects.
+                          maxLength: 1024
+                          type: string
+                        type:
+                          description: Type says what was found.
+                          maxLength: 32
+                          type: string
+                        version:
+                          description: Version is the release that was checked.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - blocking
+                      - channel
+                      - crd
+                      - export
+                      - message
+                      - type
+                      - version
+                      type: object
+                    maxItems: 20
+                    type: array
+                  installed:
+                    description: Installed is the release that the check started from,
+                      whoever installed it.
+                    properties:
+                      channel:
+                        description: Channel is its channel. Unset, the CRDs' fields
+                          tell.
+                        enum:
+                        - standard
+                        - experimental
+                        maxLength: 16
+                        type: string
+                      version:
+                        description: Version is the release, such as v1.1.0.
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                    required:
+                    - version
+                    type: object
+                  message:
+                    description: Message says why.
+                    maxLength: 8192
+                    type: string
+                  observedGeneration:
+                    description: ObservedGeneration is the generation that the verdict
+                      is about.
+                    format: int64
+                    type: integer
+                  verdict:
+                    description: Verdict is Passed where the release would be installed,
+                      Blocked where it would not, and Unknown where the check has
+                      failed or waits for another CrdExtension.
+                    enum:
+                    - Passed
+                    - Blocked
+                    - Unknown
+                    type: string
+                required:
+                - message
+                - observedGeneration
+                - verdict
+                type: object
               requires:
                 description: |-
                   Requires names the exports that any release which was read requires. Those
@@ -929,6 +1102,12 @@ spec:
                   type: string
                 maxItems: 1024
                 type: array
+              steadySince:
+                description: |-
+                  SteadySince is since when the export has been ready and migrated without
+                  a break, with no broken requirement that steers. It is unset while that is not so.
+                format: date-time
+                type: string
               version:
                 description: Version is the installed release.
                 maxLength: 128

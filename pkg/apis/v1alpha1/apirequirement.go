@@ -99,6 +99,12 @@ type APIRequirementStatus struct {
 	// +kubebuilder:validation:MaxItems=8
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// BrokenUnder is set from when the requirement stops holding until it holds
+	// again. It is a hash of the spec that its CrdExtension had at the start of that.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	BrokenUnder string `json:"brokenUnder,omitempty"`
 }
 
 // APIRequirementList is a list of APIRequirements.

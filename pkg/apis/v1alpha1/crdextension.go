@@ -51,6 +51,15 @@ type CrdExtensionSpec struct {
 	// +optional
 	Version string `json:"version,omitempty"`
 
+	// Digest, if set, is the one that the release which version pins must have, or else it is not installed.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// Preview has the controller judge a release in status.preview, and changes nothing else.
+	// +optional
+	Preview *Preview `json:"preview,omitempty"`
+
 	// RollbackFrom lets version pin a release below the installed one. It has
 	// effect only while it is the installed version, such as v1.3.0.
 	// +kubebuilder:validation:MaxLength=64
@@ -67,7 +76,8 @@ type CrdExtensionSpec struct {
 
 	// Mode says who decides. Manage installs the selection, Manual does so once
 	// approvedPlan names it, and Observe only judges what something else installed.
-	// +kubebuilder:validation:Enum=Manage;Manual;Observe
+	// With Preview the CrdExtension counts as absent, but for its preview.
+	// +kubebuilder:validation:Enum=Manage;Manual;Observe;Preview
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:default=Manage
 	// +optional
@@ -165,6 +175,7 @@ const (
 	ModeManage  Mode = "Manage"
 	ModeManual  Mode = "Manual"
 	ModeObserve Mode = "Observe"
+	ModePreview Mode = "Preview"
 )
 
 // InstalledRelease names one channel of one release.

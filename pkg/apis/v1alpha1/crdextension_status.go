@@ -35,6 +35,20 @@ type CrdExtensionStatus struct {
 	// +optional
 	Plan *PlanStatus `json:"plan,omitempty"`
 
+	// Preview is the verdict on spec.preview.
+	// +optional
+	Preview *PreviewStatus `json:"preview,omitempty"`
+
+	// BrokenRequirements are the first of those that have stopped holding under the present spec. Those that steer come first.
+	// +kubebuilder:validation:MaxItems=20
+	// +optional
+	BrokenRequirements []BrokenRequirement `json:"brokenRequirements,omitempty"`
+
+	// SteadySince is since when the export has been ready and migrated without
+	// a break, with no broken requirement that steers. It is unset while that is not so.
+	// +optional
+	SteadySince *metav1.MicroTime `json:"steadySince,omitempty"`
+
 	// Requires names the exports that any release which was read requires. Those
 	// are solved together with this one.
 	// +kubebuilder:validation:MaxItems=1024
@@ -56,6 +70,17 @@ type CrdExtensionStatus struct {
 	// +kubebuilder:validation:MaxItems=20
 	// +optional
 	Findings []Finding `json:"findings,omitempty"`
+}
+
+// BrokenRequirement is an APIRequirement that held, and no longer does.
+type BrokenRequirement struct {
+	// Requirement is its namespace/name.
+	// +kubebuilder:validation:MaxLength=317
+	Requirement string `json:"requirement"`
+
+	// Ignored is true where it is only judged, and does not steer.
+	// +optional
+	Ignored bool `json:"ignored,omitempty"`
 }
 
 // PlanStatus is a plan that waits for approval. `crdpm plan` shows it in full.

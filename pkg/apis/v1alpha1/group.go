@@ -1,6 +1,6 @@
-// Package v1alpha1 holds the three kinds of crdpm.dev. An export has one name
-// in all of them: that of its APIExport and its CrdExtension, and the
-// spec.export of its APIRequirements.
+// Package v1alpha1 holds the kinds of crdpm.dev. An export has one name
+// in all of them: that of its APIExport, its CrdExtension and its
+// APIDeployment, and the spec.export of its APIRequirements.
 //
 // +kubebuilder:object:generate=true
 // +groupName=crdpm.dev
@@ -17,14 +17,15 @@ import (
 // GroupVersion is the API group and version of the kinds.
 var GroupVersion = schema.GroupVersion{Group: "crdpm.dev", Version: "v1alpha1"}
 
-// AddToScheme registers the two kinds that live in a cluster.
+// AddToScheme registers the kinds that live in a cluster.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &CrdExtension{}, &CrdExtensionList{}, &APIRequirement{}, &APIRequirementList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&CrdExtension{}, &CrdExtensionList{}, &APIRequirement{}, &APIRequirementList{}, &APIDeployment{}, &APIDeploymentList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
 
-// The condition types of both cluster kinds, as kstatus defines them. Ready is
+// The condition types of the cluster kinds, as kstatus defines them. Ready is
 // always present; the others only while they are true.
 const (
 	ConditionReady       = "Ready"

@@ -1,0 +1,8 @@
+apiVersion: crdpm.dev/v1alpha1
+kind: APIDeployment
+metadata: {name: teapots}
+spec:
+  template: {source: "oci://127.0.0.1:5001/apis/teapots", version: v1.2.0, channel: standard}
+  waves:
+    - {name: canary, selector: {matchLabels: {ring: canary}}, soak: 3s}
+    - {name: rest, selector: {}, maxConcurrent: 1}
