@@ -13,8 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testbrowser"
 	"github.com/crdpm/crdpm/internal/test/testenv"
+	"github.com/crdpm/crdpm/internal/test/testgit"
 	"github.com/crdpm/crdpm/registry"
 )
 
@@ -81,45 +82,56 @@ func wantSameSchemas(t *testing.T, server *testenv.Cluster, url string) {
 	}
 }
 
-// browse returns a page as headless Chromium has it once it is loaded.
-func browse(t *testing.T, url string) string {
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + filepath.Join(scratch, "chromium"), "--dump-dom", url}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // It does not start as root otherwise.
-	}
-	page, err := exec.CommandContext(t.Context(), testenv.Program(t, "chromium"), args...).Output()
-	if err != nil {
-		t.Fatalf("chromium on %s: %v", url, err)
-	}
-	return string(page)
+// fetched returns the status and the body of a URL.
+func fetched(url string) string {
+	reply, err := http.Get(url)
+	must(0, err)
+	defer reply.Body.Close()
+	return reply.Status + "\n" + string(must(io.ReadAll(reply.Body)))
 }
 
-func TestPagesInABrowser(t *testing.T) {
+func TestServeReadsARecipesReleasesOnDemand(t *testing.T) {
 	t.Parallel()
-	const script = `<script>document.title = 'ran'</script>`
-	source := "oci-layout:" + filepath.Join(t.TempDir(), "widgets")
-	for version, spec := range map[string]string{
-		"v0.1.0": "{type: object, properties: {gone: {type: string}, mode: {type: string}}}",
-		"v0.2.0": `{type: object, properties: {size: {type: integer, description: "` + script + `"}, mode: {type: string, enum: ["` + script + `"]}}}`,
-	} {
-		crds := testcrd.Manifest(t, testcrd.New("example.com", "Widget", testcrd.WithSpec("v1", spec)))
-		crdpm(t, exitYes, crds, "publish", source, "--version", version, "--standard=-")
-	}
-	url := serve(t, source)
-	for path, wants := range map[string][]string{
-		"/": {`<a href="/exports/widgets/v0.2.0/standard">standard</a>`},
-		"/exports/widgets/v0.2.0/standard?q=%3Cscript%3E":               {"<mark>size</mark>", "&lt;script&gt;document", "standard since v0.2.0"},
-		"/exports/widgets/v0.2.0/standard":                              {"not here", "removed in v0.2.0"},
-		"/exports/widgets/diff?from=v0.1.0/standard&to=v0.2.0/standard": {"2 breaking", "<code>.spec.gone</code>", "script"},
-	} {
-		page := browse(t, url+path)
-		for _, want := range wants {
-			if !strings.Contains(page, want) || strings.Contains(page, "<script>document") || strings.Contains(page, "<title>ran") {
-				t.Errorf("%s lacks %q, or has a script:\n%s", path, want, page)
-			}
-		}
-	}
+	project, recipes := testgit.New(t), t.TempDir()
+	project.Tag("v0.1.0", testgit.Files{"README.md": "No CRDs yet."})
+	project.Tag("v1.0.0", notedWidgets(t, "v1.0.0", "a"))
+	project.Tag("v1.1.0", notedWidgets(t, "v1.1.0", "a", "b"))
+	project.Tag("v1.2.0", notedWidgets(t, "v1.2.0", "a", "b"))
+	must(0, os.WriteFile(filepath.Join(recipes, "widgets.yaml"), []byte(`{format: 1, name: widgets, description: Widgets, source: "`+project.Host("", "").URL+
+		`", groups: [example.com], kinds: [Widget], git: {standard: [config/crd/bases]}, checked: [v1.0.0]}`), 0o600))
+
+	url := serve(t, "widgets", "--recipes", recipes)
+	const newest = "/exports/widgets/v1.2.0/standard"
+	equal(t, "what is read at the start", fetched(url), "200 OK\n"+`{"paths":["`+newest+`"]}`)
+	contains(t, fetched(url+"/exports/widgets/v1.0.0/standard/openapi/v3/apis/example.com/v1"), `"a"`)
+	contains(t, fetched(url+newest), "since v1.2.0 or earlier")
+	contains(t, fetched(url+"/exports/widgets/diff"), "Nothing changes")
+	contains(t, fetched(url+newest), "since v1.1.0<")
+	contains(t, fetched(url+"/exports/widgets/v0.1.0"), "404 Not Found")
+	contains(t, fetched(url+"/openapi/v3/apis/example.com/v1"), `"b"`)
+
+	url = serve(t, "widgets@v1.0.0", "--recipes", recipes)
+	equal(t, "what is read at the start", fetched(url), "200 OK\n"+`{"paths":["/exports/widgets/v1.0.0/standard"]}`)
+	contains(t, fetched(url+newest), "<code>b</code>")
+}
+
+// browseInstalled looks at a controller that has Gateway API v1.0.0 from Git, and the export gadgets from a chart.
+func browseInstalled(t *testing.T, url string) {
+	p := testbrowser.Start(t).Open(t, url)
+	p.Shows("h1", "gateway-api v1.0.0 (experimental)", "gadgets v1.0.0 (standard)")
+	p.Click(`[aria-label="Search gateway-api"]`, "")
+	p.Type("spec.rules.timeouts")
+	p.Press("Enter")
+	p.Click(".results a", "HTTPRoute")
+	p.Shows(".target", "timeouts")
+	p.Want(`shown("main", "since v").length`, "0") // It knows only what is installed.
+	p.Press("ArrowUp", "Enter")
+	p.Shows(".tree summary > code", "queryParams")
+
+	p.Go(url + "/exports/gadgets/v1.0.0")
+	p.Shows("h1", "Gadget")
+	p.Go(url + "/exports/gadgets/v1.0.0/standard?kind=widget")
+	p.Shows("main", "has no kind")
 }
 
 func TestKubeconformReadsTheSchemas(t *testing.T) {

@@ -64,23 +64,6 @@ func (a *app) releaseOf(ctx context.Context, name string) (*open.Repository, *re
 	return from, r, err
 }
 
-// catalog returns every candidate that some references and paths name.
-func (a *app) catalog(ctx context.Context, names ...string) (catalog.Catalog, error) {
-	var entries []*catalog.Entry
-	for _, name := range names {
-		s, err := a.open(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		more, err := s.Entries(ctx)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, more...)
-	}
-	return catalog.New(entries...)
-}
-
 // inChannel narrows a catalog, if a channel is asked for.
 func inChannel(c catalog.Catalog, channel release.Channel) (catalog.Catalog, error) {
 	narrowed := c.Where(func(e *catalog.Entry) bool { return channel == "" || e.Channel == channel })

@@ -217,7 +217,8 @@ func TestControllerReadsGitAndCharts(t *testing.T) {
 	u.run(0, "", "helm", "push", "repository/gadgets-1.0.0.tgz", "oci://"+registry+"/charts", "--plain-http")
 
 	server := pool.KubeAPIServer(t)
-	startController(t, server)
+	pages := testenv.FreeAddress(t)
+	startController(t, server, "--openapi-address="+pages)
 	server.MustKubectl(t, "", "create", "secret", "generic", "-n=crdpm-system", "password", "--from-literal=username=me", "--from-literal=password=hunter2")
 	const pin = "version: v1.0.0, interval: 1s, "
 	server.ApplyManifest(t, extension(gatewayAPI, project.Host("", "").URL, "channel: experimental, version: v1.0.0")+
@@ -230,6 +231,7 @@ func TestControllerReadsGitAndCharts(t *testing.T) {
 	}
 	server.MustKubectl(t, "", "get", "tcproutes,things,gadgets,widgets")
 	server.Await(t, "InvalidSpec", "get", "crdextension/local", readyReason)
+	t.Run("its pages", func(t *testing.T) { browseInstalled(t, "http://"+pages) })
 
 	// Moving to a registry writes nothing.
 	written := server.MustKubectl(t, "", "get", "crd", "things.things.example.com", "-ojsonpath={.metadata.resourceVersion}")

@@ -34,6 +34,14 @@ func (e *Entry) Path() string {
 	return fmt.Sprintf("/exports/%s/%s/%s", e.Export, e.Version, e.Channel)
 }
 
+// An Unread is a release that takes long to read, and of which only the version is known until then.
+type Unread struct {
+	Export  string
+	Version release.Version
+	// Read returns no entry where the version turns out to be no release.
+	Read func(context.Context) ([]*Entry, error)
+}
+
 // A Catalog is sorted by export and version, and has standard before experimental.
 type Catalog []*Entry
 

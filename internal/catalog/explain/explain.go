@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/crdpm/crdpm/internal/catalog"
-	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/text/suggest"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
@@ -36,7 +35,7 @@ type Question struct {
 	History catalog.Catalog
 	// Subject is a kind as kubectl takes it, and perhaps a path, from which [] may be left out.
 	Subject string
-	// APIVersion is the most mature one with the field, if it is empty.
+	// APIVersion is the most mature one with the field, if it is empty. Histories then go by every served version.
 	APIVersion string
 	// Recursive describes all fields below, and not just the next level.
 	Recursive bool
@@ -52,11 +51,11 @@ func Explain(ctx context.Context, q Question) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, at, err := resolve(newCursor(q.History, name), rest)
+	path, err := Resolve(q.History, name, rest)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", q.Subject, err)
 	}
-	entry, apiVersion := q.nearest(name, path)
+	entry, apiVersion := q.Nearest(name, path)
 	if entry == nil {
 		return nil, fmt.Errorf("%s: no release serves that as %s", q.Subject, cmp.Or(q.APIVersion, "any version"))
 	}
@@ -67,24 +66,17 @@ func Explain(ctx context.Context, q Question) (*Explanation, error) {
 	}
 
 	def := crds[slices.IndexFunc(crds, func(c bundle.CRD) bool { return c.Name == name })]
-	v, depth := crd.Version(&def.Spec, apiVersion), 1
+	outline, depth := NewOutline(q.History, entry, def, apiVersion), 1
+	if q.APIVersion == "" {
+		outline.root = newCursor(q.History, name, "")
+	}
 	if q.Recursive {
 		depth = -1
 	}
-	// A map may allow its values without giving them a schema.
-	schemaAt := func(path fieldpath.Path) *props { return cmp.Or(crd.Schema(v, path), &props{}) }
-	field := newDescriber(q.History, entry, name, apiVersion).describe(schemaAt(path), at, path, depth)
-	field.Name = def.Spec.Names.Kind
-	for i, step := range path {
-		if name, named := step.Name(); named {
-			field.Name = name
-			field.Required = i == len(path)-1 && slices.Contains(schemaAt(path[:i]).Required, name)
-		}
-	}
 	return &Explanation{
 		Export: entry.Export, ID: entry.ID, Elsewhere: entry != q.Entry,
-		Kind: def.Spec.Names.Kind, APIVersion: def.Spec.Group + "/" + apiVersion, Deprecated: v.Deprecated,
-		Field: field,
+		Kind: def.Spec.Names.Kind, APIVersion: def.Spec.Group + "/" + apiVersion, Deprecated: outline.Version.Deprecated,
+		Field: outline.Field(path, depth),
 	}, nil
 }
 
@@ -119,12 +111,13 @@ func (q *Question) cutKind(crds []bundle.CRD) (name, rest string, _ error) {
 	return "", "", fmt.Errorf("%s has no kind %q, only %s", q.Entry.Export, kind, strings.Join(slices.Compact(kinds), ", "))
 }
 
-// resolve returns the whole path that some release has for one which may skip the steps into lists and maps.
-func resolve(at cursor, text string) (path fieldpath.Path, _ cursor, _ error) {
+// Resolve returns the whole path that a CRD has in some entry, for one which may skip the steps into lists and maps.
+func Resolve(entries catalog.Catalog, name, text string) (path fieldpath.Path, _ error) {
 	written, err := fieldpath.Parse(cmp.Or(text, "."))
 	if err != nil {
-		return nil, at, err
+		return nil, err
 	}
+	at := newCursor(entries, name, "")
 	for len(written) > 0 {
 		steps, step := at.steps(), written[0]
 		if slices.Contains(steps, step) {
@@ -135,11 +128,11 @@ func resolve(at cursor, text string) (path fieldpath.Path, _ cursor, _ error) {
 		}); i >= 0 {
 			step = steps[i]
 		} else {
-			return nil, at, noSuchField(path, step, steps)
+			return nil, noSuchField(path, step, steps)
 		}
 		path, at = path.Child(step), at.down(step)
 	}
-	return path, at, nil
+	return path, nil
 }
 
 func noSuchField(path fieldpath.Path, step fieldpath.Step, steps []fieldpath.Step) error {
@@ -153,9 +146,9 @@ func noSuchField(path fieldpath.Path, step fieldpath.Step, steps []fieldpath.Ste
 	return fmt.Errorf("no release has %s", path.Child(step))
 }
 
-// nearest returns the entry to describe a field by, and its API version: the one
-// that was asked about, else the last before it, else the first after it.
-func (q *Question) nearest(name string, path fieldpath.Path) (_ *catalog.Entry, apiVersion string) {
+// Nearest returns the entry to describe a field of a CRD by, and its API version: the one
+// that was asked about, else the last before it, else the first after it. It is nil if none has the field.
+func (q *Question) Nearest(name string, path fieldpath.Path) (_ *catalog.Entry, apiVersion string) {
 	// Within one release, the channel that was asked about comes first.
 	byChannel := slices.Concat(
 		q.History.Where(func(e *catalog.Entry) bool { return e.Channel == q.Entry.Channel }),

@@ -5,16 +5,15 @@ package explain
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/catalog"
 	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -52,32 +51,56 @@ func (f *Field) News(parent *Field) string {
 	return strings.Join(notes, "; ")
 }
 
-// A describer walks one version of one CRD of one entry.
-type describer struct {
+// An Outline describes the fields of one served API version of a CRD, as one entry has it.
+type Outline struct {
+	Version *apiextensionsv1.CustomResourceDefinitionVersion
+	kind    string
+	root    cursor
 	// sites are those of the feature gates there.
 	sites []gate.Site
 }
 
-func newDescriber(history catalog.Catalog, entry *catalog.Entry, name, apiVersion string) *describer {
+// NewOutline returns one whose histories are those of that API version alone.
+func NewOutline(history catalog.Catalog, entry *catalog.Entry, def bundle.CRD, apiVersion string) *Outline {
+	o := &Outline{Version: crd.Version(&def.Spec, apiVersion), kind: def.Spec.Names.Kind, root: newCursor(history, def.Name, apiVersion)}
 	if entry.Channel != release.Experimental {
-		return &describer{}
+		return o
 	}
 	var standard *release.Candidate
 	if e := history.Find(entry.Export, release.ID{Version: entry.Version, Channel: release.Standard}); e != nil {
 		standard = &e.Candidate
 	}
-	elsewhere := func(s gate.Site) bool { return s.CRD != name || s.Version != apiVersion }
-	return &describer{slices.DeleteFunc(gate.Sites(&entry.Candidate, standard), elsewhere)}
+	elsewhere := func(s gate.Site) bool { return s.CRD != def.Name || s.Version != apiVersion }
+	o.sites = slices.DeleteFunc(gate.Sites(&entry.Candidate, standard), elsewhere)
+	return o
 }
 
-// describe goes depth levels down; all the way if that is negative.
-func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int) *Field {
+// Field describes a field that the version has, and depth levels below it; all of them if that is negative.
+func (o *Outline) Field(path fieldpath.Path, depth int) *Field {
+	// A map may allow its values without giving them a schema.
+	schemaAt := func(path fieldpath.Path) *props { return cmp.Or(crd.Schema(o.Version, path), &props{}) }
+	at := o.root
+	for _, step := range path {
+		at = at.down(step)
+	}
+	f := o.describe(schemaAt(path), at, path, depth)
+	f.Name = o.kind
+	for i, step := range path {
+		if name, named := step.Name(); named {
+			f.Name = name
+			f.Required = i == len(path)-1 && slices.Contains(schemaAt(path[:i]).Required, name)
+		}
+	}
+	return f
+}
+
+func (o *Outline) describe(p *props, at cursor, path fieldpath.Path, depth int) *Field {
 	f := &Field{
 		Path:        path,
 		Type:        typeOf(p),
 		Description: p.Description,
 		History:     at.history(),
-		Gate:        d.gate(path),
+		Gate:        o.gate(path),
 		Constraints: constraintsOf(p, ""),
 	}
 	if p.Default != nil {
@@ -102,7 +125,7 @@ func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int
 		below := at.down(step)
 		child := &Field{Path: path.Child(step), Absent: true, History: below.history()}
 		if property, ok := p.Properties[name]; ok {
-			child = d.describe(&property, below, child.Path, depth-1)
+			child = o.describe(&property, below, child.Path, depth-1)
 		}
 		child.Name, child.Required = name, slices.Contains(p.Required, name)
 		f.Fields = append(f.Fields, child)
@@ -111,9 +134,9 @@ func (d *describer) describe(p *props, at cursor, path fieldpath.Path, depth int
 }
 
 // gate returns the innermost one that a path lies within, if any.
-func (d *describer) gate(path fieldpath.Path) (name string) {
+func (o *Outline) gate(path fieldpath.Path) (name string) {
 	depth := -1
-	for _, s := range d.sites {
+	for _, s := range o.sites {
 		if s.Path.Covers(path) && len(s.Path) > depth {
 			name, depth = s.Gate, len(s.Path)
 		}
@@ -137,37 +160,4 @@ func typeOf(p *props) string {
 	default:
 		return cmp.Or(crd.Type(p), "any")
 	}
-}
-
-func constraintsOf(p *props, prefix string) (all []string) {
-	add := func(holds bool, format string, args ...any) {
-		if holds {
-			all = append(all, prefix+fmt.Sprintf(format, args...))
-		}
-	}
-	size := func(least, most *int64, unit string) {
-		add(ptr.Deref(least, 0) > 0 && most != nil, "%d to %d %s", ptr.Deref(least, 0), ptr.Deref(most, 0), unit)
-		add(ptr.Deref(least, 0) > 0 && most == nil, "%d or more %s", ptr.Deref(least, 0), unit)
-		add(ptr.Deref(least, 0) == 0 && most != nil, "up to %d %s", ptr.Deref(most, 0), unit)
-	}
-	bound := func(value *float64, exclusive bool, sign string) {
-		add(value != nil && exclusive, "%s %.15g", sign, ptr.Deref(value, 0))
-		add(value != nil && !exclusive, "%s= %.15g", sign, ptr.Deref(value, 0))
-	}
-	add(p.Format != "", "format %s", p.Format)
-	bound(p.Minimum, p.ExclusiveMinimum, ">")
-	bound(p.Maximum, p.ExclusiveMaximum, "<")
-	add(p.MultipleOf != nil, "a multiple of %g", ptr.Deref(p.MultipleOf, 0))
-	size(p.MinLength, p.MaxLength, "characters")
-	size(p.MinItems, p.MaxItems, "items")
-	size(p.MinProperties, p.MaxProperties, "keys")
-	add(p.Pattern != "", "matches %s", p.Pattern)
-	add(p.Nullable, "may be null")
-	add(ptr.Deref(p.XListType, "") == "set", "no item twice")
-	add(len(p.XListMapKeys) > 0, "unique by %s", strings.Join(p.XListMapKeys, ", "))
-	add(crd.IsOpen(p), "keeps unknown fields")
-	for _, rule := range p.XValidations {
-		add(true, "%s", strings.Join(strings.Fields(cmp.Or(rule.Message, rule.Rule)), " "))
-	}
-	return all
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,12 +12,17 @@ import (
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
-// A Span is a run of releases in one channel that have a field, in any served version.
+// A Span is a run of releases in one channel that have a field.
 type Span struct {
 	Channel release.Channel `json:"channel"`
 	Since   release.Version `json:"since"`
 	// Removed is the first release after that without it, if there is one.
 	Removed release.Version `json:"removed,omitzero"`
+}
+
+// Covers reports whether a version is within the span.
+func (s Span) Covers(v release.Version) bool {
+	return s.Since.Compare(v) <= 0 && (s.Removed.IsZero() || v.Compare(s.Removed) < 0)
 }
 
 // History is where a field exists.
@@ -41,12 +47,13 @@ type cursor struct {
 	trees [][]fieldpath.Tree
 }
 
-func newCursor(entries catalog.Catalog, crd string) cursor {
+// newCursor goes by one API version, or by all if that is empty.
+func newCursor(entries catalog.Catalog, crd, apiVersion string) cursor {
 	c := cursor{entries, make([][]fieldpath.Tree, len(entries))}
 	for i, e := range entries {
 		if summary := e.CRD(crd); summary != nil {
 			for _, v := range summary.Versions {
-				if v.Served {
+				if v.Served && cmp.Or(apiVersion, v.Name) == v.Name {
 					c.trees[i] = append(c.trees[i], v.Fields)
 				}
 			}

@@ -43,7 +43,7 @@ func sendJSON[T any](w http.ResponseWriter, r *http.Request, value T) error {
 }
 
 // groupVersions come from the summaries, so that discovery starts with no download.
-func (in scope) groupVersions() (gvs []schema.GroupVersion, _ error) {
+func (in *scope) groupVersions() (gvs []schema.GroupVersion, _ error) {
 	if len(in.entries) == 0 && len(in.all) > 0 {
 		return nil, missing("several releases are served, each below a path of its own, such as %s", in.all[len(in.all)-1].Path())
 	}
@@ -62,11 +62,11 @@ func serving(gv schema.GroupVersion) func(*release.CRD) bool {
 	return func(c *release.CRD) bool { return c.Group == gv.Group && slices.Contains(c.Served(), gv.Version) }
 }
 
-func (s *Site) core(w http.ResponseWriter, r *http.Request, _ scope) error {
+func (s *Site) core(w http.ResponseWriter, r *http.Request, _ *scope) error {
 	return sendJSON(w, r, metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{}})
 }
 
-func (s *Site) groups(w http.ResponseWriter, r *http.Request, in scope) error {
+func (s *Site) groups(w http.ResponseWriter, r *http.Request, in *scope) error {
 	gvs, err := in.groupVersions()
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (s *Site) groups(w http.ResponseWriter, r *http.Request, in scope) error {
 	return sendJSON(w, r, openapi.Groups(gvs))
 }
 
-func (s *Site) group(w http.ResponseWriter, r *http.Request, in scope) error {
+func (s *Site) group(w http.ResponseWriter, r *http.Request, in *scope) error {
 	gvs, err := in.groupVersions()
 	if err != nil {
 		return err
@@ -88,34 +88,34 @@ func (s *Site) group(w http.ResponseWriter, r *http.Request, in scope) error {
 	return missing("the group %q is not served here", r.PathValue("group"))
 }
 
-func (s *Site) documents(w http.ResponseWriter, r *http.Request, in scope) error {
-	type link struct {
+func (s *Site) documents(w http.ResponseWriter, r *http.Request, in *scope) error {
+	type document struct {
 		ServerRelativeURL string `json:"serverRelativeURL"`
 	}
 	gvs, err := in.groupVersions()
 	if err != nil {
 		return err
 	}
-	paths := map[string]link{}
+	paths := map[string]document{}
 	for _, gv := range gvs {
-		paths["apis/"+gv.String()] = link{in.prefix + "/openapi/v3/apis/" + gv.String() + "?hash=" + hashOf(in.entries, serving(gv))}
+		paths["apis/"+gv.String()] = document{in.prefix + "/openapi/v3/apis/" + gv.String() + "?hash=" + hashOf(in.entries, serving(gv))}
 	}
-	return sendJSON(w, r, map[string]map[string]link{"paths": paths})
+	return sendJSON(w, r, map[string]map[string]document{"paths": paths})
 }
 
-func (s *Site) resources(w http.ResponseWriter, r *http.Request, in scope) error {
+func (s *Site) resources(w http.ResponseWriter, r *http.Request, in *scope) error {
 	return s.sendBuilt(w, r, in, "resources", func(crds []bundle.CRD, gv schema.GroupVersion) ([]byte, error) {
 		return json.Marshal(openapi.Resources(crds, gv))
 	})
 }
 
-func (s *Site) document(w http.ResponseWriter, r *http.Request, in scope) error {
+func (s *Site) document(w http.ResponseWriter, r *http.Request, in *scope) error {
 	return s.sendBuilt(w, r, in, "document", openapi.Document)
 }
 
 // sendBuilt keeps what it builds by the hash of the specs, so releases that agree share it.
 func (s *Site) sendBuilt(
-	w http.ResponseWriter, r *http.Request, in scope, what string, build func([]bundle.CRD, schema.GroupVersion) ([]byte, error),
+	w http.ResponseWriter, r *http.Request, in *scope, what string, build func([]bundle.CRD, schema.GroupVersion) ([]byte, error),
 ) error {
 	gv := schema.GroupVersion{Group: r.PathValue("group"), Version: r.PathValue("version")}
 	if gvs, err := in.groupVersions(); err != nil {

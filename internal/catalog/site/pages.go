@@ -2,77 +2,81 @@ package site
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/crdpm/crdpm/internal/catalog"
+	"github.com/crdpm/crdpm/internal/text"
 )
 
 //go:embed page
 var files embed.FS
 
-var templates = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(files, "page/*.html")) })
+var templates = sync.OnceValue(func() *template.Template {
+	funcs := template.FuncMap{"count": text.Count, "teaser": teaser, "quoted": quoted}
+	return template.Must(template.New("").Funcs(funcs).ParseFS(files, "page/*.html"))
+})
 
 // render sends a page whole, or not at all.
-func render[T any](w http.ResponseWriter, name string, data T) error {
+func render[T any](w http.ResponseWriter, status int, name string, data T) error {
 	var page bytes.Buffer
 	if err := templates().ExecuteTemplate(&page, name, data); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
 	_, _ = page.WriteTo(w) // The client may have gone.
 	return nil
 }
 
-type exportView struct {
-	Name string
-	// Releases are the newest first, and each is its channels.
-	Releases []catalog.Catalog
-	Compare  comparison
+func fromBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// A requestError is one that a client may read, with where it can go instead.
+type requestError struct {
+	Status  int
+	Message string
+	Offers  []offer
 }
 
-// A comparison is the state of the form that picks two candidates.
-type comparison struct {
-	Entries  catalog.Catalog
-	From, To *catalog.Entry
+type offer struct {
+	Heading string
+	Links   []link
 }
 
-// index is a page for a browser, and a list of paths for anything else.
-func (s *Site) index(w http.ResponseWriter, r *http.Request, in scope) error {
-	w.Header().Set("Vary", "Accept")
-	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
-		paths := []string{}
-		for _, e := range in.all {
-			paths = append(paths, e.Path())
-		}
-		return sendJSON(w, r, map[string][]string{"paths": paths})
+func missing(format string, args ...any) *requestError {
+	return &requestError{Status: http.StatusNotFound, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *requestError) Error() string { return e.Message }
+
+func (e *requestError) offering(heading string, links []link) *requestError {
+	if len(links) > 0 {
+		e.Offers = append(e.Offers, offer{heading, links})
 	}
-	var exports []exportView
-	for rest := in.all; len(rest) > 0; {
-		entries := rest.Of(rest[0].Export)
-		x := exportView{Name: rest[0].Export, Compare: comparison{entries, before(entries, entries.Newest()), entries.Newest()}}
-		for i, e := range entries {
-			if i == 0 || entries[i-1].Version != e.Version {
-				x.Releases = append(x.Releases, nil)
-			}
-			x.Releases[len(x.Releases)-1] = append(x.Releases[len(x.Releases)-1], e)
-		}
-		slices.Reverse(x.Releases)
-		exports = append(exports, x)
-		rest = rest[len(entries):]
-	}
-	return render(w, "index.html", exports)
+	return e
 }
 
-// before returns the release before one in the same channel, or else that one itself.
-func before(entries catalog.Catalog, e *catalog.Entry) *catalog.Entry {
-	earlier := entries.Where(func(other *catalog.Entry) bool {
-		return other.Channel == e.Channel && other.Version.Compare(e.Version) < 0
-	})
-	return cmp.Or(earlier.Newest(), e)
+// send gives a browser a page, and anything else text.
+func (e *requestError) send(w http.ResponseWriter, r *http.Request, in *scope) {
+	type view struct {
+		Frame   frame
+		Heading string
+		Error   *requestError
+	}
+	heading := http.StatusText(e.Status)
+	if fromBrowser(r) && render(w, e.Status, "error.html", view{in.frame(heading), heading, e}) == nil {
+		return
+	}
+	message := e.Message
+	for _, o := range e.Offers {
+		names := make([]string, len(o.Links))
+		for i, l := range o.Links {
+			names[i] = l.Text
+		}
+		message += "\n" + o.Heading + ": " + text.List(names, 50)
+	}
+	http.Error(w, message, e.Status)
 }

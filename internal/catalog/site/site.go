@@ -26,8 +26,10 @@ const defaultMemory = 128 << 20
 type Options struct {
 	// Catalog returns what to serve. It is asked for each request.
 	Catalog func(context.Context) (catalog.Catalog, error)
+	// Unread are further releases. Each is read when it is first asked for.
+	Unread []catalog.Unread
 	// Together serves all entries at the root, as is right for what one cluster
-	// has. Otherwise the root serves a catalog's only release.
+	// has. Otherwise the root serves the Catalog's only release.
 	Together bool
 	Memory   int
 	// Warn is told why a request failed. Its client is told only that it did.
@@ -39,27 +41,15 @@ type Site struct {
 	Options
 	http.Handler
 	cache *cache
+	shelf *shelf
 }
 
-// A scope is what one request is about.
-type scope struct {
-	all catalog.Catalog
-	// entries are those below prefix.
-	entries catalog.Catalog
-	prefix  string
-}
-
-type handler func(http.ResponseWriter, *http.Request, scope) error
-
-// A notFoundError is an error that a client may read.
-type notFoundError struct{ error }
-
-func missing(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
+type handler func(http.ResponseWriter, *http.Request, *scope) error
 
 // New returns a Site.
 func New(opts Options) *Site {
 	mux := http.NewServeMux()
-	s := &Site{opts, mux, newCache(cmp.Or(opts.Memory, defaultMemory))}
+	s := &Site{opts, mux, newCache(cmp.Or(opts.Memory, defaultMemory)), newShelf(opts.Unread)}
 	const entry = "/exports/{export}/{release}/{channel}"
 	for route, h := range map[string]handler{
 		"/api":                               s.core,
@@ -73,55 +63,46 @@ func New(opts Options) *Site {
 		mux.Handle("GET "+entry+route, s.handle(h))
 	}
 	mux.Handle("GET /{$}", s.handle(s.index))
-	mux.Handle("GET "+entry, s.handle(s.kind))
-	mux.Handle("GET "+entry+"/{$}", s.handle(s.kind))
+	for route, h := range map[string]handler{
+		"/exports":                    s.index,
+		"/exports/{export}":           s.export,
+		"/exports/{export}/{release}": s.release,
+		entry:                         s.candidate,
+	} {
+		mux.Handle("GET "+route, s.handle(h))
+		mux.Handle("GET "+route+"/{$}", s.handle(h))
+	}
 	mux.Handle("GET /exports/{export}/diff", s.handle(s.diff))
-	mux.HandleFunc("GET /style.css", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "page/style.css") })
+	mux.Handle("GET /", s.handle(func(_ http.ResponseWriter, r *http.Request, in *scope) error {
+		return missing("nothing is served at %q", r.URL.Path).offering("Exports", in.exportLinks())
+	}))
+	for _, name := range []string{"style.css", "site.js"} {
+		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "page/"+name) })
+	}
 	return s
 }
 
 func (s *Site) handle(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy",
-			"default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'")
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "+
+			"img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		in, err := s.scopeOf(r)
+		w.Header().Set("Vary", "Accept")
+		in := &scope{}
+		err := s.enter(r, in)
 		if err == nil {
 			err = h(w, r, in)
 		}
-		if absent, ok := errors.AsType[notFoundError](err); ok {
-			http.Error(w, absent.Error(), http.StatusNotFound)
-		} else if err != nil && r.Context().Err() == nil {
+		if err == nil || r.Context().Err() != nil {
+			return
+		}
+		told, ok := errors.AsType[*requestError](err)
+		if !ok {
 			s.Warn(fmt.Errorf("serving %s: %w", r.URL.EscapedPath(), err))
-			http.Error(w, "that could not be read or built; crdpm's log says why", http.StatusInternalServerError)
+			told = &requestError{Status: http.StatusInternalServerError, Message: "that could not be read or built; crdpm's log says why"}
 		}
+		told.send(w, r, in)
 	})
-}
-
-func (s *Site) scopeOf(r *http.Request) (in scope, err error) {
-	if in.all, err = s.Catalog(r.Context()); err != nil {
-		return in, err
-	}
-	switch export := r.PathValue("export"); {
-	case r.PathValue("release") != "":
-		e, err := find(in.all, export, r.PathValue("release")+"/"+r.PathValue("channel"))
-		if err != nil {
-			return in, err
-		}
-		in.entries, in.prefix = catalog.Catalog{e}, e.Path()
-	case s.Together:
-		in.entries = in.all
-	case len(in.all) > 0 && in.all[0].Export == in.all[len(in.all)-1].Export && in.all[0].Version == in.all[len(in.all)-1].Version:
-		in.entries = in.all[:1]
-	}
-	return in, nil
-}
-
-func find(c catalog.Catalog, export, candidate string) (*catalog.Entry, error) {
-	if id, err := release.ParseID(candidate); err == nil && c.Find(export, id) != nil {
-		return c.Find(export, id), nil
-	}
-	return nil, missing("%q of %q is not served here: / lists what is", candidate, export)
 }
 
 // load returns the CRDs of entries, from memory if it can.

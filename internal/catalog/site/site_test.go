@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/catalog"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )
@@ -91,6 +93,47 @@ func TestRoutes(t *testing.T) {
 		if reply := get(s, path, etag); reply.Code != want {
 			t.Errorf("%s gives %d, want %d: %s", path, reply.Code, want, reply.Body)
 		}
+	}
+}
+
+func TestAChangeLeadsToTheAPIVersionThatHadTheField(t *testing.T) {
+	entry := func(minor uint64, apiVersion, field string) *catalog.Entry {
+		crds := testcrd.Bundle(t, testcrd.New("example.com", "Widget", testcrd.Version(apiVersion, field))).CRDs
+		return catalog.Loaded("widgets", release.ID{Version: release.NewVersion(1, minor, 0), Channel: release.Standard}, release.Terms{}, crds)
+	}
+	page := get(siteOf(0, entry(0, "v1alpha1", "size"), entry(1, "v1", "scale")), "/exports/widgets/diff", "").Body.String()
+	if !strings.Contains(page, "/v1.0.0/standard?kind=widgets.example.com&amp;version=v1alpha1&amp;field=.spec.size") {
+		t.Error(page)
+	}
+}
+
+func TestParagraphsLoseOnlyTheBreaksOfFolding(t *testing.T) {
+	const line = "A line that its author has broken only because it grew long"
+	got := paragraphs(line + "\ngoes on.\n\n\n" + line + ":\n* one\n* two\n\n\tkey:\n\t  value")
+	if want := []string{line + " goes on.", line + ":\n* one\n* two", "\tkey:\n\t  value"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// BenchmarkPages serves the largest schemas of the corpus, once they are in memory.
+func BenchmarkPages(b *testing.B) {
+	content, err := bundle.Load(nil, testenv.Shared(b, "corpus", "prometheus-operator", "v0.93.0", "standard"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	e := catalog.Loaded("monitoring", release.ID{Version: release.NewVersion(0, 93, 0), Channel: release.Standard}, release.Terms{}, content.CRDs)
+	s := siteOf(0, e)
+	for name, query := range map[string]string{"kind": "?kind=prometheus", "search": "?q=tls"} {
+		b.Run(name, func(b *testing.B) {
+			first := get(s, e.Path()+query, "")
+			if first.Code != http.StatusOK {
+				b.Fatal(first.Body)
+			}
+			for b.Loop() {
+				get(s, e.Path()+query, "")
+			}
+			b.ReportMetric(float64(first.Body.Len()), "page-bytes")
+		})
 	}
 }
 

@@ -75,9 +75,37 @@ func (p *published) Allowances(ctx context.Context, channel release.Channel) ([]
 	return r.Channel(channel).AllowBreaking, nil
 }
 
-func (p *published) Entries(ctx context.Context) ([]*catalog.Entry, error) {
-	releases, err := p.Client.Releases(ctx, p.Reference)
-	return p.entriesOf(releases...), err
+// Entries makes only one release of a Git repository or a chart: the one that is named, or else the newest.
+func (p *published) Entries(ctx context.Context) (_ []*catalog.Entry, unread []catalog.Unread, _ error) {
+	if !p.Reference.IsMade() {
+		releases, err := p.Client.Releases(ctx, p.Reference)
+		return p.entriesOf(releases...), nil, err
+	}
+	r, err := p.release(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Offline, a release may be cached although the tags never were.
+	tags, err := p.Client.Tags(ctx, p.Reference.Repository())
+	if err != nil && !p.Client.Offline {
+		return nil, nil, err
+	}
+	for _, version := range tags.Versions {
+		if version != r.Version {
+			unread = append(unread, p.unread(r.Export, version))
+		}
+	}
+	return p.entriesOf(r), unread, nil
+}
+
+func (p *published) unread(export string, version release.Version) catalog.Unread {
+	return catalog.Unread{Export: export, Version: version, Read: func(ctx context.Context) ([]*catalog.Entry, error) {
+		listing, err := p.Client.Read(ctx, p.Reference.Repository(), export, []release.Version{version})
+		if bad := listing.Unread(); len(bad) > 0 {
+			return nil, bad[0]
+		}
+		return p.entriesOf(listing.Releases...), err
+	}}
 }
 
 // Subject makes only the one release of a Git repository or a chart.

@@ -31,9 +31,9 @@ type Source interface {
 	History(_ context.Context, from release.Version) ([]convert.Dated, error)
 	// Allowances returns the breaking changes that its publisher has reviewed.
 	Allowances(context.Context, release.Channel) ([]release.Allowance, error)
-	// Entries returns every candidate.
-	Entries(context.Context) ([]*catalog.Entry, error)
-	// Subject is Entries, and the other candidates that tell their history. It fails if the newest release cannot be read.
+	// Entries returns every candidate, but leaves unread the releases that take long to make.
+	Entries(context.Context) ([]*catalog.Entry, []catalog.Unread, error)
+	// Subject returns the candidates that are named, and the other candidates that tell their history. It fails if the newest release cannot be read.
 	Subject(context.Context) (entries, others []*catalog.Entry, _ error)
 }
 
@@ -100,15 +100,15 @@ func (d drafted) Allowances(_ context.Context, channel release.Channel) ([]relea
 	return d.Terms[channel].AllowBreaking, nil
 }
 
-func (d drafted) Entries(context.Context) (entries []*catalog.Entry, _ error) {
+func (d drafted) Entries(context.Context) (entries []*catalog.Entry, none []catalog.Unread, _ error) {
 	for channel, b := range d.Channels {
 		entries = append(entries, catalog.Loaded(d.Export, release.ID{Version: d.Version, Channel: channel}, d.Terms[channel], b.CRDs))
 	}
-	return entries, nil
+	return entries, nil, nil
 }
 
 func (d drafted) Subject(ctx context.Context) (entries, none []*catalog.Entry, err error) {
-	entries, err = d.Entries(ctx)
+	entries, _, err = d.Entries(ctx)
 	return entries, nil, err
 }
 
@@ -152,15 +152,15 @@ func (p plain) Allowances(ctx context.Context, channel release.Channel) ([]relea
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Entries takes the manifests for v0.0.0 of an export that is named after their path.
-func (p plain) Entries(context.Context) ([]*catalog.Entry, error) {
+func (p plain) Entries(context.Context) ([]*catalog.Entry, []catalog.Unread, error) {
 	name := strings.ToLower(strings.TrimSuffix(filepath.Base(p.path), filepath.Ext(p.path)))
 	name = cmp.Or(strings.Trim(notInName.ReplaceAllString(name, "-"), "-"), "local")
 	id := release.ID{Version: release.NewVersion(0, 0, 0), Channel: release.Standard}
-	return []*catalog.Entry{catalog.Loaded(name, id, release.Terms{}, p.content.CRDs)}, nil
+	return []*catalog.Entry{catalog.Loaded(name, id, release.Terms{}, p.content.CRDs)}, nil, nil
 }
 
 func (p plain) Subject(ctx context.Context) (entries, none []*catalog.Entry, err error) {
-	entries, err = p.Entries(ctx)
+	entries, _, err = p.Entries(ctx)
 	return entries, nil, err
 }
 
