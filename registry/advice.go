@@ -13,6 +13,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/crdpm/crdpm/internal/text"
+	"github.com/crdpm/crdpm/internal/upstream/wire"
 )
 
 // explain says what a failure of the network or the registry means, and what to
@@ -29,8 +30,8 @@ func explain(host string, err error) string {
 		}
 		return answer + adviceOn(response, credentials)
 	}
-	if slow := slownessOf(err); slow != "" {
-		return fmt.Sprintf("the registry %s timed out: it %s", host, slow)
+	if slow, ok := errors.AsType[wire.SlowError](err); ok {
+		return fmt.Sprintf("the registry %s timed out: it %s", host, string(slow))
 	}
 	failure, ok := errors.AsType[*url.Error](err)
 	if !ok || errors.Is(err, context.Canceled) {

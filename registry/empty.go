@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/crdpm/crdpm/internal/upstream/wire"
 )
 
 // IsEmpty reports whether a repository is known to have no version yet. It is stricter than
@@ -15,7 +17,7 @@ func (c *Client) IsEmpty(ctx context.Context, ref Reference) bool {
 	if err != nil || ref.IsRelease() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, wire.Deadline)
 	defer cancel()
 	errHasVersion := errors.New("it has a version")
 	err = s.Tags(ctx, "", func(tags []string) error {

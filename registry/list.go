@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdpm/crdpm/internal/upstream/wire"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -210,7 +211,7 @@ func listTags(ctx context.Context, s store) (tags Tags, _ error) {
 }
 
 func eachTag(ctx context.Context, s store, visit func(tag string)) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errEndless) // All pages are one answer.
+	ctx, cancel := context.WithTimeoutCause(ctx, wire.Deadline, wire.ErrEndless) // All pages are one answer.
 	defer cancel()
 	pages, seen := 0, 0
 	err := s.Tags(ctx, "", func(tags []string) error {

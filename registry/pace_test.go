@@ -70,7 +70,7 @@ func TestASlowRegistryFailsInTheStatedTime(t *testing.T) {
 		"silent":            {false, silent, 15 * time.Second, "gave no answer within 15s"},
 		"silent before TLS": {true, silent, 5 * time.Second, "did not accept a connection, with its handshake, within 5s"},
 		"dripping headers":  {false, dripping(ok+"X: ", "x"), 15 * time.Second, "gave no answer within 15s"},
-		"dripping body":     {false, dripping(ok+"\r\n", " "), 15 * time.Second, "sent less than 4 KiB of its answer in 15s"},
+		"dripping body":     {false, dripping(ok+"\r\n", " "), 15 * time.Second, "sent less than 4 KiB in 15s"},
 		"endless body":      {false, dripping(ok+"\r\n", strings.Repeat(" ", 1000)), 5 * time.Minute, "did not finish its answer within 5 minutes"},
 		"endless pages":     {false, paging, 5 * time.Minute, "did not finish its answer within 5 minutes"},
 	} {

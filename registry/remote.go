@@ -3,26 +3,20 @@ package registry
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"time"
 
 	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/retry"
+
+	"github.com/crdpm/crdpm/internal/upstream/wire"
 )
 
-const (
-	connectTimeout = 5 * time.Second
-
-	// tagsPerPage is the most that every registry can be asked for. Many give fewer.
-	tagsPerPage = 1000
-)
+// tagsPerPage is the most that every registry can be asked for. Many give fewer.
+const tagsPerPage = 1000
 
 func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Repository, error) {
 	c.connect.Do(func() { c.http, c.err = newHTTPClient(c.Access) })
@@ -32,7 +26,7 @@ func (c *Client) openRemote(ctx context.Context, ref Reference) (*remote.Reposit
 	return &remote.Repository{
 		Client:           c.http,
 		Reference:        orasregistry.Reference{Registry: ref.host, Repository: ref.repo},
-		PlainHTTP:        c.Access.PlainHTTP || isLoopback(ref.host) && (c.Access.CA == nil || c.lacksTLS(ctx, ref.host)),
+		PlainHTTP:        c.Access.PlainHTTP || wire.IsLoopback((&url.URL{Host: ref.host}).Hostname()) && (c.Access.CA == nil || c.lacksTLS(ctx, ref.host)),
 		SkipReferrersGC:  true,
 		TagListPageSize:  tagsPerPage,
 		MaxMetadataBytes: maxSummarySize,
@@ -44,26 +38,12 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: 2 * requestsAtOnce,
-		IdleConnTimeout:     stallTimeout / 2,
-		ForceAttemptHTTP2:   true,
-		// Ending a request leaves its HTTP/2 connection in use, so a dead one has to be found out.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: stallTimeout},
+	roots, err := wire.Roots(access.CA)
+	if err != nil {
+		return nil, err
 	}
-	if access.CA != nil {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM(access.CA) {
-			return nil, errors.New("the CA that was given holds no PEM certificate")
-		}
-		base.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
+	base := wire.NewTransport(&tls.Config{RootCAs: roots})
+	base.MaxIdleConnsPerHost = 2 * requestsAtOnce
 	var transport http.RoundTripper = paced{base}
 	if access.Identity != nil && access.DockerConfig == nil && !access.PlainHTTP {
 		transport = access.Identity.Transport(transport)
@@ -76,12 +56,6 @@ func newHTTPClient(access Access) (*auth.Client, error) {
 		Cache:      auth.NewCache(),
 		Credential: credential,
 	}, nil
-}
-
-func isLoopback(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	addr, err := netip.ParseAddr(name)
-	return name == "localhost" || err == nil && addr.IsLoopback()
 }
 
 // lacksTLS settles the one case that no rule can: a run's CA may be meant for another host than its loopback one.

@@ -24,6 +24,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/crdpm/crdpm/internal/engine/live"
+	"github.com/crdpm/crdpm/internal/upstream/wire"
 )
 
 // NoService is the fault of a webhook whose Service does not exist.
@@ -101,6 +102,5 @@ func (k *Client) urlFault(ctx context.Context, c *live.CRD) string {
 func onOneHost(a, b string) bool {
 	first, errFirst := url.Parse(a)
 	second, errSecond := url.Parse(b)
-	isLoopback := func(u *url.URL) bool { return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() }
-	return errFirst == nil && errSecond == nil && (first.Hostname() == second.Hostname() || isLoopback(first) && isLoopback(second))
+	return errFirst == nil && errSecond == nil && (first.Hostname() == second.Hostname() || wire.IsLoopback(first.Hostname()) && wire.IsLoopback(second.Hostname()))
 }

@@ -1,5 +1,5 @@
-// Package wire is how Git and chart repositories are spoken to: within limits
-// of time and size, never in the clear, and with credentials for one host alone.
+// Package wire is how Git and chart repositories are spoken to: within limits of time and size,
+// never in the clear, and with credentials for one host alone. Registries get the same limits of time.
 package wire
 
 import (
@@ -30,10 +30,11 @@ type Client struct {
 
 // NewClient returns a client for the repository at home. Of config, other hosts get only the roots.
 func NewClient(home *url.URL, config *tls.Config) *Client {
-	return &Client{home: home, own: newTransport(config), other: newTransport(&tls.Config{RootCAs: config.RootCAs})}
+	return &Client{home: home, own: NewTransport(config), other: NewTransport(&tls.Config{RootCAs: config.RootCAs})}
 }
 
-func newTransport(config *tls.Config) *http.Transport {
+// NewTransport returns a transport whose only limit of time is [ConnectTimeout]. The rest is for a [Watch].
+func NewTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: ConnectTimeout}).DialContext,
@@ -62,13 +63,18 @@ func Roots(ca []byte) (*x509.CertPool, error) {
 	return roots, nil
 }
 
+// IsLoopback reports whether a host's name, which has no port, stands for this machine.
+func IsLoopback(name string) bool {
+	addr, _ := netip.ParseAddr(name)
+	return name == "localhost" || addr.IsLoopback()
+}
+
 // Check refuses a URL that is neither https://, nor http:// on loopback.
 func Check(u *url.URL) error {
-	addr, _ := netip.ParseAddr(u.Hostname())
 	switch {
 	case u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return errors.New("want a URL that starts with https:// and a host")
-	case u.Scheme == "http" && u.Hostname() != "localhost" && !addr.IsLoopback():
+	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
 		return errors.New("http:// is for loopback only: use https://")
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,26 +16,39 @@ const (
 	Deadline = 5 * time.Minute
 )
 
-// A Watch ends one exchange with a server that is too slow.
+// A SlowError is what a server did that ended the wait for it.
+type SlowError string
+
+func (e SlowError) Error() string { return "the server " + string(e) }
+
+// ErrEndless is that of an exchange past its [Deadline].
+var ErrEndless = SlowError(fmt.Sprintf("did not finish its answer within %.0f minutes", Deadline.Minutes()))
+
+// A Watch ends one exchange with a server that is too slow. It watches exchanges
+// and not connections, on which other requests or pings may keep bytes moving.
 type Watch struct {
 	ctx          context.Context
 	cancel       context.CancelCauseFunc
 	patience     time.Duration
 	stall, limit *time.Timer
-	moved        int
+	moved        atomic.Int64
 }
 
 // NewWatch starts the clock. The exchange has to heed the context, and the caller stops the Watch.
 func NewWatch(ctx context.Context, patience time.Duration) (context.Context, *Watch) {
 	w := &Watch{patience: patience}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	w.limit = time.AfterFunc(Deadline, func() {
-		w.cancel(fmt.Errorf("the server did not finish its answer within %.0f minutes", Deadline.Minutes()))
-	})
+	w.limit = time.AfterFunc(Deadline, func() { w.cancel(ErrEndless) })
 	w.stall = time.AfterFunc(patience, func() {
-		w.cancel(fmt.Errorf("the server sent less than %d KiB in %s", minProgress>>10, patience))
+		w.cancel(SlowError(fmt.Sprintf("sent less than %d KiB in %s", minProgress>>10, patience)))
 	})
 	return w.ctx, w
+}
+
+// Progress gives the server its patience anew.
+func (w *Watch) Progress() {
+	w.moved.Store(0)
+	w.stall.Reset(w.patience)
 }
 
 // Stop ends the exchange.
@@ -76,9 +90,8 @@ func (r *reader) Read(p []byte) (int, error) {
 	if r.total += int64(n); r.total > r.limit {
 		return 0, TooLargeError{r.limit}
 	}
-	if r.watch.moved += n; r.watch.moved >= minProgress {
-		r.watch.moved = 0
-		r.watch.stall.Reset(r.watch.patience)
+	if r.watch.moved.Add(int64(n)) >= minProgress {
+		r.watch.Progress()
 	}
 	return n, err
 }
