@@ -78,11 +78,13 @@ func TestOwnRecipes(t *testing.T) {
 	contains(t, stdout, "kind: Widget")
 	equal(t, "the selection", u.selects(extension("any-name", "file://"+project.Dir, "upgradePolicy: Latest")), "v1.0.0")
 	u.isRefused(extension("widgets", "file://"+project.Dir, "version: v0.1.0"), "passed over by the recipe")
+	_, stderr := u.run(exitNoAnswer, "", "crdpm", "show", "widgets@v0.1.0")
+	contains(t, stderr, "passed over by the recipe")
 	stdout, _ = u.run(exitNo, extension("widgets", "file://"+project.Dir, "version: v1.0.0"), "crdpm", "solve", "-f-", "--kube-version=1.29.0")
 	contains(t, stdout, ">=1.30")
 
 	write(filepath.Join(u.home, "recipes/widgets.yaml"), strings.Replace(stored, "format: 1", "format: 2", 1))
-	_, stderr := u.run(exitNoAnswer, "", "crdpm", "search")
+	_, stderr = u.run(exitNoAnswer, "", "crdpm", "search")
 	contains(t, stderr, "the recipe recipes/widgets.yaml: it is in format 2")
 }
 

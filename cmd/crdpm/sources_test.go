@@ -197,6 +197,7 @@ func TestChartSources(t *testing.T) {
 	equal(t, "the digests", fmt.Sprint(decode[history](t, pushed).Versions), digestsOf(t, imported))
 
 	u.isRefused(extension("gadgets", indexed, "version: v1.0.0"), "crds.enabled")
+	u.isRefused(extension("gadgets", indexed+"x", ""), "crdpm: "+indexed+"x: the repository has no chart")
 	u.isRefused(extension("gadgets", "oci://"+host+"/charts/gadgets", "version: v1.0.0, verify: {keyless: {identities: []}}"), "verify", "--ca-file", ca)
 	pin := extension("gadgets", indexed, "version: v1.0.0, helm: {values: {crds: {enabled: true}}}")
 	equal(t, "the selection", u.selects(pin), "v1.0.0")

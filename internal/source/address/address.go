@@ -29,8 +29,6 @@ const (
 	LocalChart
 )
 
-const chartPrefix = "helm+"
-
 // An Address names a source. It holds no credentials.
 type Address struct {
 	Kind Kind
@@ -51,7 +49,7 @@ func Is(text string) bool { return registry.IsReference(text) || gitURL.MatchStr
 
 // Parse reads an address of the kind Registry, Git or Chart.
 func Parse(text string) (a Address, err error) {
-	bare, isChart := strings.CutPrefix(strings.TrimRight(text, "/"), chartPrefix)
+	bare, isChart := strings.CutPrefix(strings.TrimRight(text, "/"), chart.AddressPrefix)
 	if !gitURL.MatchString(bare) {
 		a.Repository, err = registry.ParseReference(text)
 		a.Text = a.Repository.String()
@@ -59,7 +57,7 @@ func Parse(text string) (a Address, err error) {
 	}
 	a.Kind, a.Text = Git, bare
 	if isChart {
-		a.Kind, a.Text = Chart, chartPrefix+bare
+		a.Kind, a.Text = Chart, chart.AddressPrefix+bare
 	}
 	url, err := gitrepo.ParseURL(bare)
 	if err != nil || url.String() != bare {
@@ -87,7 +85,7 @@ func CutVersion(text string) (string, release.Version) {
 }
 
 // URL returns that of a Git repository or a chart.
-func (a Address) URL() string { return strings.TrimPrefix(a.Text, chartPrefix) }
+func (a Address) URL() string { return strings.TrimPrefix(a.Text, chart.AddressPrefix) }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 

@@ -18,6 +18,9 @@ import (
 	"github.com/crdpm/crdpm/internal/upstream/wire"
 )
 
+// AddressPrefix is what users write before the URL of a chart, to tell it from that of a Git repository.
+const AddressPrefix = "helm+"
+
 // Access is what a [Repository] may use to reach its server.
 type Access struct {
 	Username, Password string
@@ -84,7 +87,7 @@ func Dial(address string, access Access) (*Repository, error) {
 		access.Username = base.User.Username()
 		access.Password, _ = base.User.Password()
 	}
-	r := &Repository{base: base, shown: base.Scheme + "://" + base.Host + base.EscapedPath(), patience: wire.Patience}
+	r := &Repository{base: base, shown: AddressPrefix + base.Scheme + "://" + base.Host + base.EscapedPath(), patience: wire.Patience}
 	base.User = nil
 	base.Path, r.chart = path.Split(strings.TrimSuffix(base.Path, "/"))
 	if r.chart == "" {

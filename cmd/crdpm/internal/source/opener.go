@@ -71,7 +71,7 @@ func (o *Opener) Spec(name, export string) (*open.Spec, release.Version, error) 
 	if r := o.Recipes().For(cmp.Or(export, at.Name()), at); r != nil {
 		export = cmp.Or(export, r.Name)
 	}
-	export = cmp.Or(export, at.Name(), "local")
+	export, spec.Version = cmp.Or(export, at.Name(), "local"), version.String()
 	if spec = o.Recipes().Complete(export, spec, at); at.Kind == address.Git && spec.Git == nil {
 		spec.Git = usualPaths.DeepCopy()
 	}
