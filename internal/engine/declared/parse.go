@@ -13,6 +13,7 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/source/open"
+	"github.com/crdpm/crdpm/internal/source/terms"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -30,9 +31,10 @@ func Invalid(export string, cause error) error {
 // An Extension is a CrdExtension, parsed.
 type Extension struct {
 	// Spec has the terms that a recipe supplies.
-	Spec    *v1alpha1.CrdExtensionSpec
-	Version release.Constraint
-	Accept  []plan.Acceptance
+	Spec     *v1alpha1.CrdExtensionSpec
+	Selector terms.Selector
+	Version  release.Constraint
+	Accept   []plan.Acceptance
 	// Conversions are the owner's.
 	Conversions []release.Conversion
 	// AssumeInstalled and RollbackFrom are zero where they are not set.
@@ -50,7 +52,7 @@ func ParseExtension(extension *v1alpha1.CrdExtension) (_ *Extension, err error) 
 		return nil, err
 	}
 	spec := source.CrdExtensionSpec
-	e := &Extension{Spec: spec}
+	e := &Extension{Spec: spec, Selector: source.Terms.CRDs}
 	if spec.Interval != nil && spec.Interval.Duration < time.Second {
 		return nil, errors.New("spec.interval must be at least 1s")
 	}

@@ -218,8 +218,8 @@ func (x *export) checkDigest(v live.View) error {
 	if now == in.Digest {
 		return nil
 	}
-	marked := plan.Only(v.Of(x.Name), func(c *live.CRD) bool { return c.Marks.ID == in.ID })
-	what := "has moved"
+	marked := plan.Only(v.Of(x.Name), func(c *live.CRD) bool { return c.Marks.ID == in.ID && x.Selector.Selects(c.Name) })
+	what := x.Spec.Source + ":" + in.Version.String() + " has moved"
 	if x.listing.Bare || slices.ContainsFunc(marked, func(c *live.CRD) bool { return c.Marks.Built }) {
 		// Its digest also covers the terms by which it was built, and the compressor.
 		if c := x.Candidate(in.ID); c != nil && slices.EqualFunc(marked, c.CRDs, func(now *live.CRD, published release.CRD) bool {
@@ -227,8 +227,8 @@ func (x *export) checkDigest(v live.View) error {
 		}) {
 			return nil
 		}
-		what = "has other CRDs than before, since its tag or the terms of the CrdExtension have changed"
+		what = fmt.Sprintf("%s of %s has other CRDs than before, since its tag or the terms of the CrdExtension have changed", in.Version, x.Spec.Source)
 	}
-	return fmt.Errorf("%s:%s %s: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
-		"`kubectl annotate crd -l %s=%s %s-`", x.Spec.Source, in.Version, what, in.Digest, now, live.ExportLabel, x.Name, live.DigestAnnotation)
+	return fmt.Errorf("%s: it was installed as %s, and is now %s. If you trust the new content, accept it with "+
+		"`kubectl annotate crd -l %s=%s %s-`", what, in.Digest, now, live.ExportLabel, x.Name, live.DigestAnnotation)
 }

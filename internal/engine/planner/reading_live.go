@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/engine/live"
@@ -55,8 +56,9 @@ func (x *export) toRecognize(now live.View) []release.Version {
 	if hinted = x.unread(hinted); len(hinted) > 0 {
 		return hinted
 	}
+	closeness := sync.OnceValue(func() likeness { return x.likenessTo(suspects) })
 	for _, c := range suspects {
-		sought = append(sought, x.toIdentify(c, now)...)
+		sought = append(sought, x.toIdentify(c, now, closeness)...)
 	}
 	return sought
 }
@@ -116,7 +118,7 @@ func (x *export) matches(c *live.CRD) (versions []release.Version) {
 }
 
 // toIdentify returns unread releases that could change which one a CRD is taken to be from.
-func (x *export) toIdentify(c *live.CRD, now live.View) []release.Version {
+func (x *export) toIdentify(c *live.CRD, now live.View, closeness func() likeness) []release.Version {
 	id, _ := x.Release(c)
 	published, matches := x.publishedAs(c, id), x.matches(c)
 	switch {
@@ -132,15 +134,15 @@ func (x *export) toIdentify(c *live.CRD, now live.View) []release.Version {
 		return last(x.tops(isFinal), 1) // It may be another project's. Only if it is a later release's could it raise the floor.
 	}
 
+	// Its spec ends the search: a chart may annotate it otherwise than any tag, and the versions that it names were read.
 	var none release.Version
-	later := between(x.listing.Unread, id.Version, none)
-	if finals := plan.Only(later, isFinal); len(matches) == 0 && len(finals) > 0 {
-		return x.newest(finals)
-	} else if len(matches) == 0 && len(later) > 0 {
+	shipping, later := x.Shipping(c), between(x.listing.Unread, id.Version, none)
+	if finals := plan.Only(later, isFinal); len(shipping) == 0 && len(finals) > 0 {
+		return x.likeliest(finals, closeness())
+	} else if len(shipping) == 0 && len(later) > 0 {
 		return x.newest(later)
 	}
 	// Of the releases with its spec it counts as the lowest, and as a pre-release only if no other has that.
-	shipping := x.Shipping(c)
 	if in := x.InstalledIn(now); id.Version == c.Marks.Version || in != nil && id.Version.Compare(in.Version) < 0 ||
 		!slices.ContainsFunc(shipping, func(s *release.Candidate) bool { return s.Version == id.Version }) {
 		return nil

@@ -8,7 +8,6 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -79,17 +78,8 @@ func (x *export) onTheWay(c *release.Candidate, v live.View) (versions []release
 // covers reports whether a CRD, which may be nil, serves every version and field that another does.
 func covers(c, other *release.CRD) bool {
 	return c != nil && !slices.ContainsFunc(other.Served(), func(name string) bool {
-		return !slices.Contains(c.Served(), name) || !hasFields(c.Version(name).Fields, other.Version(name).Fields)
+		return !slices.Contains(c.Served(), name) || countMissing(c.Version(name).Fields, other.Version(name).Fields) > 0
 	})
-}
-
-func hasFields(all, some fieldpath.Tree) bool {
-	for step := range some {
-		if below, ok := all[step]; !ok || !hasFields(below, some[step]) {
-			return false
-		}
-	}
-	return true
 }
 
 // between returns the versions above low and below high. A zero bound is none.

@@ -299,3 +299,41 @@ func TestFewOfManyTagsAreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestFewTagsAreReadToAdoptAnOldRelease(t *testing.T) {
+	t.Parallel()
+	// Each minor brings a field, and every third patch edits a description. Nothing in a CRD names its release.
+	p, fields := newProject(true), []string(nil)
+	for at := range 120 {
+		if at%12 == 0 {
+			fields = append(fields, fmt.Sprint("f", at))
+		}
+		p.add(release.NewVersion(1, uint64(at/12), uint64(at%12)), at/3, release.Terms{}, false, fields, nil)
+	}
+	now := p.cluster(release.ID{Version: release.NewVersion(1, 4, 7), Channel: release.Standard}, release.ID{}, nil)
+	if got := p.outcome(t.Context(), nil, objectsOf(""), now, nil); !strings.Contains(got, "v1.4.6 (standard) is installed") || len(p.read) > 18 {
+		t.Errorf("got %q from the tags %v", got, p.read)
+	}
+
+	// The tags have an annotation that the chart, which installed it, lacks.
+	for _, c := range p.whole.Candidates {
+		c.CRDs[0].Annotations = map[string]string{"example.com/generator": "(devel)"}
+	}
+	if got := p.outcome(t.Context(), nil, objectsOf("version: v1.4.7"), now, nil); !strings.Contains(got, "v1.4.6 (standard) is installed") || len(p.read) > 4 {
+		t.Errorf("got %q from the tags %v", got, p.read)
+	}
+}
+
+func TestExcludingAnInstalledCRDIsNoMovedTag(t *testing.T) {
+	t.Parallel()
+	p, id := newProject(true), release.ID{Version: release.NewVersion(1, 0, 0), Channel: release.Standard}
+	p.add(id.Version, 0, release.Terms{}, false, []string{"name"}, nil)
+	now, marks := p.cluster(id, id, nil), live.Marks{Export: "api", ID: id, Digest: "sha256:with-gadgets"}
+	now["widgets.example.com"].Marks = marks
+	now["gadgets.example.com"] = live.New(testcrd.New("example.com", "Gadget", testcrd.Version("v1")), marks)
+	for spec, want := range map[string]string{"crds: {exclude: [gadgets.*]}": "v1.0.0 (standard) is installed", "": "has other CRDs than before"} {
+		if got := p.outcome(t.Context(), nil, objectsOf(spec), now, nil); !strings.Contains(got, want) {
+			t.Errorf("with %q: got %q, want %q", spec, got, want)
+		}
+	}
+}
