@@ -78,7 +78,7 @@ func TestOwnRecipes(t *testing.T) {
 	contains(t, stdout, "kind: Widget")
 	equal(t, "the selection", u.selects(extension("any-name", "file://"+project.Dir, "upgradePolicy: Latest")), "v1.0.0")
 	u.isRefused(extension("widgets", "file://"+project.Dir, "version: v0.1.0"), "passed over by the recipe")
-	_, stderr := u.run(exitNoAnswer, "", "crdpm", "show", "widgets@v0.1.0")
+	_, stderr := u.run(exitNoAnswer, "", "crdpm", "show", "file://"+project.Dir+"@v0.1.0")
 	contains(t, stderr, "passed over by the recipe")
 	stdout, _ = u.run(exitNo, extension("widgets", "file://"+project.Dir, "version: v1.0.0"), "crdpm", "solve", "-f-", "--kube-version=1.29.0")
 	contains(t, stdout, ">=1.30")
@@ -126,6 +126,7 @@ func TestAdoptFromCluster(t *testing.T) {
 		}
 	}
 	server.Apply(t, testcrd.New("example.com", "Widget", testcrd.Version("v1")))
+	server.Apply(t, testcrd.New("crdpm.dev", "APIRequirement", testcrd.Version("v1alpha1"))) // As `install --export` leaves it, with no marks.
 	server.MustKubectl(t, "", "wait", "--for=condition=Established", "crds", "--all")
 	const generations = `-ojsonpath={range .items[*]}{.metadata.name} {.metadata.generation}{"\n"}{end}`
 	before := server.MustKubectl(t, "", "get", "crds", generations)
@@ -137,6 +138,6 @@ func TestAdoptFromCluster(t *testing.T) {
 		t.Errorf("it selects %v", selected)
 	}
 	equal(t, "the generations", server.MustKubectl(t, "", "get", "crds", generations), before)
-	equal(t, "what is not managed", server.MustKubectl(t, "", "get", "crds", "-l", "!crdpm.dev/export", "-oname"), "customresourcedefinition.apiextensions.k8s.io/widgets.example.com\n")
+	equal(t, "what is not managed", server.MustKubectl(t, "", "get", "crds", "-l", "!crdpm.dev/export", "-ojsonpath={.items[*].spec.group}"), "crdpm.dev example.com")
 	u.run(exitNo, "", "crdpm", "add", "--from-cluster")
 }

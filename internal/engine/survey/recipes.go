@@ -37,7 +37,7 @@ type Known struct {
 func Recipes(ctx context.Context, cluster kube.Reader, book recipe.Book) (*Inventory, error) {
 	inventory, managed := &Inventory{}, map[string]bool{}
 	view, err := cluster.CRDs(ctx, func(name, export string) bool {
-		if managed[export] = true; export != "" {
+		if managed[export] = true; export != "" || crd.Group(name) == v1alpha1.GroupVersion.Group {
 			return false
 		}
 		inventory.Unknown = append(inventory.Unknown, name)
