@@ -62,6 +62,7 @@ func checksEverywhereFirst(f *fleet) {
 	f.awaitStatus("blocked by "+f.c.name, `{.status.conditions[?(@.type=="Stalled")].message}`)
 	f.awaitMessage(f.c, ".spec.colour")
 	f.awaitMessage(f.c, "cafe/private")
+	f.awaitMessage(f.c, "is the template of the APIDeployment")
 	f.awaitMetric(`crdpm_fleet_members{export=%q,state="Blocked",wave="rest"} 1`)
 	f.awaitMetric(`crdpm_fleet_condition{export=%q,reason="Blocked",status="True",type="Stalled"} 1`)
 	if events := f.awaitEvent("held up by " + f.c.name); strings.Contains(events, "private") {

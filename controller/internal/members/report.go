@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -173,6 +174,8 @@ func (t *Target) judge(e *extension) waves.Report {
 		return waves.Report{Phase: waves.Judging, Message: e.work.Message}
 	case e.preview != t.hash:
 		return waves.Report{Phase: waves.Unasked}
+	case e.verdict.Phase == waves.Blocked && strings.Contains(e.verdict.Message, kinds.CrdExtension):
+		return blocked("%s\nThe CrdExtension's spec is the template of the APIDeployment, so change it there.", e.verdict.Message)
 	default:
 		return e.verdict
 	}
