@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -141,13 +142,18 @@ func stopsAtBrokenRequirement(f *fleet) {
 
 func waitsForAbsentMember(f *fleet) {
 	f.rollOut("v1.0.0")
-	f.b.answer(hang)
+	var gaveUp atomic.Bool
+	f.b.answer(func(reply http.ResponseWriter, r *http.Request) {
+		hang(reply, r)
+		gaveUp.Store(true)
+	})
 	f.soak = time.Hour
 	f.deploy("version: v1.2.0")
-	// The others have answered before the hub has given up on it.
-	f.a.awaitStatus("Passed", "{.status.preview.verdict}")
-	f.c.awaitStatus("Passed", "{.status.preview.verdict}")
-	f.await("v1.2.0 Checking: Pending Pending Pending.")
+	f.a.awaitStatus("v1.2.0", "{.spec.preview.version}")
+	f.c.awaitStatus("v1.2.0", "{.spec.preview.version}")
+	if gaveUp.Load() {
+		f.Error("the others were asked only once the hub had given up on the one that hangs")
+	}
 	f.await("v1.2.0 Unreachable: Pending Unreachable Pending.")
 	f.awaitMessage(f.b, "no answer within")
 	f.a.awaitExtension("v1.0.0 Ready=True")
