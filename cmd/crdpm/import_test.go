@@ -186,9 +186,9 @@ func TestImportResumesAfterAnOutage(t *testing.T) {
 	wantImport(t, exitYes, append(args, "*"), "v0.0.0 imported", "v0.1.0 skipped", "v0.2.0 imported", "v0.3.0 imported", "v0.4.0 imported")
 }
 
-func TestAGitSourceGetsTheImportCommand(t *testing.T) {
+func TestPublishingToGitGetsTheImportCommand(t *testing.T) {
 	t.Parallel()
-	_, stderr, code := invoke(t.Context(), extension("widgets", "https://me:hunter2@git.example/shop/widgets.git", ""), "solve", "-f-")
+	_, stderr, code := invoke(t.Context(), widgetsWith(t), "publish", "https://me:hunter2@git.example/shop/widgets.git", "--version=v1.0.0", "--standard=-")
 	if code != exitNoAnswer || !strings.Contains(stderr, "crdpm import oci://REGISTRY/widgets --git https://git.example/shop/widgets.git --tags") || strings.Contains(stderr, "hunter2") {
 		t.Errorf("exits with %d: %s", code, stderr)
 	}

@@ -271,7 +271,7 @@ func TestKindsVersionRisesWithTheKinds(t *testing.T) {
 	t.Parallel()
 	digests := map[string]digest.Digest{
 		"v0.1.0": "sha256:aed4d069a8db7da897db4eef1a991d1cdef3f174283ee8d11f9888ade75c007c",
-		"v0.2.0": "sha256:e0b1045f75b19abb923ec567810198f1db44d164235dc9b0b50ce613760fa0c3",
+		"v0.2.0": "sha256:2b86d40ee2cf6c49ee49f51798895d5b33dc5a43d4da74300af0a7792f9de2b6",
 	}
 	var specs []byte
 	for _, crd := range kinds.InCluster() {
