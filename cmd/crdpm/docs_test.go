@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,80 +9,103 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/crdpm/crdpm/internal/test/testenv"
+	"time"
 )
 
-var (
-	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	// onlyParsed matches the lines that wait for a person or a signal, reach the
-	// internet, or need something that the page only names. Other tests do those things.
-	onlyParsed = regexp.MustCompile(`^\s*(make|go|tar|source|cosign|kubeconform) |https://|--server |port-forward|cosign |jq |` +
-		`crdpm(-sandbox| (login|serve|controller|completion))|--secret | REF |BACKUP|crdpm-backups/|crdextension NAME`)
-	crdpmCall = regexp.MustCompile(`(^|\s)crdpm [a-z].*?( [|>#&]|$)`)
-	link      = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
-)
+// notRun has the commands in the docs that cannot run here, each with the reason. A test fails on one that no page has.
+var notRun = map[string]string{
+	"make ":                         "it builds or tests this repository",
+	"go install ":                   "it builds this repository",
+	"kubectl port-forward ":         "no kubelet runs the pod",
+	"helm install brewer ":          "it waits for a pod; examples_test.go installs that chart",
+	"kubectl get crdextension NAME": "it needs a controller that lacks a role; the controller's tests apply such a message",
+}
 
-// prelude notes each exit code but 0, even where bash would pass over it. The reader has installed the export before.
-const prelude = `crdpm() { command crdpm "$@" || echo "crdpm $* exits with $?" >>"$HOME/failures"; }
-set -euxo pipefail
-touch failures
-crdpm apply -f apis/
-`
+// The reader of a page has gateway-api installed, unless the page says otherwise here.
+const installed = "crdpm apply -f apis/"
+
+var beforePage = map[string]string{
+	"README.md":          "kubectl apply -f widgets/crd.yaml; kubectl wait --for=condition=Established crd/widgets.example.com; kubectl apply -f widgets/small.yaml",
+	"docs/adopting.md":   "uninstall; rm -r apis; kubectl apply -f config/crd/bases",
+	"docs/upgrading.md":  "uninstall",
+	"docs/fleets.md":     installed + "; kubectl apply -f deployment.yaml",
+	"docs/installing.md": installed + "; kubectl apply -f apis/",
+	"docs/registries.md": installed + "; crdpm solve -f apis/",
+	// In place of the sandbox, which has tests of its own.
+	"examples/README.md": `mkdir bin; cp "$KUBECONFIG" bin/kubeconfig; sed -i "s/127.0.0.1:5001/$REGISTRY/" examples/teapots/cluster/extension.yaml`,
+}
 
 // beforeExample readies the cluster for a command's example, where the examples before it leave it unfit.
 var beforeExample = map[string]string{
 	"apply":   "kubectl delete crdextensions --all",
 	"explain": "crdpm apply -f adopt.yaml",
 	"why":     "kubectl apply -f apis/",
+	"restore": `kubectl create secret generic -n crdpm-system $BACKUP-00001 --type crdpm.dev/backup --from-file backup.yaml=crdpm-backups/routes.yaml
+kubectl label secret -n crdpm-system $BACKUP-00001 crdpm.dev/backup=$BACKUP`,
 }
 
-func pages() []string {
-	return slices.Concat(must(filepath.Glob("../../*.md")), must(filepath.Glob("../../docs/*.md")))
+// prelude notes each wrong exit code of crdpm, even where bash would pass over it. What serves does so in the
+// background, until the next one starts or the script ends.
+const prelude = `set -euo pipefail
+touch failures
+want=0 server= BACKUP=backup-widgets-20260102-150405-k3tq7mzd CRDPM=$(command -v crdpm)
+crdpm() {
+	local code=0
+	case $1 in
+	serve) start / "$@" --listen "$ADDRESS" ;;
+	controller) start /readyz "$@" --health-address "$ADDRESS" ;;
+	apply | migrate) "$CRDPM" "$@" --drain 1s || code=$? ;;
+	*) "$CRDPM" "$@" || code=$? ;;
+	esac
+	[ $code = $want ] || echo "crdpm $* exits with $code, want $want" >>"$HOME/failures"
 }
+start() {
+	stop
+	"$CRDPM" "${@:2}" &
+	server=$!
+	until kubectl --server "http://$ADDRESS" get --raw "$1" &>/dev/null; do kill -0 $server; sleep 0.2; done
+}
+stop() {
+	[ -n "$server" ] || return 0
+	kill $server
+	wait $server || echo "the server exits with $?" >>"$HOME/failures"
+	server=
+}
+trap stop EXIT
+uninstall() {
+	crdpm disown gateway-api
+	kubectl delete -f config/crd/bases
+}
+`
 
-// The pages speak of Gateway API and of widgets. Here both have the example's CRD.
 func TestCommandsInDocsAndHelp(t *testing.T) {
 	t.Parallel()
-	host, server := testenv.Registry(t), pool.KubeAPIServer(t)
-	for _, export := range []string{"gateway-api", "widgets"} {
-		for _, version := range []string{"v1.1.0", "v1.2.0", "v2.0.0"} {
-			release := filepath.Join(examples, "teapots/releases", version)
-			crdpm(t, exitYes, "", "publish", "oci://"+host+"/apis/"+export+":"+version, "--standard", release+"/standard", "--experimental", release+"/experimental")
-		}
-	}
-	here := strings.NewReplacer("registry.example", host, "registry.internal", host+"/internal", "\\\n", " ",
-		"httproutes.gateway.networking.k8s.io", teapotCRD, "httproute.spec.rules.timeouts", "teapot.spec.tea",
-		// No release is installed yet, and no controller empties a namespace.
-		"helm upgrade", "helm upgrade --install", "kubectl delete", "kubectl delete --ignore-not-found --wait=false")
-	kubeconfig := joinKubeconfigs(t, map[string]string{"staging": server.Kubeconfig, "production": server.Kubeconfig})
-	server.MustKubectl(t, "", "config", "use-context", "staging", "--kubeconfig", kubeconfig)
-	server.MustKubectl(t, "", "create", "namespace", "cafe")
-	crdpm(t, exitYes, "", "install", "--kubeconfig", kubeconfig)
-
-	run := func(name, script string) {
+	r := newReader(t)
+	run := func(name, before, script string, prints []string) {
 		t.Run(name, func(t *testing.T) {
-			dir := readersFolder(t, "oci://"+host+"/apis/gateway-api")
-			lines := strings.Split(here.Replace(script), "\n")
-			for i, line := range lines {
-				if onlyParsed.MatchString(line) {
-					if lines[i] = strings.TrimRight(crdpmCall.FindString(line), "|>#&"); lines[i] != "" {
-						lines[i] += " --help >/dev/null"
+			dir := r.folder(t)
+			cmd := exec.CommandContext(t.Context(), "bash", "-c", prelude+"{ "+before+"; } >/dev/null\n"+runnable(r.here.Replace(script)))
+			cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append([]string{"HOME=" + dir}, r.env...), time.Second
+			out, err := cmd.CombinedOutput()
+			t.Logf("%s", out)
+			if err != nil {
+				t.Errorf("the script ends with %v", err)
+			}
+			if failures := must(os.ReadFile(filepath.Join(dir, "failures"))); len(failures) > 0 {
+				t.Errorf("%s", failures)
+			}
+			printed := strings.Join(strings.Fields(string(out)), " ")
+			for _, line := range prints {
+				for part := range strings.SplitSeq(r.here.Replace(line), "…") {
+					if !strings.Contains(printed, strings.Join(strings.Fields(part), " ")) {
+						t.Errorf("no command prints %q", part)
 					}
 				}
 			}
-			cmd := exec.CommandContext(t.Context(), "bash", "-c", prelude+strings.Join(lines, "\n"))
-			cmd.Dir = dir
-			cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + kubeconfig, "R=oci://" + host + "/imported", "TOKEN=token",
-				"PATH=" + os.Getenv("KUBEBUILDER_ASSETS") + string(os.PathListSeparator) + os.Getenv("PATH")}
-			out, err := cmd.CombinedOutput()
-			if failures := must(os.ReadFile(filepath.Join(dir, "failures"))); err != nil || len(failures) > 0 {
-				t.Errorf("%sthe script ends with %v:\n%s", failures, err, out)
-			}
-			_, _ = server.Kubectl(t, "", "delete", "crdextensions", "--all") // The last page removes the kind.
+			_, _ = r.server.Kubectl(t, "", "delete", "crdextensions,apideployments", "--all") // The last page removes the kinds.
 		})
 	}
-	testenv.Program(t, "helm")
+
 	var help strings.Builder
 	for _, cmd := range commands()[1:] {
 		if cmd.Example == "" {
@@ -89,54 +113,149 @@ func TestCommandsInDocsAndHelp(t *testing.T) {
 		}
 		help.WriteString(beforeExample[cmd.Name()] + "\n" + cmd.Example + "\n")
 	}
-	run("help", help.String())
-	all := pages()
-	last := slices.Index(all, "../../docs/removing.md")
-	for _, page := range slices.Concat(all[:last], all[last+1:], all[last:last+1]) {
+	run("help", installed, help.String(), nil)
+
+	const removes = "docs/installing.md"
+	for _, page := range append(slices.DeleteFunc(pages(), func(p string) bool { return p == removes }), removes) {
 		var script string
-		for _, block := range shellBlock.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
-			script += block[1]
+		var prints []string
+		for _, b := range blocksOf(page) {
+			switch b.language {
+			case "sh":
+				script += b.text
+			case "text":
+				prints = append(prints, strings.Split(b.text, "\n")...)
+			}
 		}
 		if script != "" {
-			run(filepath.Base(page), script)
+			run(page, cmp.Or(beforePage[page], installed), script, prints)
 		}
 	}
 }
 
-// readersFolder holds the files that the pages take their reader to have.
-func readersFolder(t *testing.T, source string) string {
-	dir, releases := t.TempDir(), filepath.Join(examples, "teapots/releases")
-	for to, from := range map[string]string{
-		"examples": examples, "old": releases + "/v1.1.0/standard", "new": releases + "/v1.2.0/standard",
-		"experimental": releases + "/v1.2.0/experimental", "config/crd/bases": releases + "/v1.2.0/standard",
-		"chart/crds": releases + "/v1.2.0/standard",
-	} {
-		must(0, os.CopyFS(filepath.Join(dir, to), os.DirFS(from)))
+// runnable leaves out what is not run, and has each command expect the exit code that its comment tells.
+func runnable(script string) string {
+	var lines []string
+	for line := range strings.SplitSeq(script, "\n") {
+		command, comment, _ := strings.Cut(line, " # ")
+		switch command = strings.TrimSuffix(strings.TrimSpace(command), " &"); {
+		case excuse(command) != "":
+		case strings.Contains(comment, "exits 1"):
+			lines = append(lines, "want=1", command, "want=0")
+		default:
+			lines = append(lines, command)
+		}
 	}
-	teapot := string(must(os.ReadFile(filepath.Join(examples, "teapots/cluster/teapot.yaml"))))
-	const chart = "{apiVersion: v2, name: chart, version: 1.0.0}"
-	for name, content := range map[string]string{
-		"apis/gateway-api.yaml": extension("gateway-api", source, "version: v1.2.0"), "extension.yaml": extension("gateway-api", source, "version: v1.2.0"),
-		"adopt.yaml":            extension("gateway-api", source, "version: v1.2.0, adopt: true"),
-		"apiexport.yaml":        "{apiVersion: crdpm.dev/v1alpha1, kind: APIExport, metadata: {name: widgets}, spec: {version: v1.3.0, channels: {standard: {paths: [new]}}}}",
-		"manifests/teapot.yaml": teapot, "apps/teapot.yaml": teapot, "old.yaml": teapot, "new.yaml": teapot, "crdpm/.keep": "",
-		"chart/Chart.yaml": chart, "chart/templates/teapot.yaml": teapot, "mesh/Chart.yaml": chart, "mesh/templates/teapot.yaml": teapot,
-	} {
-		write(filepath.Join(dir, name), content)
+	return strings.Join(lines, "\n")
+}
+
+// excuse returns the key of notRun that a command starts with, if any.
+func excuse(command string) string {
+	for start := range notRun {
+		if strings.HasPrefix(command, start) {
+			return start
+		}
 	}
-	return dir
+	return ""
+}
+
+func TestNoCommandEscapesTheTest(t *testing.T) {
+	t.Parallel()
+	// A command that a report suggests is indented, and so does not match.
+	command := regexp.MustCompile(`^(\$ )?(\S+/)?(crdpm|kubectl|helm) |\| *crdpm `)
+	excused := map[string]bool{}
+	for _, page := range pages() {
+		if page == "docs/commands.md" { // It is made of --help.
+			continue
+		}
+		for _, b := range blocksOf(page) {
+			for line := range strings.SplitSeq(b.text, "\n") {
+				if b.language == "sh" {
+					excused[excuse(line)] = true
+				} else if command.MatchString(line) {
+					t.Errorf("%s: no test runs %q; put it into an sh block", page, line)
+				}
+			}
+		}
+	}
+	for start := range notRun {
+		if !excused[start] {
+			t.Errorf("no page has %q any more", start)
+		}
+	}
+}
+
+const root = "../.."
+
+// pages returns the path of each page, from the root.
+func pages() (paths []string) {
+	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*.md"} {
+		for _, path := range must(filepath.Glob(filepath.Join(root, pattern))) {
+			paths = append(paths, must(filepath.Rel(root, path)))
+		}
+	}
+	return paths
+}
+
+func textOf(path string) string { return string(must(os.ReadFile(filepath.Join(root, path)))) }
+
+type block struct{ language, text string }
+
+var fenced = regexp.MustCompile("(?ms)^( *)```(\\w*)\n(.*?)^ *```$")
+
+func blocksOf(page string) (blocks []block) {
+	for _, match := range fenced.FindAllStringSubmatch(textOf(page), -1) {
+		blocks = append(blocks, block{match[2], strings.ReplaceAll("\n"+match[3], "\n"+match[1], "\n")[1:]})
+	}
+	return blocks
 }
 
 func TestLinksInDocs(t *testing.T) {
 	t.Parallel()
-	for _, page := range append(pages(), examples+"/README.md") {
-		for _, target := range link.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), target[1])); err != nil {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range pages() {
+		for _, match := range link.FindAllStringSubmatch(textOf(page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
+			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchorsOf(target), anchor) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
+		if strings.HasPrefix(page, "docs/") {
+			contains(t, textOf("README.md"), "("+page+")")
+		}
 	}
-	for _, page := range must(filepath.Glob("../../docs/*.md")) {
-		contains(t, string(must(os.ReadFile("../../README.md"))), "(docs/"+filepath.Base(page)+")")
+}
+
+var heading, punctuation = regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+
+// anchorsOf returns the names that GitHub gives a page's headings.
+func anchorsOf(page string) (anchors []string) {
+	for _, match := range heading.FindAllStringSubmatch(fenced.ReplaceAllString(textOf(page), ""), -1) {
+		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
+func TestEachFindingRiskAndReasonHasAdvice(t *testing.T) {
+	t.Parallel()
+	firstCells := strings.Join(regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(textOf("docs/troubleshooting.md"), -1), "")
+	for folder, declaration := range map[string]string{
+		"pkg/apis/v1alpha1": `(?:FindingType|Reason\w+)`, "internal/engine/audit": "RiskType", "controller": `reason\w* +reason`,
+	} {
+		var source strings.Builder
+		for _, file := range must(filepath.Glob(filepath.Join(root, folder, "*.go"))) {
+			source.Write(must(os.ReadFile(file)))
+		}
+		constants := regexp.MustCompile(`\b`+declaration+` += "(\w+)"`).FindAllStringSubmatch(source.String(), -1)
+		if len(constants) == 0 {
+			t.Errorf("%s declares no %s", folder, declaration)
+		}
+		for _, constant := range constants {
+			if !strings.Contains(firstCells, "`"+constant[1]+"`") {
+				t.Errorf("docs/troubleshooting.md has no row for %s of %s", constant[1], folder)
+			}
+		}
 	}
 }
