@@ -63,6 +63,13 @@ func (s *standIn) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	case http.MethodPost:
 		must(0, json.Unmarshal(body, &s.extension))
 	default:
+		if r.Header.Get("Content-Type") == string(types.MergePatchType) {
+			must(0, json.Unmarshal(body, s.extension))
+			must(reply.Write(s.publish()))
+			s.extension.Status.RollCall = s.extension.Annotations[v1alpha1.RollCallAnnotation]
+			s.publish()
+			return
+		}
 		var patch []struct {
 			Path  string
 			Value json.RawMessage

@@ -15,6 +15,7 @@ import (
 
 	"github.com/crdpm/crdpm/controller"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testgit"
 	"github.com/crdpm/crdpm/internal/test/testhealth"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -26,12 +27,15 @@ func TestFleet(t *testing.T) {
 	// As on a managed cluster, a token that is asked for does not last.
 	hub := newHubSite(t, func(server *envtest.APIServer) { server.Configure().Set("service-account-max-token-expiration", "24h") })
 	testhealth.Load(t, gitopsPage).Record(t, hub.Config)
-	sites := [3]*site{newMemberSite(t), newMemberSite(t), newMemberSite(t)}
+	sites := [3]*memberSite{newMemberSite(t), newMemberSite(t), newMemberSite(t)}
 
 	// These two start and kill the hub.
 	t.Run("does without its rights", func(t *testing.T) { doesWithoutRights(newFleet(t, hub, sites)) })
 	t.Run("outlasts being killed", func(t *testing.T) { outlastsKills(newFleet(t, hub, sites), newFleet(t, hub, sites)) })
+	t.Run("waits for a canary's dead controller", func(t *testing.T) { waitsForDeadController(newFleet(t, hub, sites), sites[0]) })
 	for name, test := range map[string]func(*fleet){
+		"soaks a canary that is ahead":     soaksCanaryAhead,
+		"rolls out from Git":               rollsOutFromGit,
 		"checks everywhere first":          checksEverywhereFirst,
 		"stops at a broken requirement":    stopsAtBrokenRequirement,
 		"waits for a member that is away":  waitsForAbsentMember,
@@ -122,6 +126,13 @@ func stopsAtBrokenRequirement(f *fleet) {
 	f.await("v1.1.0 Blocked: Blocked Pending Pending.")
 	f.a.awaitExtension("v1.1.0 Ready=True")
 
+	// No edit of the template makes the canary forget it, while the release is the same.
+	template += ", interval: 11m"
+	f.deploy(template)
+	f.a.awaitStatus("11m", "{.spec.interval}")
+	f.awaitMessage(f.a, "no longer do: tenant/"+f.export+". ")
+	f.await("v1.1.0 Blocked: Blocked Pending Pending.")
+
 	f.soak = time.Hour
 	f.deploy(template, "tolerateIgnored: true")
 	f.await("v1.1.0 Soaking: Done Pending Pending.")
@@ -138,6 +149,69 @@ func stopsAtBrokenRequirement(f *fleet) {
 	f.soak = 0
 	f.deploy(template, "tolerateIgnored: true")
 	f.await("v1.1.0 RolledOut: Done Done Done.")
+}
+
+// waitsForDeadController has a canary break while nobody is there to tell, so that its status goes on saying steady.
+func waitsForDeadController(f *fleet, canary *memberSite) {
+	f.a.require("default", "")
+	f.soak = time.Hour
+	f.deploy("version: v1.2.0")
+	f.await("v1.2.0 Soaking: Done Pending Pending.")
+	f.a.awaitRequirement("default", "Ready=True")
+	canary.stop()
+	restart := sync.OnceFunc(canary.start)
+	defer restart()
+	f.a.require("default", `constraint: "<1.2"`)
+	f.soak = time.Millisecond
+	f.deploy("version: v1.2.0")
+	f.awaitStatus("the controller of "+f.a.name, `{.status.conditions[?(@.type=="Reconciling")].message}`)
+	f.a.awaitStatus("roll-call", "{.metadata.annotations}")
+	restart()
+	f.await("v1.2.0 Blocked: Blocked Pending Pending.")
+	if f.b.updated.Load() != nil {
+		f.Error("the next wave has started")
+	}
+	f.a.require("default", "")
+	f.await("v1.2.0 RolledOut: Done Done Done.")
+}
+
+// soaksCanaryAhead lowers the template in mid-rollout, to a release that no member has had.
+func soaksCanaryAhead(f *fleet) {
+	f.a.require("default", "")
+	f.soak = time.Hour
+	f.deploy("version: v1.2.0")
+	f.await("v1.2.0 Soaking: Done Pending Pending.")
+	f.a.awaitRequirement("default", "Ready=True")
+	f.deploy("version: v1.1.0")
+	f.await("v1.1.0 Soaking: Done Pending Pending.")
+	f.awaitMessage(f.a, "ahead")
+
+	f.a.require("default", `constraint: "<1.2"`)
+	f.await("v1.1.0 Blocked: Blocked Pending Pending.")
+	f.soak = time.Millisecond
+	f.a.require("default", "")
+	f.rollOut("v1.1.0")
+	f.a.awaitStatus("v1.2.0 v1.2.0", "{.spec.version} {.status.version}")
+}
+
+func rollsOutFromGit(f *fleet) {
+	repository := testgit.New(f)
+	gadgets := testcrd.New(f.group, "Gadget", testcrd.Version("v1"))
+	for version, widgets := range map[string]*testcrd.CRD{"v1.0.0": f.widgets("size"), "v1.1.0": f.widgets("size", "shape")} {
+		repository.Tag(version, testgit.Files{"crds/widgets.yaml": testcrd.Manifest(f, widgets), "crds/gadgets.yaml": testcrd.Manifest(f, gadgets)})
+	}
+	f.from = repository.Serve(func(http.ResponseWriter, *http.Request) bool { return true })
+	const paths = "git: {standard: [crds]}, "
+	f.deploy(paths + "version: v1.0.0")
+	f.await("v1.0.0 RolledOut: Done Done Done.")
+	f.deploy(paths + "upgradePolicy: Latest")
+	f.await("v1.1.0 RolledOut: Done Done Done.")
+	f.c.awaitCRD("shape", "{.spec}")
+
+	// Other terms give the same version another digest.
+	f.deploy(paths + `upgradePolicy: Latest, crds: {exclude: ["gadgets.*"]}`)
+	f.await("v1.1.0 RolledOut: Done Done Done.")
+	f.c.awaitStatus("gadgets", "{.spec.crds}")
 }
 
 func waitsForAbsentMember(f *fleet) {
@@ -387,11 +461,11 @@ func recoversFromRefusedWrite(f *fleet) {
 	f.b.refusesWrites.Store(false)
 	f.await("v1.2.0 RolledOut: Done Done Done.")
 
-	// An edit on a member is undone, but not its owner's brake.
-	f.c.kubectl("", "patch", "crdextension", f.export, "--type=merge", `-p={"spec": {"suspend": true, "guard": false}}`)
+	// An edit on a member is undone, but neither its owner's brake nor their approval.
+	f.c.kubectl("", "patch", "crdextension", f.export, "--type=merge", `-p={"spec": {"suspend": true, "guard": false, "approvedPlan": "mine"}}`)
 	f.awaitMessage(f.c, "is suspended")
 	f.c.kubectl("", "patch", "crdextension", f.export, "--type=merge", `-p={"spec": {"suspend": false}}`)
-	f.c.awaitStatus("true", "{.spec.guard}")
+	f.c.awaitStatus("true mine", "{.spec.guard} {.spec.approvedPlan}")
 	f.await("v1.2.0 RolledOut: Done Done Done.")
 }
 

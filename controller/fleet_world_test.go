@@ -73,22 +73,35 @@ func (h *hubSite) kill() {
 
 func (h *hubSite) logged() string { return string(must(os.ReadFile(h.log.Name()))) }
 
-// newMemberSite is an embedded server with a controller. It lacks the kind APIDeployment, as one that an earlier release has set up does.
-func newMemberSite(t *testing.T) *site {
+// A memberSite is an embedded server with a controller. It lacks the kind APIDeployment, as one that an earlier release has set up does.
+type memberSite struct {
+	*site
+	t *testing.T
+	// stop ends the controller.
+	stop func()
+}
+
+func newMemberSite(t *testing.T) *memberSite {
 	embedded := testenv.Embedded(t)
 	embedded.Apply(t, kinds.Definition(kinds.CrdExtension), kinds.Definition(kinds.APIRequirement))
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		opts := controller.Options{DisableEvents: true, BackupDir: t.TempDir(), Drain: new(300 * time.Millisecond)}
-		if err := controller.Run(ctx, embedded.Config, opts); err != nil {
-			t.Errorf("a member's controller has ended: %v", err)
-		}
-	})
-	t.Cleanup(func() { cancel(); running.Wait() })
+	s := &memberSite{site: &site{Cluster: embedded, account: embedded}, t: t}
+	s.start()
 	embedded.AwaitObject(t, "APIRequirementList", ownAPI+"apirequirements", "{.kind}")
 	embedded.AwaitObject(t, "CrdExtensionList", ownAPI+"crdextensions", "{.kind}")
-	return &site{Cluster: embedded, account: embedded}
+	return s
+}
+
+func (s *memberSite) start() {
+	ctx, cancel := context.WithCancel(context.Background())
+	opts := controller.Options{DisableEvents: true, BackupDir: s.t.TempDir(), Drain: new(300 * time.Millisecond)}
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := controller.Run(ctx, s.Config, opts); err != nil {
+			s.t.Errorf("a member's controller has ended: %v", err)
+		}
+	})
+	s.stop = func() { cancel(); running.Wait() }
+	s.t.Cleanup(s.stop)
 }
 
 // A member is a world on a member's site, and the way by which the hub gets there.
@@ -167,17 +180,20 @@ type fleet struct {
 	a, b, c *member
 	// soak is the canary's.
 	soak time.Duration
+	// from is the template's source.
+	from string
 }
 
 // newFleet has published v1.0.0, v1.1.0, which drops .spec.colour, and v1.2.0.
-func newFleet(t *testing.T, hub *hubSite, sites [3]*site) *fleet {
+func newFleet(t *testing.T, hub *hubSite, sites [3]*memberSite) *fleet {
 	f := &fleet{world: newBareWorld(t, hub.site), hub: hub}
+	f.from = f.source.String()
 	f.publish("v1.0.0", f.widgets("size", "colour"))
 	f.publish("v1.1.0", f.widgets("size"))
 	f.publish("v1.2.0", f.widgets("size", "shape"))
 	var all [3]*member
 	for i, ring := range []string{"canary", "rest", "rest"} {
-		all[i] = &member{world: &world{T: t, server: sites[i], export: f.export, group: f.group, source: f.source}, name: f.export + "-" + "abc"[i:i+1]}
+		all[i] = &member{world: &world{T: t, server: sites[i].site, export: f.export, group: f.group, source: f.source}, name: f.export + "-" + "abc"[i:i+1]}
 		all[i].serve()
 		f.enrol(all[i], ring)
 	}
@@ -207,7 +223,7 @@ metadata: {name: %s}
 spec: {template: {source: %q, %s}, waves: [
   {name: canary, selector: {matchLabels: {%[1]s: canary}}, soak: %[4]s},
   {name: rest, selector: {matchExpressions: [{key: %[1]s, operator: In, values: [canary, rest]}]}, maxConcurrent: 1}], %[5]s}`,
-		f.export, f.source, template, f.soak, strings.Join(spec, ", ")))
+		f.export, f.from, template, f.soak, strings.Join(spec, ", ")))
 }
 
 func (f *fleet) awaitStatus(want, template string) string {

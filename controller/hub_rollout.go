@@ -110,6 +110,9 @@ func (r *fleetRollout) step(ctx context.Context) (next time.Time, err error) {
 		log.FromContext(ctx).Info("Updating a member", "member", member, "version", r.status.Version)
 		sights[member].Update(ctx)
 	}
+	for member, call := range decision.Call {
+		sights[member].Call(ctx, call)
+	}
 	times := slices.DeleteFunc([]time.Time{next, due, decision.Until, r.resolution.due}, time.Time.IsZero)
 	return slices.MinFunc(times, time.Time.Compare), nil
 }

@@ -67,6 +67,8 @@ func verdictOnRollout(s *v1alpha1.APIDeploymentStatus, d waves.Decision, namespa
 		return because(reasonChecking, "%s waits for the verdict of %s")
 	case waves.Rolling:
 		return verdict{reasonUpdating, fmt.Sprintf("%s is being installed in the wave %s", release, d.Wave)}
+	case waves.Calling:
+		return verdict{reasonSoaking, fmt.Sprintf("%s has soaked in the wave %s, and waits for the controller of %s to confirm that all is well", release, d.Wave, namesOf(d.Cause))}
 	default:
 		return verdict{reasonSoaking, fmt.Sprintf("%s soaks in the wave %s until %s", release, d.Wave, d.Until.UTC().Format(time.RFC3339))}
 	}

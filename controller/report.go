@@ -104,7 +104,7 @@ func (r *reconciler) tellExtension(ctx context.Context, extension *v1alpha1.CrdE
 	} else if before.Status.ObservedGeneration != extension.Generation {
 		status.BrokenRequirements = nil
 	}
-	setSteadyOn(status)
+	setSteadyOn(extension)
 	setGuardedOn(extension, r.unguarded(ctx, extension.Name))
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil

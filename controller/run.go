@@ -223,8 +223,10 @@ func slim(cached any) (any, error) {
 		if served {
 			kept[convert.ServedAnnotation] = ""
 		}
-		if value, ok := object.GetAnnotations()[guard.BreakGlass]; ok {
-			kept[guard.BreakGlass] = value
+		for _, key := range []string{guard.BreakGlass, v1alpha1.RollCallAnnotation} {
+			if value, ok := object.GetAnnotations()[key]; ok {
+				kept[key] = value
+			}
 		}
 		object.SetAnnotations(kept)
 	}

@@ -38,7 +38,8 @@ const (
 func (r *reconciler) watch(mgr manager.Manager, namespaces bool) error {
 	// After a gap in the watch, an object that was replaced looks like one that was updated.
 	onSpec := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
+		return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID() ||
+			rollCallOf(e.ObjectOld) != rollCallOf(e.ObjectNew)
 	}})
 	b := builder.ControllerManagedBy(mgr).
 		Named("export").

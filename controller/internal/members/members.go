@@ -1,5 +1,5 @@
 // Package members is a hub's side of its members: who they are, what each
-// reports, and the two writes that it gets. Every request runs in the
+// reports, and the few writes that it gets. Every request runs in the
 // background, so a member that hangs holds up no other. No credential leaves it.
 package members
 

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -29,7 +30,9 @@ type extension struct {
 	spec, preview string
 	approvedPlan  string
 	suspended     bool
-	installed     release.ID
+	// manages is false where its controller writes no CRD, and so never says that it is steady.
+	manages   bool
+	installed release.ID
 
 	// work is how its controller fares with its spec, requirements aside, and verdict what that says to its preview.
 	work, verdict waves.Report
@@ -40,7 +43,8 @@ func (l *link) keep(e *v1alpha1.CrdExtension) *extension {
 	status := &e.Status
 	kept := &extension{
 		resourceVersion: e.ResourceVersion, hub: e.Labels[v1alpha1.HubLabel], spec: kinds.Hash(e.Spec), approvedPlan: e.Spec.ApprovedPlan,
-		suspended: e.Spec.Suspend && !kinds.OnlyPreviews(*e), work: workOf(e), verdict: verdictOf(e),
+		suspended: e.Spec.Suspend && !kinds.OnlyPreviews(*e), manages: !kinds.IsPassive(&e.Spec),
+		work: workOf(e), verdict: verdictOf(e),
 	}
 	if status.ObservedGeneration == e.Generation {
 		kept.broken = status.BrokenRequirements
@@ -70,7 +74,7 @@ func workOf(e *v1alpha1.CrdExtension) waves.Report {
 	} else if stalled := meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled); stalled != nil {
 		return waves.Report{Phase: waves.Blocked, Message: stalled.Message}
 	} else if e.Status.SteadySince != nil {
-		return waves.Report{Phase: waves.Steady, SteadySince: *e.Status.SteadySince}
+		return waves.Report{Phase: waves.Steady, SteadySince: *e.Status.SteadySince, Called: e.Annotations[v1alpha1.RollCallAnnotation], Answered: e.Status.RollCall}
 	}
 	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionMigrated} {
 		switch c := meta.FindStatusCondition(conditions, kind); {
@@ -119,10 +123,11 @@ func (m Member) Look(t *Target) Sight {
 		s.Report = waves.Report{Phase: waves.Unheard}
 	} else if err != nil {
 		s.Report = m.link.unreachable(err)
-	} else if report, ok := s.writing(); ok {
+	} else if report, ok := s.writing(); ok && report.Called == "" {
 		s.Report = report
-	} else {
+	} else { // A roll call that is under way changes nothing else of the report.
 		s.Report = t.judge(s.seen)
+		s.Called = cmp.Or(report.Called, s.Called)
 	}
 	if s.seen != nil {
 		s.Version = s.seen.installed.Version.String()
@@ -158,16 +163,18 @@ func (t *Target) judge(e *extension) waves.Report {
 		return blocked("it has a CrdExtension that %s. To have this hub replace its spec, run there: kubectl label --overwrite crdextension %s %s=%s",
 			whose, t.export, v1alpha1.HubLabel, t.hub)
 	case !t.version.Reaches(e.installed.Version) && e.installed.Version != t.rollbackFrom:
-		return waves.Report{Phase: waves.Ahead, Message: "it is ahead, and is left as it is"}
+		report := waves.Report{Phase: waves.Ahead}
+		if e.manages { // Or else lowering the template would get a release past a canary that is unwell, and past its soak.
+			report = t.healthOf(e)
+		}
+		report.Message = text.Clip(strings.TrimSpace("it is ahead, and is left as it is\n"+report.Message), MaxMessage)
+		return report
 	case e.suspended:
 		return blocked("its CrdExtension is suspended: set `suspend: false` there")
 	case t.isSpecOf(e) && e.preview != "" && e.work.Phase != waves.Updating:
 		return waves.Report{Phase: waves.Unasked}
 	case t.isSpecOf(e):
-		if broken := t.brokenOf(e); broken != "" {
-			return blocked("%s", broken)
-		}
-		return e.work
+		return t.healthOf(e)
 	case e.installed.Channel == release.Experimental && !t.namesChannel:
 		return blocked("it has the experimental channel, and would lose it. Set the template's channel, to standard if that is meant")
 	case e.work.Phase == waves.Updating: // A write would call off what it does, and a verdict would soon be outdated.
@@ -179,6 +186,14 @@ func (t *Target) judge(e *extension) waves.Report {
 	default:
 		return e.verdict
 	}
+}
+
+// healthOf is how a member fares with the spec that it has.
+func (t *Target) healthOf(e *extension) waves.Report {
+	if broken := t.brokenOf(e); broken != "" {
+		return waves.Report{Phase: waves.Blocked, Message: text.Clip(broken, MaxMessage)}
+	}
+	return e.work
 }
 
 // brokenOf tells of the requirements that stop the rollout, if any do.

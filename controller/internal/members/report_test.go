@@ -33,7 +33,8 @@ func TestWhatIsOutdatedDoesNotCount(t *testing.T) {
 		"a yes while at other work":      {func(e *v1alpha1.CrdExtension) { e.Status.ObservedGeneration-- }, waves.Judging},
 		"steady with the spec":           {updated, waves.Steady},
 		"steady with the one before":     {func(e *v1alpha1.CrdExtension) { updated(e); e.Generation++ }, waves.Updating},
-		"rollbackFrom without a pin":     {func(e *v1alpha1.CrdExtension) { e.Status.Version = "v1.2.0" }, waves.Ahead},
+		"rollbackFrom without a pin":     {func(e *v1alpha1.CrdExtension) { e.Status.Version = "v1.2.0" }, waves.Steady},
+		"ahead, and only observed":       {func(e *v1alpha1.CrdExtension) { e.Status.Version, e.Spec.Mode = "v1.2.0", v1alpha1.ModeObserve }, waves.Ahead},
 	} {
 		e := &v1alpha1.CrdExtension{
 			ObjectMeta: metav1.ObjectMeta{Generation: 2, Labels: map[string]string{v1alpha1.HubLabel: "hub"}},

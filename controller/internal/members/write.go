@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,16 +65,16 @@ type request func(context.Context, client.Client) error
 // Ask has the member judge the target, and leaves the rest of its spec as it is. If it
 // has the target already, that withdraws an earlier question, which it would otherwise go on answering.
 func (s Sight) Ask(ctx context.Context) {
-	t, preview := s.target, s.target.preview()
+	t, preview, judging := s.target, s.target.preview(), waves.Report{Phase: waves.Judging}
 	asked := func(e *extension) bool { return e.preview == t.hash }
 	if s.seen != nil && t.isSpecOf(s.seen) {
-		s.send(ctx, waves.Judging, s.patch("remove", "/spec/preview", nil, func(e *extension) bool { return e.preview == "" }))
+		s.send(ctx, judging, s.patch("remove", "/spec/preview", nil, func(e *extension) bool { return e.preview == "" }))
 		return
 	} else if s.seen != nil {
-		s.send(ctx, waves.Judging, s.patch("add", "/spec/preview", preview, asked))
+		s.send(ctx, judging, s.patch("add", "/spec/preview", preview, asked))
 		return
 	}
-	s.send(ctx, waves.Judging, func(ctx context.Context, c client.Client) error {
+	s.send(ctx, judging, func(ctx context.Context, c client.Client) error {
 		created := &v1alpha1.CrdExtension{
 			ObjectMeta: metav1.ObjectMeta{Name: t.export, Labels: map[string]string{v1alpha1.HubLabel: t.hub}},
 			// A controller that is older than its CRDs does not know the mode, but does know suspend.
@@ -85,7 +86,26 @@ func (s Sight) Ask(ctx context.Context) {
 
 // Update gives a member that has said yes the spec of the target.
 func (s Sight) Update(ctx context.Context) {
-	s.send(ctx, waves.Updating, s.patch("add", "/spec", s.target.spec, s.target.isSpecOf))
+	spec := s.target.spec
+	spec.ApprovedPlan = cmp.Or(spec.ApprovedPlan, s.seen.approvedPlan)
+	s.send(ctx, waves.Report{Phase: waves.Updating}, s.patch("add", "/spec", spec, s.target.isSpecOf))
+}
+
+// Call sends a steady member a roll call, for its controller to answer.
+func (s Sight) Call(ctx context.Context, call string) {
+	s.send(ctx, waves.Report{Called: call}, func(ctx context.Context, c client.Client) error {
+		body, err := json.Marshal(metav1.PartialObjectMetadata{
+			ObjectMeta: metav1.ObjectMeta{ResourceVersion: s.basis(), Annotations: map[string]string{v1alpha1.RollCallAnnotation: call}},
+		})
+		if err != nil {
+			return err
+		}
+		patched := &v1alpha1.CrdExtension{ObjectMeta: metav1.ObjectMeta{Name: s.target.export}}
+		if err = c.Patch(ctx, patched, client.RawPatch(types.MergePatchType, body), fieldOwner); err == nil && patched.Annotations[v1alpha1.RollCallAnnotation] != call {
+			return errAltered
+		}
+		return err
+	})
 }
 
 // patch leaves alone the fields that only a newer member knows.
@@ -112,9 +132,9 @@ func (s Sight) check(err error, stored *v1alpha1.CrdExtension, took func(*extens
 
 // send returns at once. A write that fails is tried again only as a dry run, until that
 // passes: whether it is still due then is for a new decision to say.
-func (s Sight) send(ctx context.Context, phase waves.Phase, do request) {
+func (s Sight) send(ctx context.Context, meanwhile waves.Report, do request) {
 	l, export := s.link, s.target.export
-	w := &write{basis: s.basis(), target: s.target.hash, expires: time.Now().Add(2 * renew), report: waves.Report{Phase: phase}}
+	w := &write{basis: s.basis(), target: s.target.hash, expires: time.Now().Add(2 * renew), report: meanwhile}
 	l.mu.Lock()
 	l.writes[export] = w
 	l.mu.Unlock()

@@ -4,6 +4,7 @@
 // It keeps these laws:
 //   - Nobody is updated unless every member is heard from, has said yes or is past that, and is well.
 //   - Nobody is updated before each member of the earlier waves has been steady, without a break, for its wave's soak.
+//     Its controller must say so after that, since one that is dead leaves a status that looks steady.
 //   - No update brings the members that are being updated above the maxConcurrent of its wave.
 //   - A rollout with nothing in its way ends.
 package waves
@@ -39,9 +40,9 @@ const (
 	Updating
 	// Faltering is one that has failed at that, and tries again by itself.
 	Faltering
-	// Steady is one that has the release, and is well.
+	// Steady is one that has the release or a later one, and is well.
 	Steady
-	// Ahead is one that has a later release, and is left alone.
+	// Ahead is one that has a later release which its controller does not manage, and so is never steady.
 	Ahead
 )
 
@@ -58,6 +59,8 @@ type Report struct {
 	Version, Message string
 	// SteadySince is by the member's clock, and so is only compared with itself.
 	SteadySince metav1.MicroTime
+	// Called is the last roll call that it was sent, and Answered the last that its controller has repeated.
+	Called, Answered string
 }
 
 // A Member is one that a wave selects. Its name is unique.
@@ -103,12 +106,16 @@ const (
 	Rolling
 	// Soaking waits for time to pass.
 	Soaking
+	// Calling waits for the answers to a roll call, which end a soak.
+	Calling
 )
 
 // A Decision is what to do, and what to tell.
 type Decision struct {
 	// Ask and Update name members.
 	Ask, Update []string
+	// Call has the roll calls to send, by member.
+	Call map[string]string
 
 	Stage Stage
 	// Cause holds the members that keep the rollout at its stage, where that is not for time or its spec to end.
@@ -168,8 +175,11 @@ func Decide(r Rollout, now time.Time) Decision {
 		d.Stage = Rolling
 		// Those of other waves count too, since a member's wave can change while it is updated.
 		d.start(members, wave, cmp.Or(int(r.Waves[wave].MaxConcurrent), len(members))-len(in(Updating)))
-	default:
+	case !d.Until.IsZero():
 		d.Stage = Soaking
+	default:
+		d.Stage = Calling
+		r.call(members, wave, &d)
 	}
 	return d
 }
@@ -209,6 +219,26 @@ func (r Rollout) soak(m Member) time.Duration {
 	return 0
 }
 
+// rollCall is the end of a member's soak, so no answer from before that can match. It is "" where there is no soak.
+func (r Rollout) rollCall(m Member, soak *v1alpha1.Soak) string {
+	if soak == nil {
+		return ""
+	}
+	return soak.Since.Add(r.soak(m)).UTC().Format(time.RFC3339Nano)
+}
+
+// call sends its roll call to each member of a wave that has not had it.
+func (r Rollout) call(members []Member, wave int, d *Decision) {
+	d.Call = map[string]string{}
+	for i, m := range members {
+		if call := r.rollCall(m, d.Members[i].Soak); m.Wave == wave && call != "" && m.Answered != call {
+			if d.Cause = append(d.Cause, d.Members[i]); m.Called != call {
+				d.Call[m.Name] = call
+			}
+		}
+	}
+}
+
 // turn finds the first wave with a member that is not through, and reports if there is none.
 func (r Rollout) turn(members []Member, d *Decision, now time.Time) (wave int, through bool) {
 	through = true
@@ -225,6 +255,8 @@ func (r Rollout) turn(members []Member, d *Decision, now time.Time) (wave int, t
 				if end.After(d.Until) {
 					d.Until = end
 				}
+			} else if m.Answered != r.rollCall(m, soak) {
+				through = false
 			}
 		}
 	}

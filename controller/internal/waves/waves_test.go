@@ -1,6 +1,7 @@
 package waves
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -25,6 +26,9 @@ type cluster struct {
 	// updated is set once it has the spec, and steady is since when it has been well with that.
 	updated bool
 	steady  time.Time
+	// heard is when its controller has answered a roll call.
+	called, answered string
+	heard            time.Time
 }
 
 const linked = Steady
@@ -66,6 +70,9 @@ func (w *world) join() {
 
 // advance has a cluster take its next step towards the release.
 func (w *world) advance(c *cluster) {
+	if c.answered != c.called {
+		c.answered, c.heard = c.called, w.now
+	}
 	switch c.link = linked; {
 	case c.phase == Judging || c.phase == Blocked && !c.updated:
 		c.phase = Willing
@@ -115,7 +122,7 @@ func (c *cluster) report() Report {
 		return Report{Phase: c.link}
 	}
 	// Its clock is an hour behind the hub's.
-	return Report{Phase: c.phase, SteadySince: metav1.NewMicroTime(c.steady.Add(-time.Hour))}
+	return Report{Phase: c.phase, SteadySince: metav1.NewMicroTime(c.steady.Add(-time.Hour)), Called: c.called, Answered: c.answered}
 }
 
 // decide has the hub decide and act, and now and then store its status.
@@ -128,7 +135,7 @@ func (w *world) decide() Decision {
 	if slices.Reverse(w.rollout.Members); !reflect.DeepEqual(d, Decide(w.rollout, w.now)) {
 		w.Fatal("the order of the members matters")
 	}
-	if w.rollout.Suspended && len(d.Ask)+len(d.Update) > 0 {
+	if w.rollout.Suspended && len(d.Ask)+len(d.Update)+len(d.Call) > 0 {
 		w.Fatalf("it is suspended, and writes to %v and %v", d.Ask, d.Update)
 	}
 	if d.Stage == RolledOut {
@@ -140,6 +147,8 @@ func (w *world) decide() Decision {
 			c.phase, c.updated = Updating, true
 		} else if slices.Contains(d.Ask, c.name) {
 			c.phase = Judging
+		} else if call, ok := d.Call[c.name]; ok {
+			c.called = call
 		}
 	}
 	w.rollout.Before, w.rollout.Completed = d.Members, w.rollout.Completed || d.Stage == RolledOut
@@ -170,7 +179,7 @@ func (w *world) checkUpdate(next *cluster) {
 func (w *world) checkThrough(wave int, soaked bool) {
 	for _, c := range w.clusters {
 		soak := w.rollout.Waves[c.wave].Soak
-		if c.wave < wave && c.phase != Ahead && (c.phase != Steady || soaked && soak != nil && w.now.Sub(c.steady) < soak.Duration) {
+		if c.wave < wave && c.phase != Ahead && (c.phase != Steady || soaked && soak != nil && c.heard.Sub(c.steady) < soak.Duration) {
 			w.Fatalf("wave %d starts at %s, before %+v is through", wave, w.now, c)
 		}
 	}
@@ -194,7 +203,7 @@ func TestLaws(t *testing.T) {
 
 		// From here on nothing is in the way, and time passes only as the hub asks for it.
 		w.rollout.Suspended = false
-		for left := len(w.clusters) + len(w.rollout.Waves) + 3; ; left-- {
+		for left := len(w.clusters) + 2*len(w.rollout.Waves) + 3; ; left-- {
 			for _, c := range w.clusters {
 				w.advance(c)
 			}
@@ -213,17 +222,18 @@ func TestLaws(t *testing.T) {
 func TestSoakOutlastsTheHubButNoAbsence(t *testing.T) {
 	start := time.Unix(1e9, 0)
 	r := Rollout{Waves: []v1alpha1.Wave{{Name: "canary", Soak: &metav1.Duration{Duration: time.Hour}}, {Name: "rest"}}}
+	var answer string
 	for _, step := range []struct {
 		minute int
 		canary Phase
 		stage  Stage
 	}{
-		{0, Steady, Soaking}, {30, Unheard, Listening}, {59, Steady, Soaking}, {60, Steady, Rolling},
-		{61, Unreachable, CutOff}, {62, Steady, Soaking}, {121, Steady, Soaking}, {122, Steady, Rolling},
+		{0, Steady, Soaking}, {30, Unheard, Listening}, {59, Steady, Soaking}, {60, Steady, Calling}, {60, Steady, Rolling},
+		{61, Unreachable, CutOff}, {62, Steady, Soaking}, {121, Steady, Soaking}, {122, Steady, Calling}, {122, Steady, Rolling},
 	} {
-		r.Members = []Member{{"a", 0, Report{Phase: step.canary, SteadySince: metav1.NewMicroTime(start)}}, {"b", 1, Report{Phase: Willing}}}
+		r.Members = []Member{{"a", 0, Report{Phase: step.canary, SteadySince: metav1.NewMicroTime(start), Answered: answer}}, {"b", 1, Report{Phase: Willing}}}
 		d := Decide(r, start.Add(time.Duration(step.minute)*time.Minute))
-		if r.Before = d.Members; d.Stage != step.stage {
+		if r.Before, answer = d.Members, cmp.Or(d.Call["a"], answer); d.Stage != step.stage {
 			t.Errorf("at minute %d the stage is %d, want %d", step.minute, d.Stage, step.stage)
 		}
 	}

@@ -140,7 +140,7 @@ spec:
               brokenUnder:
                 description: |-
                   BrokenUnder is set from when the requirement stops holding until it holds
-                  again. It is a hash of the spec that its CrdExtension had at the start of that.
+                  again. It is a hash of the version, channel and digest that its CrdExtension asked for at the start of that.
                 maxLength: 64
                 type: string
               conditions:

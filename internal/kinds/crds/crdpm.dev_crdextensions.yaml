@@ -690,7 +690,7 @@ spec:
             properties:
               brokenRequirements:
                 description: BrokenRequirements are the first of those that have stopped
-                  holding under the present spec. Those that steer come first.
+                  holding under the present pin. Those that steer come first.
                 items:
                   description: BrokenRequirement is an APIRequirement that held, and
                     no longer does.
@@ -1102,6 +1102,11 @@ spec:
                   type: string
                 maxItems: 1024
                 type: array
+              rollCall:
+                description: RollCall is what the annotation crdpm.dev/roll-call was
+                  when the controller last looked at the export.
+                maxLength: 64
+                type: string
               steadySince:
                 description: |-
                   SteadySince is since when the export has been ready and migrated without

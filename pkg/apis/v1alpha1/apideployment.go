@@ -8,6 +8,8 @@ const (
 	// HubLabel is on each CrdExtension that a hub has made, and holds that hub's id.
 	// On an APIDeployment, it stands in for the id of the hub.
 	HubLabel = "crdpm.dev/hub"
+	// RollCallAnnotation on a CrdExtension has its controller look at the export, and repeat the value in status.rollCall.
+	RollCallAnnotation = "crdpm.dev/roll-call"
 	// MaxMembers is how many members one APIDeployment may select, so that its status fits etcd.
 	MaxMembers = 2000
 )

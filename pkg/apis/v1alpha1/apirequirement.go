@@ -101,7 +101,7 @@ type APIRequirementStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
 	// BrokenUnder is set from when the requirement stops holding until it holds
-	// again. It is a hash of the spec that its CrdExtension had at the start of that.
+	// again. It is a hash of the version, channel and digest that its CrdExtension asked for at the start of that.
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	BrokenUnder string `json:"brokenUnder,omitempty"`

@@ -39,7 +39,7 @@ type CrdExtensionStatus struct {
 	// +optional
 	Preview *PreviewStatus `json:"preview,omitempty"`
 
-	// BrokenRequirements are the first of those that have stopped holding under the present spec. Those that steer come first.
+	// BrokenRequirements are the first of those that have stopped holding under the present pin. Those that steer come first.
 	// +kubebuilder:validation:MaxItems=20
 	// +optional
 	BrokenRequirements []BrokenRequirement `json:"brokenRequirements,omitempty"`
@@ -48,6 +48,11 @@ type CrdExtensionStatus struct {
 	// a break, with no broken requirement that steers. It is unset while that is not so.
 	// +optional
 	SteadySince *metav1.MicroTime `json:"steadySince,omitempty"`
+
+	// RollCall is what the annotation crdpm.dev/roll-call was when the controller last looked at the export.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	RollCall string `json:"rollCall,omitempty"`
 
 	// Requires names the exports that any release which was read requires. Those
 	// are solved together with this one.
