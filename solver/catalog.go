@@ -25,6 +25,8 @@ type catalog struct {
 	preferred []int
 
 	all, experimental, prereleases set
+	// candidates are all but stay.
+	candidates set
 	// suffixed are the versions that are more than three numbers: pre-releases and builds.
 	suffixed set
 	// unread are the candidates of which nothing is known.
@@ -35,6 +37,7 @@ type catalog struct {
 	requires map[string][]requiring
 
 	constraints map[string]set
+	unfit       map[release.Version]set
 	kinds       map[string][]*shipment
 	// mended has the nearest path for each kind, group and path that no release has.
 	mended map[[3]string]fieldpath.Path
@@ -57,6 +60,7 @@ func newCatalog(export *Export) *catalog {
 	c := &catalog{
 		options:     make([]*release.Candidate, 1, len(export.Candidates)+2),
 		constraints: map[string]set{},
+		unfit:       map[release.Version]set{},
 		mended:      map[[3]string]fieldpath.Path{},
 	}
 	for i := range export.Candidates {
@@ -83,7 +87,7 @@ func newCatalog(export *Export) *catalog {
 			c.rank[i] = c.rank[i-1]
 		}
 	}
-	c.all = rangeOf(0, len(c.options))
+	c.all, c.candidates = rangeOf(0, len(c.options)), rangeOf(stay+1, len(c.options))
 	c.experimental = c.where(func(o *release.Candidate) bool { return o.Channel == release.Experimental })
 	c.prereleases = c.where(func(o *release.Candidate) bool { return o.Version.IsPrerelease() })
 	c.suffixed = c.where(func(o *release.Candidate) bool { return o.Version != o.Version.Core() })
@@ -113,7 +117,7 @@ func (c *catalog) indexOf(id release.ID) int {
 // order puts selecting nothing first, then standard before experimental, then versions by the policy.
 func (c *catalog) order(policy Policy) {
 	c.preferred = []int{stay}
-	for _, channel := range []set{c.all.without(c.experimental).with(stay, false), c.experimental} {
+	for _, channel := range []set{c.candidates.without(c.experimental), c.experimental} {
 		options := slices.Collect(channel.members())
 		for rest := options; len(rest) > 0 && (policy == Latest || policy == LatestPatch); {
 			first := c.options[rest[0]].Version

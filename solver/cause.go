@@ -147,15 +147,19 @@ func (v *variable) allowedChannel() release.Channel {
 	return cmp.Or(channel, release.Standard)
 }
 
-func (v *variable) unfitFor(server release.Version) set {
+func (c *catalog) unfitFor(server release.Version) set {
+	if known := c.unfit[server]; known != nil {
+		return known
+	}
 	var (
 		last  release.Constraint
 		unfit bool
 	)
-	return v.where(func(o *release.Candidate) bool {
+	c.unfit[server] = c.where(func(o *release.Candidate) bool {
 		if o.Kubernetes.String() != last.String() {
 			last, unfit = o.Kubernetes, !o.Kubernetes.Allows(server)
 		}
 		return unfit
 	})
+	return c.unfit[server]
 }

@@ -143,7 +143,7 @@ func (e *explainer) explainHold(v *variable) Conflict {
 // standing returns a variable's options before any cause, and the causes that bind it.
 func (d *dispute) standing(v *variable) (set, []clause) {
 	if v == d.on && d.left == nil {
-		return v.all.with(stay, false), v.terms
+		return v.candidates, v.terms
 	}
 	return v.universe(), v.bounds()
 }

@@ -55,7 +55,7 @@ func stance(v release.Version, numbers [3]uint64) int {
 // within returns the candidates that a constraint allows. It asks that once for each run of releases that stand alike.
 func (c *catalog) within(constraint release.Constraint) set {
 	if constraint.IsZero() {
-		return c.all.with(stay, false)
+		return c.candidates
 	}
 	if known := c.constraints[constraint.String()]; known != nil {
 		return known

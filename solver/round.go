@@ -50,7 +50,7 @@ func newRound(c *component, installed []*Installed) *round {
 	}
 
 	r.open = slices.Clone(r.given)
-	var others []admission
+	others := make([]admission, 0, len(c.requirements))
 	r.admitted = make([]admission, 0, len(c.requirements))
 	r.judged = make([]set, len(c.requirements))
 	copy(r.judged, c.judged)
@@ -67,23 +67,31 @@ func newRound(c *component, installed []*Installed) *round {
 	}
 	r.protected = len(r.admitted)
 
-	witness := r.hold()
-	for _, a := range others {
-		found := witness
-		if found != nil && !a.options.has(witness[a.on.index]) {
+	r.admitInTurn(others, r.hold())
+	return r
+}
+
+// admitInTurn admits each requirement with which an assignment remains, starting from one that there is.
+func (r *round) admitInTurn(requirements []admission, witness []int) {
+	// It stays propagated, so that each requirement costs only as much as it rules out.
+	possible := r.propagate(r.open, nil)
+	for _, a := range requirements {
+		next, found := possible, witness
+		switch i := a.on.index; {
+		case possible == nil || witness == nil || !possible[i].meets(a.options):
 			found = nil
-			if a.options.meets(r.open[a.on.index]) {
-				found = r.any(r.open.narrowed(a.on, a.options))
+		case !possible[i].within(a.options):
+			if next = r.propagate(possible.narrowed(a.on, a.options), a.on); next == nil || !a.options.has(witness[i]) {
+				found = r.anyOf(next, witness)
 			}
 		}
 		if found == nil {
 			r.leftOut[a.Requirement] = len(r.admitted)
 			continue
 		}
-		witness = found
+		possible, witness = next, found
 		r.admit(a)
 	}
-	return r
 }
 
 // allowed returns the options that pass all causes.
@@ -171,7 +179,12 @@ func (r *round) hold() (witness []int) {
 }
 
 // universe is the options of a variable before any cause.
-func (v *variable) universe() set { return v.all.with(stay, v.held || !v.asked()) }
+func (v *variable) universe() set {
+	if v.held || !v.asked() {
+		return v.all
+	}
+	return v.candidates
+}
 
 // bounds are the causes that bind a variable whatever is required.
 func (v *variable) bounds() []clause {

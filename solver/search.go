@@ -61,17 +61,21 @@ func (s search) first(d domains) []int {
 	return s.extend(d, 0, map[string]bool{})
 }
 
-// any returns some assignment, or nil if there is none. Most needs are lower
-// bounds, for which the lowest options are one.
-func (s search) any(d domains) []int {
-	if d = s.propagate(d, nil); d == nil {
+// any returns some assignment, or nil if there is none.
+func (s search) any(d domains) []int { return s.anyOf(s.propagate(d, nil), nil) }
+
+// anyOf is any for domains that are propagated. Most needs are lower bounds, for which the lowest
+// options are an assignment. Known, unless nil, is one of wider domains, and spares it the edges where they agree.
+func (s search) anyOf(d domains, known []int) []int {
+	if d == nil {
 		return nil
 	}
 	lowest := make([]int, len(d))
 	for i := range d {
 		lowest[i] = d[i].lowest()
 	}
-	if !slices.ContainsFunc(s.edges, func(e *edge) bool { return !e.holds(lowest) }) {
+	same := func(v *variable) bool { return v == nil || known != nil && known[v.index] == lowest[v.index] }
+	if !slices.ContainsFunc(s.edges, func(e *edge) bool { return (!same(e.from) || !same(e.to)) && !e.holds(lowest) }) {
 		return lowest
 	}
 	return s.extend(d, 0, map[string]bool{})
@@ -131,19 +135,19 @@ func (s search) propagate(d domains, changed *variable) domains {
 	for i := range dirty {
 		dirty[i] = changed == nil || i == changed.index
 	}
+	keep := func(v *variable, options set) bool {
+		if options != nil {
+			d[v.index], dirty[v.index], next[v.index] = options, true, true
+		}
+		return options == nil || !options.empty()
+	}
 	for ; slices.Contains(dirty, true); dirty, next = next, dirty {
 		clear(next)
 		for _, e := range s.edges {
 			if !dirty[e.from.index] && (e.to == nil || !dirty[e.to.index]) {
 				continue
 			}
-			for v, options := range e.revise(d) {
-				if options.empty() {
-					return nil
-				}
-				d[v.index], dirty[v.index], next[v.index] = options, true, true
-			}
-			if !s.budget.spend(len(e.links)) {
+			if from, to := e.revise(d); !keep(e.from, from) || !keep(e.to, to) || !s.budget.spend(len(e.links)) {
 				return nil
 			}
 		}
@@ -154,39 +158,44 @@ func (s search) propagate(d domains, changed *variable) domains {
 	return d
 }
 
-// revise yields each end of the edge that loses options, with those that it keeps.
-func (e *edge) revise(d domains) func(yield func(*variable, set) bool) {
-	return func(yield func(*variable, set) bool) {
-		from := d[e.from.index]
-		kept, free := from, slices.Clone(from)
-		var partners set
-		if e.to != nil {
-			partners = make(set, len(d[e.to.index]))
+// revise returns the options that each end of the edge keeps. An end that loses none gets nil.
+func (e *edge) revise(d domains) (from, to set) {
+	// Nearly every call changes nothing. With up to 512 options, it then allocates nothing either.
+	var space [2][8]uint64
+	open := d[e.from.index]
+	free, partners := append(set(space[0][:0]), open...), set(space[1][:0])
+	var theirs set
+	if e.to != nil {
+		theirs = d[e.to.index]
+		partners = append(partners, make(set, len(theirs))...)
+	}
+	kept := open
+	for i := range e.links {
+		l := &e.links[i]
+		if !l.when.meets(open) {
+			continue
 		}
-		for _, l := range e.links {
-			if !l.when.meets(from) {
-				continue
-			}
-			if e.to == nil || !l.allowed.meets(d[e.to.index]) {
-				kept = kept.without(l.when)
-			} else {
-				partners.add(l.allowed)
-			}
-			for i := range free {
-				free[i] &^= l.when[i]
-			}
+		if e.to == nil || !l.allowed.meets(theirs) {
+			kept = kept.without(l.when)
+			from = kept
+		} else {
+			partners.add(l.allowed)
 		}
-		if !from.within(kept) && !yield(e.from, kept) {
-			return
-		}
-		if e.to != nil && free.empty() && !d[e.to.index].within(partners) {
-			yield(e.to, d[e.to.index].and(partners))
+		for i := range free {
+			free[i] &^= l.when[i]
 		}
 	}
+	if e.to != nil && free.empty() && !theirs.within(partners) {
+		to = theirs.and(partners)
+	}
+	return from, to
 }
 
 func (e *edge) holds(assignment []int) bool {
-	return !slices.ContainsFunc(e.links, func(l link) bool {
-		return l.when.has(assignment[e.from.index]) && (e.to == nil || !l.allowed.has(assignment[e.to.index]))
-	})
+	for i := range e.links {
+		if l := &e.links[i]; l.when.has(assignment[e.from.index]) && (e.to == nil || !l.allowed.has(assignment[e.to.index])) {
+			return false
+		}
+	}
+	return true
 }

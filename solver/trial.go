@@ -6,9 +6,12 @@ import (
 	"strings"
 )
 
-// A trial is what stays unresolved once a way out is taken: the names of the
-// requirements that are left out, and of the exports that are held.
-type trial struct{ leftOut, held map[string]bool }
+// A trial is what stays unresolved once a way out is taken: the
+// requirements that are left out, and the names of the exports that are held.
+type trial struct {
+	leftOut map[*Requirement]int
+	held    map[string]bool
+}
 
 // resolves checks a way out by solving with it. Many conflicts share one, which is tried once.
 func (e *explainer) resolves(d *dispute, way *wayOut) bool {
@@ -19,7 +22,8 @@ func (e *explainer) resolves(d *dispute, way *wayOut) bool {
 	if d.left == nil {
 		return !e.trials[key].held[d.on.export.Name]
 	}
-	return !e.trials[key].leftOut[d.left.String()]
+	_, leftOut := e.trials[key].leftOut[d.left]
+	return !leftOut
 }
 
 // effect is equal for ways out that change a problem alike.
@@ -64,9 +68,12 @@ func (e *explainer) try(way *wayOut) trial {
 	for j, i := range touched {
 		changed.requirements[i], changed.judged[i] = &problem.Requirements[j], nil
 	}
-	r, t := newRound(changed, installed), trial{map[string]bool{}, map[string]bool{}}
-	for requirement := range r.leftOut {
-		t.leftOut[requirement.String()] = true
+	r := newRound(changed, installed)
+	t := trial{r.leftOut, map[string]bool{}}
+	for _, i := range touched { // Conflicts know them as they were.
+		if turn, leftOut := t.leftOut[changed.requirements[i]]; leftOut {
+			t.leftOut[e.component.requirements[i]] = turn
+		}
 	}
 	for _, v := range r.variables {
 		t.held[v.export.Name] = v.held
