@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/admission/gate"
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -49,8 +50,8 @@ func (d *Draft) CheckNames() error {
 	return nil
 }
 
-// build validates and packs the channels side by side.
-func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
+// build checks and packs the channels side by side. The check has no bearing on the bytes.
+func (d *Draft) build(ctx context.Context, check func(*bundle.Bundle, context.Context) error) (_ *artifact, err error) {
 	if err := d.CheckNames(); err != nil {
 		return nil, err
 	}
@@ -63,7 +64,13 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	}
 
 	a := &artifact{}
-	if a.channels, err = parallel.Map(ctx, len(channels), channels, d.buildChannel); err != nil {
+	a.channels, err = parallel.Map(ctx, len(channels), channels, func(ctx context.Context, name release.Channel) (packedChannel, error) {
+		if err := check(d.Channels[name], ctx); err != nil {
+			return packedChannel{}, err
+		}
+		return d.packChannel(name)
+	})
+	if err != nil {
 		return nil, err
 	}
 	var experimental []release.CRD
@@ -92,11 +99,8 @@ func (d *Draft) build(ctx context.Context) (_ *artifact, err error) {
 	return a, err
 }
 
-func (d *Draft) buildChannel(ctx context.Context, name release.Channel) (c packedChannel, err error) {
+func (d *Draft) packChannel(name release.Channel) (c packedChannel, err error) {
 	b := d.Channels[name]
-	if err := b.Validate(ctx); err != nil {
-		return c, err
-	}
 	files, err := b.Files()
 	if err != nil {
 		return c, err

@@ -112,7 +112,8 @@ func (m *mirror) open(ctx context.Context, first *Release) (err error) {
 	return err
 }
 
-// check refuses a destination that holds another export, or other content under one of the versions.
+// check refuses a destination that holds another export, or other content under one of the versions,
+// and a release that is not fit to be published.
 func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 	defer blame(m.to, &err)
 	tags, err := listTags(ctx, m.destination)
@@ -146,7 +147,26 @@ func (m *mirror) check(ctx context.Context, releases []*Release) (err error) {
 		return fmt.Errorf("it has %s with other content, and %w: leave that out with a constraint such as \"!=%s\"",
 			text.List(clashes, 5), ErrImmutable, clashes[0])
 	}
-	return err
+	if err != nil || !m.from.IsMade() {
+		return err
+	}
+	missing := slices.DeleteFunc(slices.Clone(releases), func(r *Release) bool { return slices.Contains(tags.Versions, r.Version) })
+	return parallel.Each(ctx, draftsAtOnce, missing, m.validate)
+}
+
+// validate holds a release that was made on demand to what [Client.Publish] asks, since its copy is for good.
+func (m *mirror) validate(ctx context.Context, r *Release) (err error) {
+	defer blame(r.Reference(), &err)
+	for _, channel := range r.Channels {
+		b, err := m.client.Pull(ctx, r, channel.Channel)
+		if err != nil {
+			return err
+		}
+		if err := b.Validate(ctx); err != nil {
+			return fmt.Errorf("%w\nLeave it out with a constraint such as \"!=%s\"", err, r.Version)
+		}
+	}
+	return nil
 }
 
 // has reports whether the destination has the release under its version.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/parallel"
+	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/diff"
 )
 
@@ -38,7 +39,7 @@ func (c *Client) Publish(ctx context.Context, ref Reference, draft *Draft, opts 
 	if ref.digest != "" || !ref.version.IsZero() && ref.version != draft.Version {
 		return nil, fmt.Errorf("%s does not name the release %s: give the repository alone", ref, draft.Version)
 	}
-	a, err := draft.build(ctx)
+	a, err := draft.build(ctx, (*bundle.Bundle).Validate)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/lru"
 	"oras.land/oras-go/v2/errdef"
 
+	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 )
 
@@ -207,7 +208,8 @@ func (w *workshop) make(ctx context.Context, version release.Version) (*artifact
 	if err != nil {
 		return nil, err
 	}
-	return draft.build(ctx)
+	// Compiling the CEL rules would take as long as all else, and a plan has each CRD tried before it is written.
+	return draft.build(ctx, (*bundle.Bundle).Screen)
 }
 
 func (a *artifact) blobs() []blob {

@@ -41,6 +41,8 @@ type CRD struct {
 	JSON []byte
 
 	origin manifest.Origin
+	// allKnown is set where decoding has met no unknown field.
+	allKnown bool
 }
 
 func (c CRD) object() manifest.Object {
@@ -180,16 +182,20 @@ func assemble(objects []manifest.Object) (*Bundle, error) {
 
 func decodeCRD(o manifest.Object) (CRD, error) {
 	crd := CRD{CustomResourceDefinition: &apiextensionsv1.CustomResourceDefinition{}, JSON: o.JSON, origin: o.Origin}
-	if err := o.DecodeKnown(crd.CustomResourceDefinition); err != nil {
-		return CRD{}, err
+	strictErr := o.Decode(crd.CustomResourceDefinition)
+	if crd.allKnown = strictErr == nil; !crd.allKnown {
+		crd.CustomResourceDefinition = &apiextensionsv1.CustomResourceDefinition{}
+		if err := o.DecodeKnown(crd.CustomResourceDefinition); err != nil {
+			return CRD{}, err
+		}
 	}
 	part := missingPart(&crd.Spec)
 	if part == "" {
 		return crd, nil
 	}
 	// A misspelt field explains a missing one better than a cut does.
-	if err := o.Decode(&apiextensionsv1.CustomResourceDefinition{}); err != nil {
-		return CRD{}, fmt.Errorf("%w\n  and the CRD has no %s", err, part)
+	if strictErr != nil {
+		return CRD{}, fmt.Errorf("%w\n  and the CRD has no %s", strictErr, part)
 	}
 	return CRD{}, o.Errorf("has no %s: the file is cut off, or holds only a part of a CRD, such as a patch", part)
 }

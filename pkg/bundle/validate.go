@@ -23,12 +23,18 @@ const maxErrors = 10
 // whatever the API server's own validation refuses in a new CRD, and names that
 // clash within a group. It applies the rules of the Kubernetes release that it
 // was built with; an older cluster may refuse more.
-func (b *Bundle) Validate(ctx context.Context) error {
+func (b *Bundle) Validate(ctx context.Context) error { return b.check(ctx, CRD.validate) }
+
+// Screen is the cheap part of [Bundle.Validate], for whoever has an API server try each CRD before it is written.
+// It reports unknown fields, names that clash, and a schema that is not structural.
+func (b *Bundle) Screen(ctx context.Context) error { return b.check(ctx, CRD.screen) }
+
+func (b *Bundle) check(ctx context.Context, faults func(CRD, context.Context) []error) error {
 	perCRD, err := parallel.Compute(b.CRDs, func(crd CRD) ([]error, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		return crd.validate(ctx), ctx.Err()
+		return faults(crd, ctx), ctx.Err()
 	})
 	if err != nil {
 		return err
@@ -43,6 +49,18 @@ func (b *Bundle) Validate(ctx context.Context) error {
 		errs = append(errs[:maxErrors], fmt.Errorf("and %d more", len(errs)-maxErrors))
 	}
 	return errors.Join(errs...)
+}
+
+// screen leaves the wording to validate. The API server's code for pruning and for CEL takes a structural schema for granted.
+func (c CRD) screen(ctx context.Context) []error {
+	unsound := func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		root := crd.Schema(&v, nil)
+		return root == nil || len(schema.CheckStructural(nil, root)) > 0
+	}
+	if !c.allKnown || slices.ContainsFunc(c.Spec.Versions, unsound) {
+		return c.validate(ctx)
+	}
+	return nil
 }
 
 // validate takes c through the steps of a create request.

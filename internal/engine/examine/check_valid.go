@@ -29,3 +29,17 @@ func checkValid(ctx context.Context, c *Case) error {
 	c.block(v1alpha1.FindingRefused, "the API server would refuse %s: %s%s", c.Step.CRD, strings.Join(refusals, "; "), advice)
 	return nil
 }
+
+// checkWorthMending is for a step that is blocked, and so gets no dry run. If its CRD is invalid by itself,
+// as one at a Git tag may be, that is the only finding: nobody should edit objects for its sake.
+func checkWorthMending(ctx context.Context, c *Case) error {
+	if refusals, err := schema.Refusals(ctx, c.Step.Target.Definition, nil); err != nil || len(refusals) == 0 {
+		return err
+	}
+	others := len(c.Findings)
+	err := checkValid(ctx, c)
+	if len(c.Findings) > others {
+		c.Findings = c.Findings[others:]
+	}
+	return err
+}

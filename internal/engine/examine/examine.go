@@ -160,6 +160,8 @@ func (e *Examiner) ask(ctx context.Context, c *Case) (Verdict, error) {
 	err := c.run(ctx, byReading)
 	if err == nil && len(plan.Blocking(c.Findings)) == 0 {
 		err = c.run(ctx, byDryRun)
+	} else if err == nil {
+		err = checkWorthMending(ctx, c)
 	}
 	if err == nil {
 		e.verdicts.Store(k, c.Verdict)
