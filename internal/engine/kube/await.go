@@ -63,48 +63,81 @@ func until(ctx context.Context, what string, holds func() (bool, error)) error {
 }
 
 // AwaitServed waits until clients can use the CRDs as they were written, and returns them as they then are.
-func (k *Client) AwaitServed(ctx context.Context, crds ...*live.CRD) ([]*live.CRD, error) {
-	served, err := parallel.Map(ctx, CRDsAtOnce, crds, func(ctx context.Context, written *live.CRD) (*live.CRD, error) {
-		now, lastRead := written, time.Now()
-		err := until(ctx, "the API server to serve CRD "+written.Name, func() (bool, error) {
-			// Reading a CRD slows the server down in the very work that is awaited, and discovery does not.
-			discovered, err := k.isDiscovered(ctx, written)
-			if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
-				return false, err
-			}
-			now, err = k.Reread(ctx, written)
-			lastRead = time.Now()
-			// Even refused names may pass: another CRD of this hop may be about to give them up.
-			return err == nil && discovered && now.Trouble() == nil, err
-		})
-		if errors.Is(err, errWaitedInVain) {
-			err = cmp.Or(now.Trouble(), err)
+func (k *Client) AwaitServed(ctx context.Context, crds ...*live.CRD) (served []*live.CRD, _ error) {
+	for pending := crds; len(pending) > 0; {
+		more, err := k.awaitSome(ctx, pending)
+		if err != nil {
+			return nil, err
 		}
-		return now, err
-	})
-	if err != nil {
-		return nil, err
+		served = append(served, more...)
+		pending = slices.DeleteFunc(slices.Clone(pending), func(c *live.CRD) bool {
+			return slices.ContainsFunc(more, func(now *live.CRD) bool { return now.Name == c.Name })
+		})
 	}
 	return served, until(ctx, "the API server to list the new kinds", func() (bool, error) { return k.areListed(ctx, crds) })
 }
 
-// isDiscovered reports whether discovery agrees with the CRD on each version.
-// Its hash of the storage version tells that writes have moved there too.
-func (k *Client) isDiscovered(ctx context.Context, c *live.CRD) (bool, error) {
-	var hash string // Discovery tells none of a version that is not served.
+// awaitSome waits until at least one of the CRDs is served, and returns those that are.
+func (k *Client) awaitSome(ctx context.Context, written []*live.CRD) (served []*live.CRD, _ error) {
+	var trouble error
+	lastRead := time.Now()
+	err := until(ctx, "the API server to serve CRD "+written[0].Name, func() (bool, error) {
+		// Reading a CRD slows the server down in the very work that is awaited, and discovery does not.
+		due, err := k.discovered(ctx, written)
+		discovered := len(due) > 0
+		if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
+			return false, err
+		} else if !discovered {
+			due = written
+		}
+		now, err := parallel.Map(ctx, CRDsAtOnce, due, k.Reread)
+		lastRead, trouble = time.Now(), nil
+		for _, c := range now {
+			// Even refused names may pass: another CRD of this hop may be about to give them up.
+			if trouble = cmp.Or(trouble, c.Trouble()); discovered && c.Trouble() == nil {
+				served = append(served, c)
+			}
+		}
+		return len(served) > 0, err
+	})
+	if errors.Is(err, errWaitedInVain) {
+		err = cmp.Or(trouble, err)
+	}
+	return served, err
+}
+
+// discovered returns the CRDs with which discovery agrees on each version. It asks once for each group and version.
+func (k *Client) discovered(ctx context.Context, crds []*live.CRD) (agreed []*live.CRD, _ error) {
+	lists := map[string]*metav1.APIResourceList{}
+	for _, c := range crds {
+		agrees := true
+		for _, v := range c.Spec.Versions {
+			groupVersion := c.Spec.Group + "/" + v.Name
+			if _, asked := lists[groupVersion]; !asked {
+				list, err := k.discovery.ServerResourcesForGroupVersionWithContext(ctx, groupVersion)
+				if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {
+					return nil, fmt.Errorf("reading the discovery of %s: %w", groupVersion, err)
+				}
+				lists[groupVersion] = list
+			}
+			found := resourceIn(lists[groupVersion], c.Spec.Names.Plural)
+			if agrees = v.Served == (found != nil) && (found == nil || found.StorageVersionHash == storageHash(c)); !agrees {
+				break
+			}
+		}
+		if agrees {
+			agreed = append(agreed, c)
+		}
+	}
+	return agreed, nil
+}
+
+// storageHash is how discovery tells that writes have moved to the storage version. It tells none of a version that is not served.
+func storageHash(c *live.CRD) string {
 	if storage := c.Storage(); storage.Served {
-		hash = serverdiscovery.StorageVersionHash(c.Spec.Group, storage.Name, c.Spec.Names.Kind)
+		return serverdiscovery.StorageVersionHash(c.Spec.Group, storage.Name, c.Spec.Names.Kind)
 	}
-	for _, v := range c.Spec.Versions {
-		list, err := k.discovery.ServerResourcesForGroupVersionWithContext(ctx, c.Spec.Group+"/"+v.Name)
-		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsServiceUnavailable(err) {
-			return false, fmt.Errorf("reading the discovery of %s/%s: %w", c.Spec.Group, v.Name, err)
-		}
-		if found := resourceIn(list, c.Spec.Names.Plural); v.Served != (found != nil) || v.Served && found.StorageVersionHash != hash {
-			return false, nil
-		}
-	}
-	return true, nil
+	return ""
 }
 
 // areListed reports whether the aggregated discovery, which kubectl reads and which trails the other, has every served version.

@@ -14,6 +14,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
@@ -117,7 +118,8 @@ type Client struct {
 	discovery *discovery.DiscoveryClient
 	cache     *cache.Cache
 	// seen holds a *sighting for each CRD, by name, since they are large.
-	seen sync.Map
+	seen  sync.Map
+	lists *batcher[[]metav1.PartialObjectMetadata]
 }
 
 // New returns a Client, and contacts nothing yet. The cache, which may be nil, spares later Clients the CRDs that have not changed.
@@ -130,7 +132,7 @@ func New(config *rest.Config, crdCache *cache.Cache) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Client{host: config.Host, config: rest.CopyConfig(config), cache: crdCache}
+	k := &Client{host: config.Host, config: rest.CopyConfig(config), cache: crdCache, lists: newBatcher[[]metav1.PartialObjectMetadata]()}
 	if host, err := url.Parse(config.Host); err == nil {
 		k.host = host.Redacted()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -26,16 +27,16 @@ type sighting struct {
 	*live.CRD
 	// cached is set once the cache has its spec and its status.
 	cached atomic.Bool
+	at     time.Time
 }
 
 // CRDs reads those for which wanted holds, given their name and export. Of all others it sees only the metadata.
 func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool) (live.View, error) {
-	all, err := k.listMetadata(ctx, crdResource, "")
+	all, err := k.listCRDs(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", k.host, err)
 	}
-	k.forgetAllBut(all)
-	all = slices.DeleteFunc(all, func(m metav1.PartialObjectMetadata) bool { return !wanted(m.Name, m.Labels[live.ExportLabel]) })
+	all = slices.DeleteFunc(slices.Clone(all), func(m metav1.PartialObjectMetadata) bool { return !wanted(m.Name, m.Labels[live.ExportLabel]) })
 	crds, err := parallel.Map(ctx, CRDsAtOnce, all, func(ctx context.Context, m metav1.PartialObjectMetadata) (*live.CRD, error) {
 		if seen := k.sighting(m.Name); seen != nil && seen.ResourceVersion == m.ResourceVersion && seen.Established() {
 			return seen.CRD, nil
@@ -52,6 +53,21 @@ func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool
 		view[c.Name] = c
 	}
 	return view, err
+}
+
+// listCRDs returns the metadata of all. An API server may decode every schema for that, so runs share their lists.
+func (k *Client) listCRDs(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+	// There may be a list under way to wait out.
+	ctx, cancel := context.WithTimeout(ctx, 2*listTimeout)
+	defer cancel()
+	return k.lists.do(ctx, func() ([]metav1.PartialObjectMetadata, error) {
+		start := time.Now()
+		all, err := k.listMetadata(ctx, crdResource, "")
+		if err == nil {
+			k.forgetAllBut(all, start)
+		}
+		return all, err
+	})
 }
 
 // settledCRD gives the API server a moment for one that another run has just written.
@@ -88,7 +104,7 @@ func (k *Client) see(def *live.Definition, cached bool) (*live.CRD, error) {
 	if err != nil {
 		return nil, err
 	}
-	seen := &sighting{CRD: live.New(def, marks)}
+	seen := &sighting{CRD: live.New(def, marks), at: time.Now()}
 	seen.cached.Store(cached)
 	k.seen.Store(def.Name, seen)
 	return seen.CRD, nil
@@ -101,13 +117,14 @@ func (k *Client) sighting(name string) *sighting {
 }
 
 // forgetAllBut drops the CRDs that are gone or have changed, since a controller runs for months.
-func (k *Client) forgetAllBut(all []metav1.PartialObjectMetadata) {
+// It keeps those that were seen after the list was asked for, which may be newer than that.
+func (k *Client) forgetAllBut(all []metav1.PartialObjectMetadata, listed time.Time) {
 	versions := map[string]string{}
 	for i := range all {
 		versions[all[i].Name] = all[i].ResourceVersion
 	}
 	for name, stored := range k.seen.Range {
-		if seen := stored.(*sighting); versions[seen.Name] != seen.ResourceVersion {
+		if seen := stored.(*sighting); versions[seen.Name] != seen.ResourceVersion && seen.at.Before(listed) {
 			k.seen.CompareAndDelete(name, stored)
 		}
 	}
