@@ -86,7 +86,7 @@ bench: ## Measure everything in docs/figures.md, beside kubectl and Helm; needs 
 	bench ./solver ./pkg/diff ./internal/convert/webhook ./internal/upstream/signature -bench='Solve|Compare|RefuseTooDeep|List|Check' -benchmem && \
 	bench ./cmd/crdpm ./pkg/cluster -bench='Audit|Validate|Solve|Scan|Migrate|Convert' -benchtime=3x && \
 	bench ./controller -bench=LargeCluster -benchtime=50x && \
-	bench ./controller -bench=Fleet -benchtime=1x
+	bench ./controller -bench='Install|Fleet' -benchtime=1x
 
 check-recipes: ## Make the checked releases of each recipe from its project's repository; needs a network
 	go test -vet=off -count=1 -timeout=60m ./cmd/crdpm -run '^TestRecipesAgainstProjects$$/$(RECIPES)' -v -projects

@@ -23,11 +23,14 @@ import (
 	"github.com/crdpm/crdpm/registry"
 )
 
+// The size of each export in the benchmarks.
+const crdsEach, fieldsEach = 10, 50
+
 // BenchmarkLargeCluster has a process of the controller install 50 exports of 10
 // CRDs for 5,000 requirements. One operation creates a further requirement that
 // is met, and waits until it is ready. Run it with -benchtime=50x.
 func BenchmarkLargeCluster(b *testing.B) {
-	const exports, crdsEach, fieldsEach, requirements = 50, 10, 50, 5000
+	const exports, requirements = 50, 5000
 	s, host, scheme := newSite(b), testenv.Registry(b), runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		b.Fatal(err)
@@ -40,7 +43,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 		name := fmt.Sprint("api", i)
 		source := must(registry.ParseReference("oci://" + host + "/" + name))
 		for minor := range 3 {
-			publishLarge(b, source, name, minor, crdsEach, fieldsEach)
+			publishLarge(b, source, name, minor)
 		}
 		objects = append(objects, &v1alpha1.CrdExtension{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.CrdExtensionSpec{Source: source.String()}})
 	}
@@ -82,19 +85,19 @@ func BenchmarkLargeCluster(b *testing.B) {
 }
 
 // publishLarge publishes v1.MINOR.0, in which each CRD has one field more than in the release before.
-func publishLarge(b *testing.B, source registry.Reference, export string, minor, crds, fields int) {
+func publishLarge(b *testing.B, source registry.Reference, export string, minor int) (definitions []*testcrd.CRD) {
 	var properties []string
-	for i := range fields + minor {
+	for i := range fieldsEach + minor {
 		properties = append(properties, fmt.Sprintf("field%d: {type: string, description: %q}", i, strings.Repeat("What it is for. ", 12)))
 	}
 	version := testcrd.WithSpec("v1", "{type: object, properties: {"+strings.Join(properties, ", ")+"}}")
-	var definitions []*testcrd.CRD
-	for i := range crds {
+	for i := range crdsEach {
 		definitions = append(definitions, testcrd.New(export+".example.com", fmt.Sprint("Kind", i), version))
 	}
 	draft := &registry.Draft{Export: export, Version: must(release.ParseVersion(fmt.Sprintf("v1.%d.0", minor))),
 		Channels: map[release.Channel]*bundle.Bundle{release.Standard: testcrd.Bundle(b, definitions...)}}
 	must(new(registry.Client).Publish(b.Context(), source, draft, registry.PublishOptions{AllowBreaking: true}))
+	return definitions
 }
 
 func isReady(r *v1alpha1.APIRequirement) bool {
