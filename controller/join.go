@@ -31,6 +31,8 @@ import (
 const (
 	// hubAccount is the ServiceAccount that a hub acts as on a member.
 	hubAccount = name + "-hub"
+	// clusterUID is the annotation of a member's Secret that has the uid of its namespace kube-system.
+	clusterUID = "crdpm.dev/cluster-uid"
 	// tokenLife is as good as for ever, since nothing renews the token. Deleting the account revokes it.
 	tokenLife = 10 * 365 * 24 * time.Hour
 	// joinPatience is how long a member may take to issue a token, and to honour a new role.
@@ -94,7 +96,11 @@ func (j Joining) Join(ctx context.Context, hubConfig, memberConfig *rest.Config)
 	if err != nil {
 		return nil, err
 	}
-	secret, err := j.secretOn(ctx, hub)
+	var system corev1.Namespace
+	if err := member.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return nil, fmt.Errorf("on the member: %w; nothing was changed", err)
+	}
+	secret, err := j.secretOn(ctx, hub, string(system.UID))
 	if err != nil {
 		return nil, fmt.Errorf("on the hub: %w; nothing was changed", err)
 	} else if err := j.rehearse(ctx, member, memberConfig); err != nil {
@@ -127,23 +133,32 @@ func (j Joining) Join(ctx context.Context, hubConfig, memberConfig *rest.Config)
 	return done, nil
 }
 
-// secretOn returns the member's Secret without its data, having tried it as a dry run.
-func (j Joining) secretOn(ctx context.Context, hub client.Client) (*corev1.Secret, error) {
+// secretOn returns the member's Secret without its data, having tried it as a dry run. It keeps each cluster
+// to one name: one that lost its name would drop out of every check, and one with two would be updated in the earlier wave.
+func (j Joining) secretOn(ctx context.Context, hub client.Client, uid string) (*corev1.Secret, error) {
 	secret := &corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name + "-member-" + j.Name, Namespace: cmp.Or(j.HubNamespace, DefaultNamespace), Labels: map[string]string{v1alpha1.MemberLabel: j.Name},
+			Annotations: map[string]string{clusterUID: uid},
 		},
 	}
-	var namesakes corev1.SecretList
-	if err := hub.List(ctx, &namesakes, client.InNamespace(secret.Namespace), client.MatchingLabels(secret.Labels)); err != nil {
+	var all corev1.SecretList
+	if err := hub.List(ctx, &all, client.InNamespace(secret.Namespace), client.HasLabels{v1alpha1.MemberLabel}); err != nil {
 		return nil, fmt.Errorf("listing the members' Secrets: %w", err)
 	}
-	for _, s := range namesakes.Items {
-		if s.Name != secret.Name {
+	for _, s := range all.Items {
+		switch member, known := s.Labels[v1alpha1.MemberLabel], s.Annotations[clusterUID]; {
+		case member != j.Name && known == uid:
+			return nil, fmt.Errorf("that cluster is the member %s already, through the Secret %s/%s", member, s.Namespace, s.Name)
+		case member != j.Name:
+		case s.Name != secret.Name:
 			return nil, fmt.Errorf("%s is a member already, through the Secret %s/%s", j.Name, s.Namespace, s.Name)
+		case known != "" && known != uid:
+			return nil, fmt.Errorf("the member %s is another cluster: choose another name, or to replace it delete the Secret %s/%s", j.Name, s.Namespace, s.Name)
+		default:
+			maps.Copy(secret.Labels, s.Labels) // Losing one would move the member to another wave.
 		}
-		maps.Copy(secret.Labels, s.Labels) // Losing one would move the member to another wave.
 	}
 	maps.Copy(secret.Labels, j.Labels)
 	_, err := apply(ctx, hub, secret, client.DryRunAll)

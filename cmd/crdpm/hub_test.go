@@ -32,6 +32,12 @@ func TestJoinAndStatus(t *testing.T) {
 
 	contains(t, fleet(exitYes, "join", "eu-1", "--label=ring=canary"), "hub     created  Secret")
 	contains(t, fleet(exitYes, "join", "eu-1", "-l", "region=eu"), "crdpm.dev/cluster=eu-1,region=eu,ring=canary")
+	contains(t, fleet(exitNoAnswer, "join", "eu-1", "--name=eu-2"), "that cluster is the member eu-1 already")
+	const secret = "secret/crdpm-member-eu-1"
+	server.MustKubectl(t, "", "annotate", "--overwrite", "-n=crdpm-system", secret, "crdpm.dev/cluster-uid=another")
+	contains(t, fleet(exitNoAnswer, "join", "eu-1"), "the member eu-1 is another cluster", "nothing was changed")
+	server.MustKubectl(t, "", "delete", "-n=crdpm-system", secret)
+	fleet(exitYes, "join", "eu-1", "--label=ring=canary")
 	for _, denied := range [][]string{{"delete", "crdextensions"}, {"patch", "crds"}, {"get", "secrets", "-n=crdpm-system"}} {
 		out, _ := server.Kubectl(t, "", append([]string{"auth", "can-i", "--as=system:serviceaccount:crdpm-system:crdpm-hub"}, denied...)...)
 		contains(t, out, "no\n")
