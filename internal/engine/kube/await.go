@@ -65,45 +65,46 @@ func until(ctx context.Context, what string, holds func() (bool, error)) error {
 // AwaitServed waits until clients can use the CRDs as they were written, and returns them as they then are.
 func (k *Client) AwaitServed(ctx context.Context, crds ...*live.CRD) (served []*live.CRD, _ error) {
 	for pending := crds; len(pending) > 0; {
-		more, err := k.awaitSome(ctx, pending)
-		if err != nil {
+		more, rest, err := k.awaitSome(ctx, pending)
+		// A server that is getting on with them is given more time.
+		if err != nil && (len(more) == 0 || !errors.Is(err, errWaitedInVain)) {
 			return nil, err
 		}
-		served = append(served, more...)
-		pending = slices.DeleteFunc(slices.Clone(pending), func(c *live.CRD) bool {
-			return slices.ContainsFunc(more, func(now *live.CRD) bool { return now.Name == c.Name })
-		})
+		served, pending = append(served, more...), rest
 	}
 	return served, until(ctx, "the API server to list the new kinds", func() (bool, error) { return k.areListed(ctx, crds) })
 }
 
-// awaitSome waits until at least one of the CRDs is served, and returns those that are.
-func (k *Client) awaitSome(ctx context.Context, written []*live.CRD) (served []*live.CRD, _ error) {
-	var trouble error
-	lastRead := time.Now()
-	err := until(ctx, "the API server to serve CRD "+written[0].Name, func() (bool, error) {
-		// Reading a CRD slows the server down in the very work that is awaited, and discovery does not.
-		due, err := k.discovered(ctx, written)
+// awaitSome waits for one spell of patience, and tells the CRDs that are served by then from the rest.
+func (k *Client) awaitSome(ctx context.Context, written []*live.CRD) (served, rest []*live.CRD, err error) {
+	rest = slices.Clone(written)
+	troubles, lastRead, looks := map[string]error{}, time.Now(), 0
+	err = until(ctx, "the API server to serve CRD", func() (bool, error) {
+		due, err := k.discovered(ctx, rest)
 		discovered := len(due) > 0
 		if err != nil || !discovered && time.Since(lastRead) < rereadAfter {
 			return false, err
 		} else if !discovered {
-			due = written
+			// Reading a CRD slows the server down in the very work that is awaited, so they take turns.
+			due, looks = []*live.CRD{rest[looks%len(rest)]}, looks+1
 		}
 		now, err := parallel.Map(ctx, CRDsAtOnce, due, k.Reread)
-		lastRead, trouble = time.Now(), nil
+		lastRead = time.Now()
 		for _, c := range now {
 			// Even refused names may pass: another CRD of this hop may be about to give them up.
-			if trouble = cmp.Or(trouble, c.Trouble()); discovered && c.Trouble() == nil {
-				served = append(served, c)
+			if troubles[c.Name] = c.Trouble(); discovered && troubles[c.Name] == nil {
+				served, rest = append(served, c), slices.DeleteFunc(rest, func(other *live.CRD) bool { return other.Name == c.Name })
 			}
 		}
-		return len(served) > 0, err
+		return len(rest) == 0, err
 	})
 	if errors.Is(err, errWaitedInVain) {
-		err = cmp.Or(trouble, err)
+		trouble := troubles[rest[0].Name]
+		if err = fmt.Errorf("%w %s", err, rest[0].Name); len(served) == 0 || !errors.Is(trouble, live.ErrNotEstablished) {
+			err = cmp.Or(trouble, err)
+		}
 	}
-	return served, err
+	return served, rest, err
 }
 
 // discovered returns the CRDs with which discovery agrees on each version. It asks once for each group and version.
