@@ -63,7 +63,7 @@ func seedArtifact(f *testing.F) *artifact {
 		Terms: map[release.Channel]release.Terms{release.Standard: {
 			Kubernetes: kubernetes, Requires: []release.Need{{Export: "gadgets", MinVersion: v1}}, Retracts: []release.Retraction{{Version: v1}},
 		}},
-	}).build(f.Context())
+	}).build(f.Context(), (*bundle.Bundle).Validate)
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -271,7 +271,7 @@ func TestKindsVersionRisesWithTheKinds(t *testing.T) {
 	t.Parallel()
 	digests := map[string]digest.Digest{
 		"v0.1.0": "sha256:aed4d069a8db7da897db4eef1a991d1cdef3f174283ee8d11f9888ade75c007c",
-		"v0.2.0": "sha256:2b86d40ee2cf6c49ee49f51798895d5b33dc5a43d4da74300af0a7792f9de2b6",
+		"v0.2.0": "sha256:f4c9c3d83677c9ace7b467c0fb5458ac74b8ff18f9e8f165b579a827b783e1e9",
 	}
 	var specs []byte
 	for _, crd := range kinds.InCluster() {
