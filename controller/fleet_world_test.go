@@ -127,14 +127,15 @@ func (m *member) serve() {
 		body, _ := io.ReadAll(r.Body) // A hub that is killed may leave it short.
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		updates := bytes.Contains(body, []byte(`"path":"/spec",`))
-		if intercept := m.intercept.Load(); intercept != nil {
+		switch intercept := m.intercept.Load(); {
+		case intercept != nil:
 			(*intercept)(reply, r)
-		} else if r.Method != http.MethodGet && m.refusesWrites.Load() {
+		case r.Method != http.MethodGet && m.refusesWrites.Load():
 			http.Error(reply, "not today", http.StatusForbidden)
-		} else if updates && m.holdsUpdates.Load() {
+		case updates && m.holdsUpdates.Load():
 			m.held.Add(1)
 			hang(reply, r)
-		} else {
+		default:
 			if updates {
 				m.updated.Store(new(time.Now()))
 			}

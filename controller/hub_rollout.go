@@ -185,12 +185,13 @@ type resolution struct {
 func (r *fleetRollout) resolve(ctx context.Context, d *v1alpha1.APIDeployment) verdict {
 	template, last := kinds.Hash(d.Spec.Template), &r.resolution
 	resolved := r.status.Template == template
-	if resolved && (!r.status.Completed || d.Spec.Suspend) {
+	switch {
+	case resolved && (!r.status.Completed || d.Spec.Suspend):
 		*last = resolution{}
 		return verdict{}
-	} else if last.template != template {
+	case last.template != template:
 		*last = resolution{template: template}
-	} else if time.Now().Before(last.due) {
+	case time.Now().Before(last.due):
 		return last.fault
 	}
 

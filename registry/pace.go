@@ -60,7 +60,7 @@ type download struct {
 
 func (d download) Read(p []byte) (int, error) {
 	n, err := d.counted.Read(p)
-	if err == io.EOF { //nolint:errorlint // A reader returns io.EOF itself.
+	if err == io.EOF {
 		return n, err
 	}
 	return n, d.watch.Blame(err)

@@ -108,10 +108,10 @@ func (n node) control(ctx context.Context, logger logr.Logger, members []corev1.
 
 // unlessInterrupted drops an error that Ctrl-C caused, since that is the normal way to end.
 func unlessInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 func newLogger(w io.Writer, verbose bool) logr.Logger {

@@ -20,8 +20,8 @@ func (p *Planner) Preview(ctx context.Context, objects declared.Objects, extensi
 	if err := (declared.Objects{Extensions: []v1alpha1.CrdExtension{extension}}).Validate(); err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool { return e.Name == extension.Name })
-	objects.Extensions, objects.Focus = append(others, extension), []string{extension.Name}
+	objects.Extensions = slices.DeleteFunc(slices.Clone(objects.Extensions), func(e v1alpha1.CrdExtension) bool { return e.Name == extension.Name })
+	objects.Extensions, objects.Focus = append(objects.Extensions, extension), []string{extension.Name}
 	d, err := p.draftFrom(ctx, p.Sources, objects, plan.Lessons{})
 	if err != nil {
 		return nil, err
