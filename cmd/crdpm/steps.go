@@ -183,7 +183,7 @@ func tellMigrations(p *page, migrations []plan.Migration) {
 			p.item(plain, "backup", m.Backup)
 		}
 	}
-	if slices.ContainsFunc(migrations, func(m plan.Migration) bool { return m.Done }) {
+	if rewritten > 0 {
 		p.item(plain, "rewrote", text.Count(rewritten, "object"))
 	}
 }

@@ -231,9 +231,11 @@ var advice = map[string]struct {
 		o.set("adopt: true")
 	}, (*owner).paste},
 	"Helm hands over": {v1alpha1.FindingAdopted, installedByHelm(nil), func(o *owner) {
-		o.kubectl("", strings.Fields(o.takes("`kubectl (.*?)`"))...)
+		// The server has other tests' releases too.
+		o.kubectl("", strings.Fields(strings.Replace(o.takes("`kubectl (.*?)`"), "=Helm", "=Helm,test="+o.export, 1))...)
 		o.wantText(o.plan(o.spec).Findings[0].Message, "`helm uninstall` would delete")
 		o.helmUpgradeTo()
+		want(o.world, "whether the chart's other CRD is being deleted", o.live("Gadget").DeletionTimestamp != nil, "false")
 	}},
 	"Helm hands over what its chart keeps": {v1alpha1.FindingAdopted, installedByHelm(map[string]string{"helm.sh/resource-policy": "keep"}), func(o *owner) {
 		o.wantText(o.told, "Helm keeps these CRDs")
@@ -452,11 +454,11 @@ func installedByHand(fields ...string) func(*owner) {
 
 func installedByHelm(annotations map[string]string) func(*owner) {
 	return func(o *owner) {
-		charted := o.simple("Widget")
+		charted, other := noted(o.simple("Widget"), "test", o.export), noted(o.simple("Gadget"), "test", o.export)
 		charted.Annotations = annotations
 		o.publish("v1.0.0", o.simple("Widget"))
 		o.publish("v2.0.0", o.simple("Widget", "a"))
-		o.helmUpgradeTo(charted)
+		o.helmUpgradeTo(charted, other)
 		o.server.AwaitCRD(o, "True", charted.Name, `{.status.conditions[?(@.type=="Established")].status}`)
 		o.set("adopt: true")
 	}

@@ -2,7 +2,6 @@ package live
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ const olmManager = "catalog"
 // An Installer is whatever wrote a CRD that is not marked.
 type Installer struct {
 	Name string
-	// HandOver says how to get it to let go, given the names of the CRDs. It is nil where it does so by itself.
-	HandOver func(crds []string) string
+	// HandOver says how to get it to let go. It is empty where it does so by itself.
+	HandOver string
 	// Provider is set for the cluster's provider, which goes on writing whatever anyone does.
 	Provider bool
 	// templated is set for a Helm release that had the CRDs among its templates.
@@ -35,16 +34,16 @@ func (c *CRD) Installer() Installer {
 		return Installer{Name: "the cluster's provider", Provider: true}
 	case label["olm.operatorframework.io/owner-kind"] == "ClusterExtension": // It may have used Helm to do so.
 		return Installer{Name: "OLM's ClusterExtension " + label["olm.operatorframework.io/owner-name"],
-			HandOver: says("It keeps writing them, and deleting it deletes them unless the guard is on. While it stays, prefer `mode: Observe`.")}
+			HandOver: "It keeps writing them, and deleting it deletes them unless the guard is on. While it stays, prefer `mode: Observe`."}
 	case label["olm.managed"] == "true" || manager == olmManager || hasPrefix(annotations, "operatorframework.io/installed-alongside-"):
-		return Installer{Name: "OLM", HandOver: says("OLM never deletes them, but writes its own with each upgrade of the operator, " +
-			"which the guard refuses if they differ. Move to the operator's release first, or set `mode: Observe`.")}
+		return Installer{Name: "OLM", HandOver: "OLM never deletes them, but writes its own with each upgrade of the operator, " +
+			"which the guard refuses if they differ. Move to the operator's release first, or set `mode: Observe`."}
 	case label["helm.toolkit.fluxcd.io/name"] != "":
 		name := "Flux's HelmRelease " + label["helm.toolkit.fluxcd.io/namespace"] + "/" + label["helm.toolkit.fluxcd.io/name"]
 		if annotations["meta.helm.sh/release-name"] != "" {
 			return Installer{Name: name, HandOver: fromHelmTemplates, templated: true}
 		}
-		return Installer{Name: name, HandOver: says("Set spec.install.crds and spec.upgrade.crds to Skip in that HelmRelease.")}
+		return Installer{Name: name, HandOver: "Set spec.install.crds and spec.upgrade.crds to Skip in that HelmRelease."}
 	case label["kustomize.toolkit.fluxcd.io/name"] != "":
 		return Installer{Name: "Flux's Kustomization " + label["kustomize.toolkit.fluxcd.io/namespace"] + "/" + label["kustomize.toolkit.fluxcd.io/name"],
 			HandOver: unpruned("kustomize.toolkit.fluxcd.io/prune=disabled")}
@@ -61,7 +60,7 @@ func (c *CRD) Installer() Installer {
 		}
 	case manager == "helm":
 		return Installer{Name: "Helm, from a chart's crds/ folder",
-			HandOver: says("Helm never deletes those, but installing such a chart can downgrade them: pass --skip-crds to `helm install` from now on.")}
+			HandOver: "Helm never deletes those, but installing such a chart can downgrade them: pass --skip-crds to `helm install` from now on."}
 	case strings.HasPrefix(manager, "kubectl"):
 		return Installer{Name: "kubectl"}
 	default:
@@ -69,16 +68,16 @@ func (c *CRD) Installer() Installer {
 	}
 }
 
-func says(advice string) func([]string) string { return func([]string) string { return advice } }
+// outOfTemplates keeps all of Helm's CRDs, since the value that drops the adopted ones from a chart often drops others too.
+const outOfTemplates = "To hand them over: (1) run `kubectl annotate --overwrite crd -l app.kubernetes.io/managed-by=Helm helm.sh/resource-policy=keep`, " +
+	"which also covers the chart's other CRDs; (2) `helm upgrade --reuse-values` the release to a chart without these CRDs."
 
-func fromHelmTemplates(crds []string) string {
-	return fmt.Sprintf("`helm uninstall` would delete these CRDs and their objects, even with Helm's keep annotation on them. To hand them over: "+
-		"(1) run `kubectl annotate --overwrite crd %s helm.sh/resource-policy=keep`; (2) `helm upgrade` the release to a chart without these CRDs. "+
-		"Only then is it safe to uninstall. Until then, only the guard (%s) stops Helm from deleting them.", strings.Join(crds, " "), guard.Name)
-}
+const fromHelmTemplates = "`helm uninstall` would delete these CRDs and their objects, even with Helm's keep annotation on them. " + outOfTemplates +
+	" Only then is it safe to uninstall. Until then, nothing stops Helm from deleting them but the guard (" + guard.Name +
+	"), which holds only adopted CRDs, and only once `crdpm install` has turned it on."
 
-func unpruned(annotation string) func([]string) string {
-	return says("To hand them over: (1) add the annotation " + annotation + " to these CRDs in their source, and let that sync; (2) remove them from the source.")
+func unpruned(annotation string) string {
+	return "To hand them over: (1) add the annotation " + annotation + " to these CRDs in their source, and let that sync; (2) remove them from the source."
 }
 
 func hasPrefix(keys map[string]string, prefix string) bool {
@@ -124,12 +123,12 @@ const (
 func (in Installation) LeftToDo(holds map[string]HelmHold) string {
 	held := slices.DeleteFunc(slices.Clone(in.CRDs), func(name string) bool { return in.templated && holds[name] == HelmLetGo })
 	switch {
-	case in.HandOver == nil || len(held) == 0:
+	case in.HandOver == "" || len(held) == 0:
 		return ""
 	case in.templated && !slices.ContainsFunc(held, func(name string) bool { return holds[name] == HelmDeletes }):
-		return "Helm keeps these CRDs when it uninstalls, but writes them with each upgrade. To hand them over, `helm upgrade` the release to a chart without these CRDs."
+		return "Helm keeps these CRDs when it uninstalls, but writes them with each upgrade. " + outOfTemplates
 	}
-	return in.HandOver(held)
+	return in.HandOver
 }
 
 // ByInstaller groups CRDs, in the order in which their installers first come.
