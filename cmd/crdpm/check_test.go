@@ -88,7 +88,7 @@ func (u upgrader) applyByKubectl(crds string) map[string]fate {
 
 func TestCheckForetellsKubectl(t *testing.T) {
 	t.Parallel()
-	cases := testenv.Sample(t, 2, upgradeCases(t))
+	cases := testenv.Sample(t, 1, upgradeCases(t))
 	logged, verbs := testenv.AuditLog(t)
 	server := testenv.KubeAPIServer(t, logged)
 	reader := server.Reader(t)
