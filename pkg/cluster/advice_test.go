@@ -231,6 +231,7 @@ var advice = map[string]struct {
 		o.set("adopt: true")
 	}, (*owner).paste},
 	"Helm hands over": {v1alpha1.FindingAdopted, installedByHelm(nil), func(o *owner) {
+		o.live("Gadget")
 		// The server has other tests' releases too.
 		o.kubectl("", strings.Fields(strings.Replace(o.takes("`kubectl (.*?)`"), "=Helm", "=Helm,test="+o.export, 1))...)
 		o.wantText(o.plan(o.spec).Findings[0].Message, "`helm uninstall` would delete")
@@ -467,7 +468,9 @@ func installedByHelm(annotations map[string]string) func(*owner) {
 // helmUpgradeTo gives the release a chart with just these CRDs among its templates.
 func (o *owner) helmUpgradeTo(crds ...*testcrd.CRD) {
 	chart := o.chart("v1")
-	must(0, os.WriteFile(filepath.Join(chart, "templates", "widget.json"), []byte(testcrd.Manifest(o, crds...)), 0o600))
+	// Of one document, Helm reads only the first object.
+	documents := strings.ReplaceAll(testcrd.Manifest(o, crds...), "\n", "\n---\n")
+	must(0, os.WriteFile(filepath.Join(chart, "templates", "widget.json"), []byte(documents), 0o600))
 	o.server.MustHelm(o, "upgrade", "--install", "--disable-openapi-validation", o.export, chart)
 }
 
