@@ -17,8 +17,6 @@ var (
 	// toolPrefix is how pip and Terraform mark a Git URL.
 	toolPrefix = regexp.MustCompile(`^git(\+|::)`)
 	bareForge  = regexp.MustCompile(`^` + forges)
-	// browserURL is the page of a folder or a file, as a browser shows it.
-	browserURL = regexp.MustCompile(`^(https?://[^/]+/[^/]+/.+?)(?:/-)?/(?:tree|blob)/[^/]+/?(.*)$`)
 )
 
 func isGitURL(given string) bool {
@@ -29,13 +27,10 @@ func isGitURL(given string) bool {
 func gitURLError(given string) error {
 	parsed, _ := gitrepo.ParseURL(given) // It is only shown.
 	url := strings.TrimRight(toolPrefix.ReplaceAllString(parsed.String(), ""), "/")
-	folder := ""
 	if bareForge.MatchString(url) {
 		url = "https://" + url
 	}
-	if page := browserURL.FindStringSubmatch(url); page != nil {
-		url, folder = page[1], page[2]
-	}
+	url, folder, _ := gitrepo.CutPage(url)
 	name := strings.ToLower(strings.TrimSuffix(url[strings.LastIndexAny(url, "/:")+1:], ".git"))
 	if checkName(name) != nil {
 		name = "NAME"

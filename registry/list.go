@@ -74,20 +74,9 @@ func (l *Listing) Newest() (*Release, error) {
 	if len(l.Releases) == 0 {
 		return nil, l.Bad[len(l.Bad)-1]
 	}
-	newer := func(a, b release.Version) bool {
-		if a.IsPrerelease() != b.IsPrerelease() {
-			return b.IsPrerelease()
-		}
-		return a.Compare(b) > 0
-	}
-	newest := l.Releases[0]
-	for _, r := range l.Releases {
-		if newer(r.Version, newest.Version) {
-			newest = r
-		}
-	}
+	newest := slices.MaxFunc(l.Releases, func(a, b *Release) int { return byNewness(a.Version, b.Version) })
 	for _, b := range slices.Backward(l.Unread()) {
-		if newer(b.Version, newest.Version) {
+		if byNewness(b.Version, newest.Version) > 0 {
 			return nil, b.Needed(fmt.Sprintf("it is newer than %s. To do without it, name a version", newest.Version))
 		}
 	}

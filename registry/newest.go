@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,7 +17,7 @@ func (c *Client) newestMade(ctx context.Context, repository Reference, below rel
 		return nil, err
 	}
 	versions := slices.DeleteFunc(slices.Clone(tags.Versions), func(v release.Version) bool { return !below.IsZero() && v.Compare(below) >= 0 })
-	slices.SortStableFunc(versions, func(a, b release.Version) int { return cmp.Compare(maturity(a), maturity(b)) })
+	slices.SortStableFunc(versions, byNewness)
 	var strays []*BadTagError
 	for _, version := range slices.Backward(versions) {
 		r, err := c.one(ctx, repository.At(version))
@@ -39,9 +38,13 @@ func (c *Client) newestMade(ctx context.Context, repository Reference, below rel
 	return nil, nil
 }
 
-func maturity(v release.Version) int {
-	if v.IsPrerelease() {
-		return 0
+// byNewness orders versions with every pre-release below every release.
+func byNewness(a, b release.Version) int {
+	switch {
+	case a.IsPrerelease() == b.IsPrerelease():
+		return a.Compare(b)
+	case a.IsPrerelease():
+		return -1
 	}
 	return 1
 }

@@ -90,11 +90,7 @@ func (w *workshop) FetchReference(ctx context.Context, reference string) (ocispe
 }
 
 func (w *workshop) Fetch(ctx context.Context, desc ocispec.Descriptor) (io.ReadCloser, error) {
-	version, before, err := w.lookUp(ctx, desc.Digest.String())
-	if err != nil {
-		return nil, err
-	}
-	a, err := w.artifact(ctx, version, before.Revision)
+	a, err := w.artifactWith(ctx, desc.Digest)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +158,18 @@ func (w *workshop) versionWith(blob digest.Digest) release.Version {
 		}
 	}
 	return release.Version{}
+}
+
+// artifactWith asks the origin nothing while the artifact is in memory.
+func (w *workshop) artifactWith(ctx context.Context, blob digest.Digest) (*artifact, error) {
+	if a, ok := w.artifacts.Get(w.versionWith(blob)); ok {
+		return a.(*artifact), nil
+	}
+	version, before, err := w.lookUp(ctx, blob.String())
+	if err != nil {
+		return nil, err
+	}
+	return w.artifact(ctx, version, before.Revision)
 }
 
 func (w *workshop) artifact(ctx context.Context, version release.Version, id string) (*artifact, error) {

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdpm/crdpm/internal/text"
 )
 
 // What [Refusals] returns stays readable within these bounds.
@@ -74,28 +75,15 @@ func Describe(problems field.ErrorList) []string {
 		short.Field = v1Paths.Replace(short.Field)
 		switch value := short.BadValue.(type) {
 		case string:
-			short.BadValue = Shorten(value, MaxValueLength)
+			short.BadValue = text.Shorten(value, MaxValueLength)
 		case bool, int, int32, int64, float64:
 		default:
 			short.BadValue = field.OmitValueType{}
 		}
 		// CEL's errors go on to draw the expression with a caret below it.
 		short.Detail, _, _ = strings.Cut(short.Detail, "\n | ")
-		lines[i] = Shorten(short.Error(), MaxMessageLength)
+		lines[i] = text.Shorten(short.Error(), MaxMessageLength)
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)
-}
-
-// Shorten returns s as one printable line, without its middle if it is too long.
-func Shorten(s string, most int) string {
-	if len(s) > most {
-		s = strings.ToValidUTF8(s[:most/2]+"..."+s[len(s)-most/2:], "")
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, s)
 }

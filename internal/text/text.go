@@ -23,6 +23,19 @@ func Clip(s string, limit int) string {
 	return s[:end] + ellipsis
 }
 
+// Shorten returns s as one printable line, without its middle if it is too long.
+func Shorten(s string, most int) string {
+	if len(s) > most {
+		s = strings.ToValidUTF8(s[:most/2]+"..."+s[len(s)-most/2:], "")
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, s)
+}
+
 // Line spells out whatever would break a line or steer a terminal.
 func Line(s string) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, isHidden) {

@@ -14,6 +14,7 @@ import (
 	"github.com/crdpm/crdpm/internal/parallel"
 	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/schema/crd"
+	"github.com/crdpm/crdpm/internal/text"
 )
 
 // maxErrors keeps an error of Validate readable.
@@ -93,7 +94,7 @@ func nameClashes(crds []CRD) []error {
 			if owner, taken := owners[key]; taken && owner.Name != c.Name {
 				role, name, _ := strings.Cut(claimed, " ")
 				errs = append(errs, c.object().Errorf("the %s %q is already taken by %s (%s): a cluster would serve only one of them",
-					role, schema.Shorten(name, schema.MaxValueLength), owner.Name, owner.origin))
+					role, text.Shorten(name, schema.MaxValueLength), owner.Name, owner.origin))
 				break
 			}
 			owners[key] = c

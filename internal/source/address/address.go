@@ -38,11 +38,7 @@ type Address struct {
 	Repository registry.Reference
 }
 
-var (
-	gitURL = regexp.MustCompile(`^((https?|ssh|file)://|[\w.-]+@[\w.-]+:)`)
-	// browserURL is the page of a folder or a file, as a browser shows it.
-	browserURL = regexp.MustCompile(`^(https?://[^/]+/[^/]+/.+?)(?:/-)?/(?:tree|blob)/[^/]+/?(.*)$`)
-)
+var gitURL = regexp.MustCompile(`^((https?|ssh|file)://|[\w.-]+@[\w.-]+:)`)
 
 // Is reports whether text is meant as an address rather than as a path.
 func Is(text string) bool { return registry.IsReference(text) || gitURL.MatchString(text) }
@@ -63,8 +59,8 @@ func Parse(text string) (a Address, err error) {
 	if err != nil || url.String() != bare {
 		return Address{}, fmt.Errorf("the source %s must not hold credentials or a query: the CLI uses those that git and helm have, and the controller secretRef", url)
 	}
-	if page := browserURL.FindStringSubmatch(bare); page != nil && !isChart {
-		return Address{}, fmt.Errorf("%s is a page about a Git repository: the source is %s, and %q belongs in spec.git.standard", bare, page[1], page[2])
+	if repository, folder, isPage := gitrepo.CutPage(bare); isPage && !isChart {
+		return Address{}, fmt.Errorf("%s is a page about a Git repository: the source is %s, and %q belongs in spec.git.standard", bare, repository, folder)
 	}
 	// Dialling only refuses what nobody may reach.
 	if isChart {

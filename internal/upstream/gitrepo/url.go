@@ -60,6 +60,16 @@ func ParseURL(text string) (URL, error) {
 	return u, nil
 }
 
+var pageURL = regexp.MustCompile(`^(https?://[^/]+/[^/]+/.+?)(?:/-)?/(?:tree|blob)/[^/]+/?(.*)$`)
+
+// CutPage splits the address at which a browser shows a folder or a file. Any other is returned as the repository.
+func CutPage(text string) (repository, path string, isPage bool) {
+	if page := pageURL.FindStringSubmatch(text); page != nil {
+		return page[1], page[2], true
+	}
+	return text, "", false
+}
+
 func firstSegment(text string) string {
 	first, _, _ := strings.Cut(text, "/")
 	return first

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/kinds"
 	"github.com/crdpm/crdpm/internal/manifest"
+	"github.com/crdpm/crdpm/internal/source/address"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/release"
 	"github.com/crdpm/crdpm/registry"
@@ -149,12 +149,9 @@ func (p plain) Allowances(ctx context.Context, channel release.Channel) ([]relea
 	return export.Allowances(ctx, channel)
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
 // Entries takes the manifests for v0.0.0 of an export that is named after their path.
 func (p plain) Entries(context.Context) ([]*catalog.Entry, []catalog.Unread, error) {
-	name := strings.ToLower(strings.TrimSuffix(filepath.Base(p.path), filepath.Ext(p.path)))
-	name = cmp.Or(strings.Trim(notInName.ReplaceAllString(name, "-"), "-"), "local")
+	name := cmp.Or(address.Address{Text: strings.TrimSuffix(filepath.Base(p.path), filepath.Ext(p.path))}.Name(), "local")
 	id := release.ID{Version: release.NewVersion(0, 0, 0), Channel: release.Standard}
 	return []*catalog.Entry{catalog.Loaded(name, id, release.Terms{}, p.content.CRDs)}, nil, nil
 }
