@@ -91,13 +91,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, error) {
 	start := time.Now()
-	// The run before may have written since the claim was made, and the cache may not have its status yet.
-	var from client.Reader = r.client
 	_, followsUp := r.applied.LoadAndDelete(export)
-	if followsUp {
-		from = r.uncached
-	}
-	objects, err := listExtensions(ctx, from)
+	objects, err := r.extensions(ctx) // The run before may have written a status since the claim was made.
 	if err != nil {
 		return reconcile.Result{}, err
 	}

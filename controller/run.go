@@ -101,6 +101,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 			sources.CacheDir = dir
 		}
 	}
+	var mgr manager.Manager
 	deployment := Deployment{Namespace: opts.Namespace}
 	engineOptions := cluster.Options{
 		Registry:        sources,
@@ -108,6 +109,9 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		Drain:           opts.Drain,
 		BackupDir:       opts.BackupDir,
 		KeepsReleases:   true,
+		Index: func(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+			return cachedCRDs(ctx, mgr.GetClient())
+		},
 	}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
@@ -123,8 +127,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := engine.Ping(ctx); err != nil {
 		return err
 	}
-	mgr, err := newManager(cfg, opts)
-	if err != nil {
+	if mgr, err = newManager(cfg, opts); err != nil {
 		return err
 	}
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {

@@ -124,9 +124,9 @@ func (r *reconciler) exportsWhere(ctx context.Context, wanted func(*v1alpha1.Crd
 }
 
 // cachedCRDs returns metadata that shares memory with the cache.
-func cachedCRDs(ctx context.Context, cache client.Reader, labels client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+func cachedCRDs(ctx context.Context, cache client.Reader, options ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-	err := cache.List(ctx, &list, labels, client.UnsafeDisableDeepCopy)
+	err := cache.List(ctx, &list, append(options, client.UnsafeDisableDeepCopy)...)
 	return list.Items, err
 }

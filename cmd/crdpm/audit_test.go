@@ -216,10 +216,12 @@ func TestAudit(t *testing.T) {
 	source := "oci://" + testenv.Registry(t) + "/adopted"
 	crdpm(t, exitYes, "", "publish", source+":v1.0.0", "--standard", filepath.Join(e.chart("crds", released("adopted", "Widget", "v1.0.0")), "crds"))
 	crdpm(t, exitYes, extension("adopted", source, "version: v1.0.0, adopt: true"), "apply", "-f-", "--drain=0s", "--kubeconfig", e.Kubeconfig)
+	e.install(testcrd.New("adopted.test", "Neighbour", v("v1", "a")))
 	must(0, e.put("injected", "v1", "one", `{"a":"x"}`))
 	defer must(e.widgets("folder", "v1").Watch(t.Context(), metav1.ListOptions{})).Stop()
 	contains(t, reader.audit(nil).rows(),
 		"adopted|widgets.adopted.test|crdpm|v1.0.0|[v1][v1][]|0\n",
+		"adopted.test|neighbours.adopted.test|kubectl|",
 		"folder.test|widgets.folder.test|Helm, from a chart's crds/ folder||[v1][v1][v1]|0\n",
 		"injected.test|widgets.injected.test|kubectl||[v1 v1beta1][v1][]|1\n",
 		"operator.test|widgets.operator.test|OLM|",
@@ -271,7 +273,7 @@ func TestAudit(t *testing.T) {
 	contains(t, strings.Join(seen.Gaps, " "), "the right to get /metrics")
 
 	told := crdpm(t, exitNo, "", "audit", "--kubeconfig", e.Kubeconfig)
-	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "    crdpm check -f FILE && kubectl apply ", "11 risks found in 19 CRDs of 17 APIs.")
+	contains(t, told, "UninstallDeletes  widgets.annotated.test, widgets.templates.test\n", "    crdpm migrate widgets.hangs.test widgets.storage.test\n", "    crdpm check -f FILE && kubectl apply ", "11 risks found in 20 CRDs of 18 APIs.")
 
 	// Each command mends its risk.
 	files := map[string]string{

@@ -17,8 +17,9 @@ func (a *app) checkManifests() *cobra.Command {
 		Short: "Say what applying manifests would do to a cluster's data and clients",
 		Long: `Judge what kubectl apply of some manifests would do: to the stored objects of
 their CRDs, to those who use them, and to the custom objects among the manifests.
-It passes over everything else, so it takes a whole rendered chart. It needs only
-rights to read, and makes no dry run. It exits 1 if a finding blocks.`,
+It takes a whole rendered chart, and then also finds the CRDs that helm upgrade
+would delete. It needs only rights to read, and makes no dry run. It exits 1 if
+a finding blocks.`,
 		Example: "  crdpm check -f manifests/\n  helm template --include-crds ./mesh | crdpm check -f -\n  crdpm check -f manifests/ --all-contexts",
 		Args:    arguments(),
 	}

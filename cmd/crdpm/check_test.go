@@ -128,8 +128,8 @@ func TestExamplePostRenderer(t *testing.T) {
 	t.Parallel()
 	server, dir := pool.KubeAPIServer(t), t.TempDir()
 	write(filepath.Join(dir, "chart/Chart.yaml"), "{apiVersion: v2, name: tea, version: 1.0.0}")
-	helm := func(version string) (string, error) {
-		write(filepath.Join(dir, "chart/templates/crd.yaml"), teapotsAt(version))
+	helm := func(manifest string) (string, error) {
+		write(filepath.Join(dir, "chart/templates/crd.yaml"), manifest)
 		cmd := exec.CommandContext(t.Context(), testenv.Program(t, "helm"), "upgrade", "--install", "tea", "./chart",
 			"--post-renderer=crdpm-check", "--post-renderer-args=envtest", "--post-renderer-args=default")
 		cmd.Dir = dir
@@ -137,12 +137,17 @@ func TestExamplePostRenderer(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		return string(out) + string(must(os.ReadFile(filepath.Join(dir, "crdpm-check.txt")))), err
 	}
-	if out, err := helm("v1.2.0"); err != nil {
+	if out, err := helm(teapotsAt("v1.2.0")); err != nil {
 		t.Fatal(out)
 	}
-	out, err := helm("v1.0.0")
+	out, err := helm(teapotsAt("v1.0.0"))
 	if contains(t, out, "Downgrade"); err == nil {
 		t.Error("helm goes back to v1.0.0")
+	}
+	server.ApplyManifest(t, "{apiVersion: tea.example.com/v1, kind: Teapot, metadata: {name: one, namespace: default}, spec: {tea: Green}}")
+	out, err = helm("{apiVersion: v1, kind: ConfigMap, metadata: {name: no-crd}}")
+	if contains(t, out, "Deleted"); err == nil {
+		t.Error("helm drops the CRD")
 	}
 	contains(t, server.MustKubectl(t, "", "get", "crd", teapotCRD, "-oyaml"), "tea.example.com/version: v1.2.0")
 }

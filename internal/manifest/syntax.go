@@ -54,7 +54,7 @@ func (d document) parseJSON() ([]value, error) {
 		}
 		read := d.text[offset:decoder.InputOffset()]
 		text := strings.TrimSpace(read)
-		v, err := document{at.down(strings.Count(read[:len(read)-len(text)], "\n")), text}.holding(content)
+		v, err := document{at.down(strings.Count(read[:len(read)-len(text)], "\n")), text, d.heading}.holding(content)
 		if err != nil {
 			return nil, err
 		}

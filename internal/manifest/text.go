@@ -68,6 +68,8 @@ func firstInvalidLine(text string) int {
 type document struct {
 	origin Origin
 	text   string
+	// heading is the last run of comments that stood between two documents, up to this one.
+	heading string
 }
 
 // split cuts text at "---", as kubectl does, and at "...", after which kubectl
@@ -76,12 +78,15 @@ func split(file, text string) ([]document, error) {
 	var (
 		documents     []document
 		start, offset int
+		gap           int // where the text since the last document starts
+		heading       string
 		first         Origin // of the open document; its Line is 0 while there is none
 		here          = Origin{File: file}
 	)
 	finish := func() {
 		if first.Line != 0 {
-			documents = append(documents, document{first, text[start:offset]})
+			documents = append(documents, document{first, text[start:offset], heading})
+			gap = offset
 		}
 		first = Origin{}
 	}
@@ -96,6 +101,9 @@ func split(file, text string) ([]document, error) {
 			finish()
 		} else if first.Line == 0 && !isPreamble(line) {
 			first, start = here, offset
+			if strings.Contains(text[gap:offset], "#") {
+				heading = text[gap:offset]
+			}
 		}
 		offset += len(line)
 	}

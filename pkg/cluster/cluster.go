@@ -54,6 +54,8 @@ type Options struct {
 	// CacheDir keeps the CRDs that were read, so that a later Engine reads only
 	// those that have changed. It may be that of Registry. Empty, nothing is kept.
 	CacheDir string
+	// Index stands in for lists of all CRDs. Whoever gives one must plan again when it changes.
+	Index kube.Index
 
 	// sources is nil where each Engine has its own.
 	sources source.Opener
@@ -92,7 +94,7 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	if opts.CacheDir != "" {
 		crdCache = cache.New(opts.CacheDir, client.Warn)
 	}
-	server, err := kube.New(config, crdCache)
+	server, err := kube.New(config, crdCache, opts.Index)
 	if err == nil && opts.BackupNamespace != "" {
 		backups, err = backup.Secrets(config, opts.BackupNamespace)
 	}

@@ -123,6 +123,11 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // engine returns a new one, which knows nothing of earlier runs.
 func (w *world) engine() *cluster.Engine {
+	return must(cluster.New(w.config(), cluster.Options{Drain: &w.drain, BackupDir: w.backups, CacheDir: w.cacheDir}))
+}
+
+// config leads through intercept and answer.
+func (w *world) config() *rest.Config {
 	config := rest.CopyConfig(w.server.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
@@ -142,7 +147,7 @@ func (w *world) engine() *cluster.Engine {
 			return next.RoundTrip(r)
 		})
 	})
-	return must(cluster.New(config, cluster.Options{Drain: &w.drain, BackupDir: w.backups, CacheDir: w.cacheDir}))
+	return config
 }
 
 func (w *world) try(spec string, requirements ...string) (*cluster.Plan, error) {

@@ -47,7 +47,7 @@ func Cluster(ctx context.Context, finder *clients.Finder) (*Report, error) {
 		uninstalls []Risk
 	)
 	looks.Go(func() { gaps = findWatched(ctx, finder, subjects) })
-	looks.Go(func() { uninstalls = uninstallDeletes(ctx, finder.Cluster, subjects) })
+	looks.Go(func() { uninstalls = uninstallDeletes(ctx, finder, subjects) })
 	takeCensus(ctx, finder.Cluster, subjects)
 	looks.Wait()
 	if ctx.Err() != nil {
@@ -82,14 +82,18 @@ func newSubject(def *live.Definition) *subject {
 	return s
 }
 
-// nameAPIs names each CRD's API as its export, or as the export of its group, or else as the group.
+// nameAPIs names each CRD's API as its export, or else as its group. A foreign CRD counts as part of
+// an export that has CRDs of its group, if those tell their release in the same way as it does.
 func nameAPIs(subjects []*subject) {
-	exports := map[string]string{}
+	type kin struct{ group, series string }
+	exports := map[kin]string{}
 	for _, s := range subjects {
-		exports[s.Spec.Group] = cmp.Or(exports[s.Spec.Group], s.Marks.Export)
+		if k := (kin{s.Spec.Group, s.StatedRelease().Series}); k.series != "" {
+			exports[k] = cmp.Or(exports[k], s.Marks.Export)
+		}
 	}
 	for _, s := range subjects {
-		s.api = cmp.Or(s.Marks.Export, exports[s.Spec.Group], s.Spec.Group)
+		s.api = cmp.Or(s.Marks.Export, exports[kin{s.Spec.Group, s.StatedRelease().Series}], s.Spec.Group)
 	}
 }
 

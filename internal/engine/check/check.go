@@ -1,11 +1,14 @@
 // Package check judges what `kubectl apply` of some manifests would do to a cluster, its objects
-// and its clients. It needs no solver and no source, and only gets and lists: it makes no dry run.
+// and its clients. Of a rendered chart it also tells what Helm would delete.
+// It needs no solver and no source, and only gets and lists: it makes no dry run.
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/crdpm/crdpm/internal/engine/clients"
@@ -39,7 +42,8 @@ type run struct {
 func Run(ctx context.Context, finder *clients.Finder, m *Manifests) (*plan.Check, error) {
 	r := &run{Check: &plan.Check{CRDs: []plan.CheckedCRD{}, Findings: []v1alpha1.Finding{}}, Manifests: m, finder: finder, cluster: finder.Cluster}
 	for _, stage := range []func(context.Context) error{
-		r.read, r.compare, r.askGuard, r.examine, r.findNewWebhooks, r.findStaleManagers, r.findClients, r.findBrokenRequirements, r.findRejected,
+		r.read, r.compare, r.askGuard, r.examine, r.findNewWebhooks, r.findStaleManagers, r.findClients,
+		r.findBrokenRequirements, r.findRejected, r.findDeleted,
 	} {
 		if err := stage(ctx); err != nil {
 			return nil, err
@@ -143,6 +147,19 @@ func (r *run) examine(ctx context.Context) error {
 		r.after[s.CRD] = s.Target
 	}
 	return err
+}
+
+// objectsOf counts those of a CRD that serves some version.
+func (r *run) objectsOf(ctx context.Context, c *live.CRD) (objects plan.Objects, _ error) {
+	err := r.cluster.EachHeader(ctx, kube.ObjectsOf(c, cmp.Or(c.LosslessVersion(), c.Preferred())), func(before int, page []kube.Header) {
+		if before == 0 {
+			objects = plan.Objects{}
+		}
+		for _, h := range page {
+			objects = objects.With(plan.Objects{Count: 1, First: []string{path.Join(h.Namespace, h.Name)}})
+		}
+	})
+	return objects, err
 }
 
 // findClients does not fail for want of the metrics, since the other findings may be answer enough.

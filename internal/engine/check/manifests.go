@@ -23,6 +23,7 @@ type Manifests struct {
 	// crds are sorted by name. Of the others, only the cluster tells which are custom objects.
 	crds   []definition
 	others []manifest.Object
+	charts []*chart
 }
 
 // A definition is the manifest of a CRD.
@@ -39,10 +40,10 @@ func Load(stdin io.Reader, paths ...string) (*Manifests, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, byName := &Manifests{}, map[string]manifest.Object{}
+	m, byName := &Manifests{charts: chartsOf(objects)}, map[string]manifest.Object{}
 	for _, o := range objects {
 		switch earlier, twice := byName[o.Name]; {
-		case o.Kind != "CustomResourceDefinition" || groupOf(o) != apiextensionsv1.GroupName:
+		case !isCRD(o):
 			m.others = append(m.others, o)
 		case twice && !bytes.Equal(earlier.JSON, o.JSON):
 			return nil, o.Errorf("is also given, with different content, at %s: keep one of them", earlier.Origin)
@@ -81,6 +82,10 @@ func (d definition) over(current *live.CRD) *live.CRD {
 		def.Spec.PreserveUnknownFields = d.source.DecodeKnown(&given) == nil && ptr.Deref(given.Spec.Flag, true)
 	}
 	return live.Applied(&def, current)
+}
+
+func isCRD(o manifest.Object) bool {
+	return o.Kind == "CustomResourceDefinition" && groupOf(o) == apiextensionsv1.GroupName
 }
 
 func groupOf(o manifest.Object) string {

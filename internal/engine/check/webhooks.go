@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"path"
 	"reflect"
 	"slices"
 
@@ -57,13 +56,5 @@ func (r *run) stranded(ctx context.Context, s plan.Step) (objects plan.Objects, 
 	if comesAlong || r.cluster.WebhookFault(ctx, s.Target) != kube.NoService {
 		return objects, nil
 	}
-	err := r.cluster.EachHeader(ctx, kube.ObjectsOf(s.Before, cmp.Or(s.Before.LosslessVersion(), s.Before.Preferred())), func(before int, page []kube.Header) {
-		if before == 0 {
-			objects = plan.Objects{}
-		}
-		for _, h := range page {
-			objects = objects.With(plan.Objects{Count: 1, First: []string{path.Join(h.Namespace, h.Name)}})
-		}
-	})
-	return objects, err
+	return r.objectsOf(ctx, s.Before)
 }

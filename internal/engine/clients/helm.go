@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/engine/kube"
+	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/parallel"
@@ -20,33 +21,11 @@ import (
 // helmLabel selects the objects of Helm's releases.
 const helmLabel = "app.kubernetes.io/managed-by=Helm"
 
-// A helmRelease is one that an object's marks name.
-type helmRelease struct {
-	namespace, name string
-	// home is where Flux keeps the record, if that made the release.
-	home string
-}
-
-func (r helmRelease) String() string { return r.namespace + "/" + r.name }
-
-func releaseOf(obj metav1.Object) (_ helmRelease, ok bool) {
-	marks := obj.GetAnnotations()
-	r := helmRelease{marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"], obj.GetLabels()["helm.toolkit.fluxcd.io/namespace"]}
-	return r, r.namespace != "" && r.name != ""
-}
-
-func (f *Finder) manifestOf(ctx context.Context, r helmRelease) (text []byte, found bool, err error) {
-	if text, found, err = f.Cluster.HelmManifest(ctx, r.namespace, r.name); err == nil && !found && r.home != "" {
-		return f.Cluster.HelmManifest(ctx, r.home, r.name)
-	}
-	return text, found, err
-}
-
 // suspects holds the objects that each release seems to have of each subject, by their managedFields.
-type suspects map[helmRelease]map[*subject]plan.Objects
+type suspects map[live.HelmRelease]map[*subject]plan.Objects
 
 func (all suspects) note(obj *kube.Object, entries []metav1.ManagedFieldsEntry, one plan.Objects, versions []*subject) {
-	r, ok := releaseOf(obj)
+	r, ok := live.HelmReleaseOf(obj)
 	if !ok {
 		return
 	}
@@ -77,8 +56,8 @@ func mayBeChartedAs(apiVersion string, entries []metav1.ManagedFieldsEntry) bool
 
 // charge gives each subject its releases. A release's record clears or confirms it; one that cannot be read leaves it a suspect.
 func (f *Finder) charge(ctx context.Context, all suspects, subjects []*subject) error {
-	releases := slices.SortedFunc(maps.Keys(all), func(a, b helmRelease) int { return cmp.Compare(a.String(), b.String()) })
-	charges, err := parallel.Map(ctx, kube.CRDsAtOnce, releases, func(ctx context.Context, r helmRelease) (map[*subject]plan.Objects, error) {
+	releases := slices.SortedFunc(maps.Keys(all), func(a, b live.HelmRelease) int { return cmp.Compare(a.String(), b.String()) })
+	charges, err := parallel.Map(ctx, kube.CRDsAtOnce, releases, func(ctx context.Context, r live.HelmRelease) (map[*subject]plan.Objects, error) {
 		if recorded, err := f.recorded(ctx, r, subjects); err == nil {
 			return recorded, nil
 		}
@@ -95,19 +74,19 @@ func (f *Finder) charge(ctx context.Context, all suspects, subjects []*subject) 
 }
 
 // recorded returns the objects that a release's manifest has of each subject. One that is uninstalled has none.
-func (f *Finder) recorded(ctx context.Context, r helmRelease, subjects []*subject) (map[*subject]plan.Objects, error) {
-	text, _, err := f.manifestOf(ctx, r)
-	if err != nil || !slices.ContainsFunc(subjects, func(s *subject) bool { return bytes.Contains(text, []byte(s.apiVersion())) }) {
+func (f *Finder) recorded(ctx context.Context, r live.HelmRelease, subjects []*subject) (map[*subject]plan.Objects, error) {
+	record, err := f.Cluster.HelmRecord(ctx, r)
+	if err != nil || !slices.ContainsFunc(subjects, func(s *subject) bool { return bytes.Contains(record.Manifest, []byte(s.apiVersion())) }) {
 		return nil, err
 	}
-	objects, err := manifest.Parse(r.String(), text)
+	objects, err := manifest.Parse(r.String(), record.Manifest)
 	charged := map[*subject]plan.Objects{}
 	for _, o := range objects {
 		for _, s := range subjects {
 			if o.APIVersion == s.apiVersion() && o.Kind == s.crd.Spec.Names.Kind {
 				name := o.Name
 				if s.crd.Spec.Scope == apiextensionsv1.NamespaceScoped {
-					name = cmp.Or(o.Namespace, r.namespace) + "/" + name
+					name = cmp.Or(o.Namespace, r.Namespace) + "/" + name
 				}
 				charged[s] = charged[s].With(plan.Objects{Count: 1, First: []string{name}})
 			}

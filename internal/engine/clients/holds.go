@@ -1,50 +1,32 @@
 package clients
 
 import (
-	"bytes"
 	"context"
-	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"errors"
+	"maps"
 
 	"github.com/crdpm/crdpm/internal/engine/live"
-	"github.com/crdpm/crdpm/internal/manifest"
 )
 
 // HelmHolds tells, by the records of their releases, what Helm still does to some CRDs. It leaves out those of which it cannot tell.
 func (f *Finder) HelmHolds(ctx context.Context, crds []*live.CRD) map[string]live.HelmHold {
-	byRelease := map[helmRelease][]string{}
-	for _, c := range crds {
-		if r, ok := releaseOf(c); ok {
-			byRelease[r] = append(byRelease[r], c.Name)
-		}
+	all := map[string]live.HelmHold{}
+	releases, crdsOf := live.ByHelmRelease(crds)
+	for _, r := range releases {
+		_, holds, _ := f.HoldsOf(ctx, r, live.Names(crdsOf[r]))
+		maps.Copy(all, holds)
 	}
-	holds := map[string]live.HelmHold{}
-	for r, names := range byRelease {
-		text, found, err := f.manifestOf(ctx, r)
-		if err != nil || !found && r.home != "" { // Flux can be told to keep the record anywhere.
-			continue
-		}
-		objects, err := manifest.Parse(r.String(), text)
-		for _, name := range names {
-			if !bytes.Contains(text, []byte(name)) {
-				holds[name] = live.HelmLetGo
-			} else if err == nil {
-				holds[name] = holdOn(name, objects)
-			}
-		}
-	}
-	return holds
+	return all
 }
 
-func holdOn(name string, objects []manifest.Object) live.HelmHold {
-	i := slices.IndexFunc(objects, func(o manifest.Object) bool { return o.Kind == "CustomResourceDefinition" && o.Name == name })
-	if i < 0 {
-		return live.HelmLetGo
+// HoldsOf is HelmHolds for one release, of whose chart it also tells the name.
+func (f *Finder) HoldsOf(ctx context.Context, r live.HelmRelease, crds []string) (chart string, _ map[string]live.HelmHold, _ error) {
+	record, err := f.Cluster.HelmRecord(ctx, r)
+	if err != nil {
+		return "", nil, err
+	} else if record.Manifest == nil && r.Home != "" {
+		return "", nil, errors.New("Flux can be told to keep the record anywhere") //nolint:staticcheck // It starts with a name.
 	}
-	var charted metav1.PartialObjectMetadata
-	if objects[i].DecodeKnown(&charted) == nil && charted.Annotations["helm.sh/resource-policy"] == "keep" {
-		return live.HelmWrites
-	}
-	return live.HelmDeletes
+	holds, err := record.Holds(crds)
+	return record.Chart, holds, err
 }

@@ -13,64 +13,70 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/crdpm/crdpm/internal/engine/live"
 )
 
 // maxHelmRecord bounds one that is unpacked. Packed, it fits a Secret.
 const maxHelmRecord = 64 << 20
 
-// A helmRecord is one revision of a release, as Helm stores it.
-type helmRecord struct {
+// A helmRevision is one record of a release, as Helm stores it.
+type helmRevision struct {
 	labels labels.Set
 	packed []byte
 }
 
-// HelmManifest returns the manifest from which a release's next upgrade starts.
-// It reports false if the namespace has no record of a release that is installed.
-func (k *Client) HelmManifest(ctx context.Context, namespace, name string) (_ []byte, found bool, _ error) {
-	named, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": name})
+// HelmRecord looks in the release's namespace, and then where Flux keeps it.
+func (k *Client) HelmRecord(ctx context.Context, r live.HelmRelease) (none live.HelmRecord, _ error) {
+	named, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": r.Name})
 	if err != nil {
-		return nil, false, err
+		return none, err
 	}
-	records, err := k.helmRecords(ctx, namespace, metav1.ListOptions{LabelSelector: named.String() + ",status notin (superseded,uninstalled)"})
-	if len(records) == 0 {
-		return nil, false, err
+	current := metav1.ListOptions{LabelSelector: named.String() + ",status notin (superseded,uninstalled)"}
+	revisions, err := k.helmRevisions(ctx, r.Namespace, current)
+	if err == nil && len(revisions) == 0 && r.Home != "" {
+		revisions, err = k.helmRevisions(ctx, r.Home, current)
 	}
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(slices.MaxFunc(records, helmRecord.compare).packed)))
+	if len(revisions) == 0 {
+		return none, err
+	}
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(slices.MaxFunc(revisions, helmRevision.compare).packed)))
 	if err != nil {
-		return nil, false, err
+		return none, err
 	}
 	var release struct {
-		Manifest string `json:"manifest"`
+		Chart    struct{ Metadata struct{ Name string } }
+		Manifest string
 	}
 	err = json.NewDecoder(io.LimitReader(unpacked, maxHelmRecord)).Decode(&release)
-	return []byte(release.Manifest), true, err
+	return live.HelmRecord{Chart: release.Chart.Metadata.Name, Manifest: []byte(release.Manifest)}, err
 }
 
-// helmRecords looks where Helm keeps them by default, and then where it can be told to.
-func (k *Client) helmRecords(ctx context.Context, namespace string, which metav1.ListOptions) (records []helmRecord, _ error) {
+// helmRevisions looks where Helm keeps them by default, and then where it can be told to.
+func (k *Client) helmRevisions(ctx context.Context, namespace string, which metav1.ListOptions) (revisions []helmRevision, _ error) {
 	secrets, err := k.core.Secrets(namespace).List(ctx, which)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range secrets.Items {
-		records = append(records, helmRecord{s.Labels, s.Data["release"]})
+		revisions = append(revisions, helmRevision{s.Labels, s.Data["release"]})
 	}
-	if records != nil {
-		return records, nil
+	if revisions != nil {
+		return revisions, nil
 	}
 	configMaps, err := k.core.ConfigMaps(namespace).List(ctx, which)
 	if err != nil {
 		return nil, err
 	}
 	for _, m := range configMaps.Items {
-		records = append(records, helmRecord{m.Labels, []byte(m.Data["release"])})
+		revisions = append(revisions, helmRevision{m.Labels, []byte(m.Data["release"])})
 	}
-	return records, nil
+	return revisions, nil
 }
 
 // compare puts the last deployed revision above any that failed later.
-func (r helmRecord) compare(other helmRecord) int {
-	rank := func(r helmRecord) (deployed, revision int) {
+func (r helmRevision) compare(other helmRevision) int {
+	rank := func(r helmRevision) (deployed, revision int) {
 		if r.labels["status"] == "deployed" {
 			deployed = 1
 		}

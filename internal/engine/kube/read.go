@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,12 +33,17 @@ type sighting struct {
 
 // CRDs reads those for which wanted holds, given their name and export. Of all others it sees only the metadata.
 func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool) (live.View, error) {
-	all, err := k.listCRDs(ctx)
+	all, err := k.CRDMetadata(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", k.host, err)
+		return nil, err
 	}
-	all = slices.DeleteFunc(slices.Clone(all), func(m metav1.PartialObjectMetadata) bool { return !wanted(m.Name, m.Labels[live.ExportLabel]) })
-	crds, err := parallel.Map(ctx, CRDsAtOnce, all, func(ctx context.Context, m metav1.PartialObjectMetadata) (*live.CRD, error) {
+	byName := map[string]*metav1.PartialObjectMetadata{}
+	for _, m := range all {
+		if wanted(m.Name, m.Labels[live.ExportLabel]) {
+			byName[m.Name] = m
+		}
+	}
+	crds, err := parallel.Map(ctx, CRDsAtOnce, slices.Collect(maps.Values(byName)), func(ctx context.Context, m *metav1.PartialObjectMetadata) (*live.CRD, error) {
 		if seen := k.sighting(m.Name); seen != nil && seen.ResourceVersion == m.ResourceVersion && seen.Established() {
 			return seen.CRD, nil
 		}
@@ -55,7 +61,24 @@ func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool
 	return view, err
 }
 
-// listCRDs returns the metadata of all. An API server may decode every schema for that, so runs share their lists.
+// CRDMetadata returns that of all CRDs, which others may have too. An [Index] may have left annotations out.
+func (k *Client) CRDMetadata(ctx context.Context) ([]*metav1.PartialObjectMetadata, error) {
+	list := k.listCRDs
+	if k.index != nil {
+		list = k.indexed
+	}
+	items, err := list(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", k.host, err)
+	}
+	all := make([]*metav1.PartialObjectMetadata, len(items))
+	for i := range items {
+		all[i] = &items[i]
+	}
+	return all, nil
+}
+
+// listCRDs asks the server. An API server may decode every schema for that, so runs share their lists.
 func (k *Client) listCRDs(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
 	// There may be a list under way to wait out.
 	ctx, cancel := context.WithTimeout(ctx, 2*listTimeout)
@@ -83,6 +106,7 @@ func (k *Client) settledCRD(ctx context.Context, name string) (c *live.CRD, err 
 func (k *Client) CRD(ctx context.Context, name string) (*live.CRD, error) {
 	def, err := k.crds.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
+		k.seen.Delete(name)
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading CRD %s: %w", name, err)

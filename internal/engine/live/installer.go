@@ -28,6 +28,7 @@ type Installer struct {
 // since publishers ship it in their files.
 func (c *CRD) Installer() Installer {
 	manager := c.manager()
+	helm, templated := HelmReleaseOf(c)
 	switch label, annotations := c.Labels, c.Annotations; {
 	case label["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") ||
 		hasPrefix(label, "components.gke.io/"):
@@ -39,8 +40,8 @@ func (c *CRD) Installer() Installer {
 		return Installer{Name: "OLM", HandOver: "OLM never deletes them, but writes its own with each upgrade of the operator, " +
 			"which the guard refuses if they differ. Move to the operator's release first, or set `mode: Observe`."}
 	case label["helm.toolkit.fluxcd.io/name"] != "":
-		name := "Flux's HelmRelease " + label["helm.toolkit.fluxcd.io/namespace"] + "/" + label["helm.toolkit.fluxcd.io/name"]
-		if annotations["meta.helm.sh/release-name"] != "" {
+		name := "Flux's HelmRelease " + helm.Home + "/" + label["helm.toolkit.fluxcd.io/name"]
+		if templated {
 			return Installer{Name: name, HandOver: fromHelmTemplates, templated: true}
 		}
 		return Installer{Name: name, HandOver: "Set spec.install.crds and spec.upgrade.crds to Skip in that HelmRelease."}
@@ -53,11 +54,8 @@ func (c *CRD) Installer() Installer {
 			Name:     strings.TrimSpace("Argo CD's application " + application),
 			HandOver: unpruned("argocd.argoproj.io/sync-options=Prune=false,Delete=false"),
 		}
-	case annotations["meta.helm.sh/release-name"] != "":
-		return Installer{
-			Name:     "the Helm release " + annotations["meta.helm.sh/release-namespace"] + "/" + annotations["meta.helm.sh/release-name"],
-			HandOver: fromHelmTemplates, templated: true,
-		}
+	case templated:
+		return Installer{Name: "the Helm release " + helm.String(), HandOver: fromHelmTemplates, templated: true}
 	case manager == "helm":
 		return Installer{Name: "Helm, from a chart's crds/ folder",
 			HandOver: "Helm never deletes those, but installing such a chart can downgrade them: pass --skip-crds to `helm install` from now on."}
@@ -106,18 +104,6 @@ type Installation struct {
 	Installer
 	CRDs []string
 }
-
-// A HelmHold is what a Helm release still does to a CRD that has its annotations, which outlast the release.
-type HelmHold int
-
-const (
-	// HelmDeletes is also what is assumed where the release cannot be read.
-	HelmDeletes HelmHold = iota
-	// HelmWrites is for a CRD that the release's manifest has with the keep annotation.
-	HelmWrites
-	// HelmLetGo is for one that it no longer has.
-	HelmLetGo
-)
 
 // LeftToDo says how to get the installer to let go, or nothing where it has.
 func (in Installation) LeftToDo(holds map[string]HelmHold) string {

@@ -21,6 +21,8 @@ type Answer struct {
 	Ignored []Unsatisfied `json:"ignored"`
 	// Unverified tells of the releases that fail spec.verify, where that matters. A Plan has them among its Findings.
 	Unverified []v1alpha1.Finding `json:"-"`
+	// Unread counts, for each export, the releases that the solver was not given.
+	Unread map[string]int `json:"-"`
 	// About names the exports, and Problem is what the solver was given.
 	About   []string       `json:"-"`
 	Problem solver.Problem `json:"-"`

@@ -16,7 +16,10 @@ func (q *question) answer(problem solver.Problem, result *solver.Result) plan.An
 	a := plan.Answer{
 		Selected: []plan.Selection{}, Unsatisfied: append([]plan.Unsatisfied{}, q.malformed...), Held: []plan.Held{}, Idle: []plan.Idle{},
 		Passive: q.passive(), Ignored: q.judgeIgnored(result), Unverified: plan.Told(q.unverified(result)...),
-		About: q.objects.Exports(), Problem: problem,
+		About: q.objects.Exports(), Problem: problem, Unread: map[string]int{},
+	}
+	for _, x := range q.exports {
+		a.Unread[x.Name] = len(x.listing.Unread)
 	}
 	for _, s := range result.Selected {
 		if x := q.export(s.Export); !s.IsZero() {

@@ -75,8 +75,8 @@ func known(r *recipe.Recipe, crds []*live.CRD) Known {
 		if hook := c.Webhook(); hook != nil {
 			k.Webhook = placeOf(hook)
 		}
-		if name := c.Annotations["meta.helm.sh/release-name"]; name != "" {
-			k.ReleaseName, k.Namespace = name, c.Annotations["meta.helm.sh/release-namespace"]
+		if helm, ok := live.HelmReleaseOf(c); ok {
+			k.ReleaseName, k.Namespace = helm.Name, helm.Namespace
 		}
 	}
 	return k

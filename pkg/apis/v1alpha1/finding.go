@@ -55,6 +55,8 @@ const (
 	FindingRequirementBroken FindingType = "RequirementBroken"
 	// FindingRejected means that a custom object among the manifests would be refused, or lose a field.
 	FindingRejected FindingType = "Rejected"
+	// FindingDeleted means that Helm would delete a CRD which a chart's templates no longer have. With no objects, it only warns.
+	FindingDeleted FindingType = "Deleted"
 )
 
 // FindingAdopted tells what is left to do about the installer from which CRDs are taken over. It never blocks.

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/crdpm/crdpm/internal/engine/plan"
+	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
+)
+
+// TestCheckForetellsWhatHelmDeletes checks each next chart of one release, with and without a right to Helm's records.
+func TestCheckForetellsWhatHelmDeletes(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "helm")
+	e, v1 := estate{t, pool.KubeAPIServer(t)}, testcrd.Version("v1", "a")
+	used, empty, other := widgetCRD("used", v1), widgetCRD("empty", v1), widgetCRD("other", v1)
+	e.helmInstall("app", "templates", used, empty)
+	e.Await(t, "widgets", "get", "--raw=/apis/used.test/v1")
+	must(0, e.put("used", "v1", "one", `{"a":"x"}`))
+	e.ApplyManifest(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: guest}, rules: [{verbs: [get, list], resources: ["*"],
+  apiGroups: [apiextensions.k8s.io, used.test, empty.test]}]}`)
+	e.MustKubectl(t, "", "create", "clusterrolebinding", "guest", "--clusterrole=guest", "--user=guest")
+	e.Await(t, "yes", "auth", "can-i", "list", "crds", "--as=guest")
+
+	check := func(what, manifests, want string) {
+		t.Helper()
+		for _, as := range []string{"", "guest"} {
+			code := exitYes
+			if strings.Contains(want, "true") {
+				code = exitNo
+			}
+			var found []string
+			for _, f := range decode[plan.Check](t, crdpm(t, code, manifests, "check", "-f-", "-ojson", "--as", as, "--kubeconfig", e.Kubeconfig)).Findings {
+				found = append(found, fmt.Sprint(f.Type, " ", f.CRD, " ", f.Blocking, " ", f.Objects))
+			}
+			equal(t, what+", as "+as, strings.Join(found, ", "), want)
+		}
+	}
+	render := func(chart string) string { return e.MustHelm(t, "template", "--include-crds", chart) }
+	const losesUsed, losesEmpty = "Deleted widgets.used.test true [default/one]", "Deleted widgets.empty.test false []"
+
+	check("the same chart", render(e.chart("templates", used, empty)), "")
+	check("one CRD less", render(e.chart("templates", used)), losesEmpty)
+	check("none of its CRDs", render(e.chart("templates", other)), losesEmpty+", "+losesUsed)
+	check("a CRD as a hook", render(e.chart("templates", empty, annotated(used.DeepCopy(), "helm.sh/hook", "pre-upgrade"))), losesUsed)
+	check("a file by itself", testcrd.Manifest(t, empty), "")
+	stranger := e.chart("crds", empty)
+	write(filepath.Join(stranger, "Chart.yaml"), "{apiVersion: v2, name: stranger, version: 1.0.0}")
+	check("another chart with a copy", render(stranger), "")
+
+	// Helm does as foretold with CRDs that move to crds/, but for one that the advice keeps.
+	moved := e.chart("crds", used, empty)
+	check("a move to crds/", render(moved), losesEmpty+", "+losesUsed)
+	advice := crdpm(t, exitNo, render(moved), "check", "-f-", "-ojson", "--kubeconfig", e.Kubeconfig)
+	e.follow(strings.Split(decode[plan.Check](t, advice).Findings[1].Message, "`")[1])
+	check("the same, once it is kept", render(moved), losesEmpty)
+	must(0, os.Mkdir(filepath.Join(moved, "templates"), 0o755))
+	e.MustHelm(t, "upgrade", "--disable-openapi-validation", "--wait", "app", moved)
+	e.Await(t, "one", "get", used.Name)
+	if out := e.MustKubectl(t, "", "get", "crds", "-oname"); strings.Contains(out, empty.Name) {
+		t.Errorf("Helm has not deleted %s", empty.Name)
+	}
+}

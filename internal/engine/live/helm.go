@@ -1,0 +1,91 @@
+package live
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdpm/crdpm/internal/manifest"
+)
+
+// ResourcePolicy is the annotation that tells Helm to keep an object. An upgrade heeds the live
+// object's, and an uninstall only the one in the release's record.
+const ResourcePolicy = "helm.sh/resource-policy"
+
+// SaysKeep reports whether some annotations do, as an uninstall reads them.
+func SaysKeep(annotations map[string]string) bool {
+	return strings.EqualFold(strings.TrimSpace(annotations[ResourcePolicy]), "keep")
+}
+
+// A HelmRelease is one that an object's annotations name. Those outlast the release.
+type HelmRelease struct {
+	Namespace, Name string
+	// Home is where Flux keeps the record, if that made the release.
+	Home string
+}
+
+// HelmReleaseOf reports false for an object that was in no chart's templates.
+func HelmReleaseOf(obj metav1.Object) (_ HelmRelease, ok bool) {
+	marks := obj.GetAnnotations()
+	r := HelmRelease{marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"], obj.GetLabels()["helm.toolkit.fluxcd.io/namespace"]}
+	return r, r.Namespace != "" && r.Name != ""
+}
+
+func (r HelmRelease) String() string { return r.Namespace + "/" + r.Name }
+
+// ByHelmRelease groups the objects that have one, in the order in which their releases first come.
+func ByHelmRelease[T metav1.Object](objects []T) (releases []HelmRelease, of map[HelmRelease][]T) {
+	of = map[HelmRelease][]T{}
+	for _, obj := range objects {
+		if r, ok := HelmReleaseOf(obj); ok {
+			if of[r] = append(of[r], obj); len(of[r]) == 1 {
+				releases = append(releases, r)
+			}
+		}
+	}
+	return releases, of
+}
+
+// A HelmRecord is the revision from which a release's next upgrade starts. That of a release which is not installed is zero.
+type HelmRecord struct {
+	Chart    string
+	Manifest []byte
+}
+
+// A HelmHold is what a Helm release still does to a CRD that has its annotations.
+type HelmHold int
+
+const (
+	// HelmDeletes is also what is assumed where the release cannot be read.
+	HelmDeletes HelmHold = iota
+	// HelmWrites is for a CRD that the release's manifest has with the keep annotation.
+	HelmWrites
+	// HelmLetGo is for one that it no longer has.
+	HelmLetGo
+)
+
+// Holds tells what the release does to each of some CRDs.
+func (r HelmRecord) Holds(names []string) (map[string]HelmHold, error) {
+	holds := map[string]HelmHold{}
+	for _, name := range names {
+		holds[name] = HelmLetGo
+	}
+	if !slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(r.Manifest, []byte(name)) }) {
+		return holds, nil // A release may have no object at all.
+	}
+	objects, err := manifest.Parse(r.Chart, r.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		if _, asked := holds[o.Name]; asked && o.Kind == "CustomResourceDefinition" {
+			var charted metav1.PartialObjectMetadata
+			if holds[o.Name] = HelmDeletes; o.DecodeKnown(&charted) == nil && SaysKeep(charted.Annotations) {
+				holds[o.Name] = HelmWrites
+			}
+		}
+	}
+	return holds, nil
+}
