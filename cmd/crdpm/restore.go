@@ -187,7 +187,7 @@ func tellRestore(p *page, result *restore.Report) {
 				continue
 			}
 		}
-		rows = append(rows, []string{strings.ToLower(string(r.Outcome)), r.String(), restoreRemark(r)})
+		rows = append(rows, []string{outcomeWord(r.Outcome, result.DryRun), r.String(), restoreRemark(r, result.DryRun)})
 	}
 	p.table("", rows)
 	if routine > mostRoutine {
@@ -197,7 +197,7 @@ func tellRestore(p *page, result *restore.Report) {
 	var tally []string
 	for _, outcome := range restore.Outcomes() {
 		if counts[outcome] > 0 {
-			tally = append(tally, strconv.Itoa(counts[outcome])+" "+strings.ToLower(string(outcome)))
+			tally = append(tally, strconv.Itoa(counts[outcome])+" "+outcomeWord(outcome, result.DryRun))
 		}
 	}
 	p.gap()
@@ -210,13 +210,24 @@ func tellRestore(p *page, result *restore.Report) {
 	}
 }
 
-func restoreRemark(r restore.Result) string {
+// outcomeWord does not tell a preview as if it had written.
+func outcomeWord(outcome restore.Outcome, preview bool) string {
+	switch {
+	case preview && outcome == restore.Restored:
+		return "to restore"
+	case preview && outcome == restore.Created:
+		return "to create"
+	}
+	return strings.ToLower(string(outcome))
+}
+
+func restoreRemark(r restore.Result, preview bool) string {
 	restored := text.List(r.Restored, 5)
 	switch {
 	case r.Outcome == restore.Incomplete && r.Created:
-		return "created again, but " + r.Message
+		return outcomeWord(restore.Created, preview) + " again, but " + r.Message
 	case r.Outcome == restore.Incomplete && restored != "":
-		return restored + " restored, but " + r.Message
+		return restored + " " + outcomeWord(restore.Restored, preview) + ", but " + r.Message
 	}
 	return cmp.Or(r.Message, restored)
 }

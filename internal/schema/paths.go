@@ -86,3 +86,43 @@ func (v *Version) DefaultsAt(path fieldpath.Path) []any {
 	defaulting.Default(filled, node)
 	return []any{node.Default.Object, filled}
 }
+
+// Without returns an object less all that lies at the paths. The two share what is left.
+func Without(c Object, paths []fieldpath.Path) Object {
+	for _, path := range paths {
+		rest, _ := cut(c, path)
+		c, _ = rest.(Object)
+	}
+	return c
+}
+
+// cut returns value less what lies at path, and whether anything of it is left.
+func cut(value any, path fieldpath.Path) (rest any, left bool) {
+	if len(path) == 0 {
+		return nil, false
+	}
+	switch value := value.(type) {
+	case Object:
+		fields := make(Object, len(value))
+		for key, field := range value {
+			if path[0] != fieldpath.Values && path[0] != fieldpath.Field(key) {
+				fields[key] = field
+			} else if rest, left := cut(field, path[1:]); left {
+				fields[key] = rest
+			}
+		}
+		return fields, true
+	case []any:
+		if path[0] != fieldpath.Items {
+			break
+		}
+		items := make([]any, len(value))
+		for i, item := range value {
+			if items[i], left = cut(item, path[1:]); !left {
+				return nil, false
+			}
+		}
+		return items, true
+	}
+	return value, true
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/manifest"
 	"github.com/crdpm/crdpm/internal/schema"
+	"github.com/crdpm/crdpm/internal/store/backup"
 	"github.com/crdpm/crdpm/pkg/bundle"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 	"github.com/crdpm/crdpm/pkg/release"
@@ -38,7 +39,7 @@ func (r *Reviser) Revise(o manifest.Object) (*manifest.Revision, error) {
 	var content schema.Object
 	if route != nil && err == nil {
 		if err = json.Unmarshal(o.JSON, &content); err == nil {
-			content, err = route.Convert(content)
+			content, err = route.Convert(content, backup.Losses(o.Heading))
 		}
 	}
 	switch {
