@@ -97,8 +97,10 @@ func TestServeReadsARecipesReleasesOnDemand(t *testing.T) {
 	project.Tag("v1.0.0", notedWidgets(t, "v1.0.0", "a"))
 	project.Tag("v1.1.0", notedWidgets(t, "v1.1.0", "a", "b"))
 	project.Tag("v1.2.0", notedWidgets(t, "v1.2.0", "a", "b"))
-	must(0, os.WriteFile(filepath.Join(recipes, "widgets.yaml"), []byte(`{format: 1, name: widgets, description: Widgets, source: "`+project.Host("", "").URL+
-		`", groups: [example.com], kinds: [Widget], git: {standard: [config/crd/bases]}, checked: [v1.0.0]}`), 0o600))
+	project.Tag("v1.3.0-rc.1", notedWidgets(t, "v1.3.0", "a", "c"))
+	write(filepath.Join(recipes, "widgets.yaml"), `{format: 1, name: widgets, description: Widgets, source: "`+project.Host("", "").URL+
+		`", groups: [example.com], kinds: [Widget], git: {standard: [config/crd/bases]}, checked: [v1.0.0],
+		conversions: [{crd: widgets.example.com, from: v1, to: v1, rules: [{from: .spec.b, to: .spec.c}]}]}`)
 
 	url := serve(t, "widgets", "--recipes", recipes)
 	const newest = "/exports/widgets/v1.2.0/standard"
@@ -109,6 +111,7 @@ func TestServeReadsARecipesReleasesOnDemand(t *testing.T) {
 	contains(t, fetched(url+newest), "since v1.1.0<")
 	contains(t, fetched(url+"/exports/widgets/v0.1.0"), "404 Not Found")
 	contains(t, fetched(url+"/openapi/v3/apis/example.com/v1"), `"b"`)
+	contains(t, fetched(url+"/exports/widgets/diff?from=v1.2.0/standard&to=v1.3.0-rc.1/standard"), "the field moves to")
 
 	url = serve(t, "widgets@v1.0.0", "--recipes", recipes)
 	equal(t, "what is read at the start", fetched(url), "200 OK\n"+`{"paths":["/exports/widgets/v1.0.0/standard"]}`)

@@ -87,6 +87,12 @@ func TestGitSource(t *testing.T) {
 	contains(t, stdout, "v1.1.0")
 	contains(t, stderr, "@v9.0.0: it is passed over, since its CRDs name the release v1.0.0")
 
+	patches := testgit.New(t)
+	for _, version := range []string{"v1.0.0", "v1.0.1", "v1.0.2"} {
+		patches.Tag(version, notedWidgets(t, version, "a"))
+	}
+	contains(t, crdpm(t, exitYes, extension("project", "file://"+patches.Dir, terms+"version: v1.0.2"), "why", "project", "-f-"), "This leaves out 2 releases")
+
 	host.Down.Store(true)
 	u.isRefused(pin, "503")
 	equal(t, "the selection", u.selects(pin, "--offline"), "v1.0.1")

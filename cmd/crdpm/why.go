@@ -20,6 +20,8 @@ type explanation struct {
 	*solver.Account
 	Unsatisfied []plan.Unsatisfied `json:"unsatisfied"`
 	Held        []plan.Held        `json:"held"`
+	// NotFetched counts the releases that are not among the candidates, since the answer did not need them.
+	NotFetched int `json:"notFetched,omitempty"`
 	// Clients is nil without a cluster.
 	Clients *plan.Clients `json:"clients,omitempty"`
 }
@@ -86,8 +88,9 @@ func (a *app) answerInCluster(cmd *cobra.Command, kube *kubeFlags, files []strin
 
 func explanationOf(account *solver.Account, result *plan.Answer, clients *plan.Clients) explanation {
 	return explanation{
-		Account: account,
-		Clients: clients,
+		Account:    account,
+		Clients:    clients,
+		NotFetched: result.Unread[account.Export],
 		Unsatisfied: plan.Only(result.Unsatisfied, func(u plan.Unsatisfied) bool {
 			return slices.ContainsFunc(account.Rows, func(row solver.Row) bool { return row.Name == u.Requirement })
 		}),
@@ -134,6 +137,9 @@ func tellExplanation(p *page, e explanation) {
 		}
 	}
 	p.paragraph(legend)
+	if e.NotFetched > 0 {
+		p.line("This leaves out %s that crdpm had no need to fetch. `crdpm versions` fetches all.", text.Count(e.NotFetched, "release"))
+	}
 	tellClients(p, e.Clients)
 	for _, note := range notesOnClients(e.Clients) {
 		p.paragraph(wrapLines(note))

@@ -18,11 +18,13 @@ type Entry struct {
 	Export string
 	release.Candidate
 	Load func(context.Context) ([]bundle.CRD, error)
+	// Undeclared are conversions that no release declares, such as a recipe's.
+	Undeclared []release.Conversion
 }
 
 // Loaded returns the entry of CRDs that are at hand.
 func Loaded(export string, id release.ID, terms release.Terms, crds []bundle.CRD) *Entry {
-	e := &Entry{export, release.Candidate{ID: id, Terms: terms}, func(context.Context) ([]bundle.CRD, error) { return crds, nil }}
+	e := &Entry{Export: export, Candidate: release.Candidate{ID: id, Terms: terms}, Load: func(context.Context) ([]bundle.CRD, error) { return crds, nil }}
 	for _, c := range crds {
 		e.CRDs = append(e.CRDs, crd.Summarize(c.CustomResourceDefinition))
 	}

@@ -125,5 +125,5 @@ func passed(entries catalog.Catalog, from, to *catalog.Entry) []release.Conversi
 	for i, e := range entries {
 		candidates[i] = e.Candidate
 	}
-	return convert.Passed(convert.History(candidates, from.Version, to.Version), from.Version)
+	return convert.Passed(convert.Overridden(convert.History(candidates, from.Version, to.Version), to.Undeclared), from.Version)
 }

@@ -125,6 +125,7 @@ func (p *published) Subject(ctx context.Context) (entries, others []*catalog.Ent
 }
 
 func (p *published) entriesOf(releases ...*registry.Release) (entries []*catalog.Entry) {
+	known, _ := convert.Parse(p.Conversions) // Only a recipe gives any here, and that has been checked.
 	for _, r := range releases {
 		for _, channel := range r.Channels {
 			load := func(ctx context.Context) ([]bundle.CRD, error) {
@@ -134,7 +135,7 @@ func (p *published) entriesOf(releases ...*registry.Release) (entries []*catalog
 				}
 				return b.CRDs, nil
 			}
-			entries = append(entries, &catalog.Entry{Export: r.Export, Candidate: p.Terms.Overlay(channel.Candidate), Load: load})
+			entries = append(entries, &catalog.Entry{Export: r.Export, Candidate: p.Terms.Overlay(channel.Candidate), Load: load, Undeclared: known})
 		}
 	}
 	return entries
