@@ -2,6 +2,9 @@ package controller_test
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 
 	"github.com/crdpm/crdpm/internal/test/testcrd"
@@ -10,12 +13,16 @@ import (
 	"github.com/crdpm/crdpm/registry"
 )
 
-// grantWhatIsAsked waits for the export to stall for want of a role, and applies the one that it prints.
+// grantWhatIsAsked waits for the export to stall for want of a role, and applies the one that it prints as the manual says.
 func (w *world) grantWhatIsAsked() {
 	w.Helper()
-	message := w.awaitStatus("MissingRights", `{range .status.conditions[?(@.type=="Stalled")]}{.reason} {.message}{end}`)
-	_, role, _ := strings.Cut(message, "---\n")
-	w.kubectl(role, "apply", "-f-")
+	w.awaitStatus("MissingRights", `{.status.conditions[?(@.type=="Stalled")].reason}`)
+	command := regexp.MustCompile(`(?m)^kubectl get crdextension NAME .*`).Find(must(os.ReadFile("../docs/controller.md")))
+	cmd := exec.CommandContext(w.Context(), "bash", "-o", "pipefail", "-c", strings.Replace(string(command), "NAME", w.export, 1))
+	cmd.Env = []string{"HOME=" + w.TempDir(), "KUBECONFIG=" + w.server.Kubeconfig, "PATH=" + os.Getenv("KUBEBUILDER_ASSETS") + string(os.PathListSeparator) + os.Getenv("PATH")}
+	if out, err := cmd.CombinedOutput(); err != nil || command == nil {
+		w.Fatalf("%q: %v\n%s", command, err, out)
+	}
 }
 
 func asksForRole(w *world) {

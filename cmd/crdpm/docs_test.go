@@ -12,13 +12,16 @@ import (
 	"time"
 )
 
-// notRun has the commands in the docs that cannot run here, each with the reason. A test fails on one that no page has.
+// notRun has the commands in the docs that this test leaves out, each with the test that runs it. A test fails on one that no page has.
 var notRun = map[string]string{
-	"make ":                         "it builds or tests this repository",
-	"go install ":                   "it builds this repository",
-	"kubectl port-forward ":         "no kubelet runs the pod",
-	"helm install brewer ":          "it waits for a pod; examples_test.go installs that chart",
-	"kubectl get crdextension NAME": "it needs a controller that lacks a role; the controller's tests apply such a message",
+	"make test":                     "it is all the tests",
+	"make build":                    "TestDemo in examples/demo",
+	"make demo":                     "TestDemo in examples/demo",
+	"go install ./cmd/crdpm":        "TestDemo in examples/demo",
+	"make dist ":                    "TestArchive in internal/dist, for one platform",
+	"make image ":                   "TestImage in internal/dist",
+	"kubectl get crdextension NAME": "TestController in controller",
+	"kubectl port-forward ":         "none, since no kubelet runs the pod",
 }
 
 // The reader of a page has gateway-api installed, unless the page says otherwise here.
@@ -32,7 +35,10 @@ var beforePage = map[string]string{
 	"docs/installing.md": installed + "; kubectl apply -f apis/",
 	"docs/registries.md": installed + "; crdpm solve -f apis/",
 	// In place of the sandbox, which has tests of its own.
-	"examples/README.md": `mkdir bin; cp "$KUBECONFIG" bin/kubeconfig; sed -i "s/127.0.0.1:5001/$REGISTRY/" examples/teapots/cluster/extension.yaml`,
+	"examples/README.md": `mkdir bin; cp "$KUBECONFIG" bin/kubeconfig; sed -i "s/127.0.0.1:5001/$REGISTRY/" examples/teapots/cluster/extension.yaml
+crdpm publish oci://$REGISTRY/apis/teapots -f examples/teapots/releases/v1.1.0
+kubectl apply -f examples/teapots/cluster/extension.yaml
+crdpm controller 2>/dev/null`,
 }
 
 // beforeExample readies the cluster for a command's example, where the examples before it leave it unfit.
