@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -99,6 +100,10 @@ func (r *reconciler) run(ctx context.Context, export string) (reconcile.Result, 
 	objects.Focus, objects.RequirementsOf = []string{export}, r.requirementsOnce()
 	if objects.Requirements, err = objects.RequirementsOf(ctx, export); err != nil {
 		return reconcile.Result{}, err
+	}
+	// A hub goes by the answer to its roll call, which therefore must not rest on a watch.
+	if !slices.ContainsFunc(objects.Extensions, func(e v1alpha1.CrdExtension) bool { return rollCallOf(&e) != e.Status.RollCall }) {
+		objects.WatchedCRDs = func(ctx context.Context) ([]metav1.PartialObjectMetadata, error) { return cachedCRDs(ctx, r.client) }
 	}
 	extension := objects.Extension(export)
 	r.migrations.stopOutdated(export, extension)

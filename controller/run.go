@@ -101,7 +101,6 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 			sources.CacheDir = dir
 		}
 	}
-	var mgr manager.Manager
 	deployment := Deployment{Namespace: opts.Namespace}
 	engineOptions := cluster.Options{
 		Registry:        sources,
@@ -109,9 +108,6 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		Drain:           opts.Drain,
 		BackupDir:       opts.BackupDir,
 		KeepsReleases:   true,
-		Index: func(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
-			return cachedCRDs(ctx, mgr.GetClient())
-		},
 	}
 	if opts.BackupDir == "" {
 		engineOptions.BackupNamespace = deployment.namespace()
@@ -127,7 +123,8 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err := engine.Ping(ctx); err != nil {
 		return err
 	}
-	if mgr, err = newManager(cfg, opts); err != nil {
+	mgr, err := newManager(cfg, opts)
+	if err != nil {
 		return err
 	}
 	if err := awaitOwnKinds(ctx, mgr.GetRESTMapper()); err != nil {

@@ -74,9 +74,8 @@ func NewRoute(
 	return r, err
 }
 
-// Convert returns a converted copy of an object, or nil if it stays as it is. It fails where a field
-// would be lost, unless that loss is accepted already: such a field stays in the copy.
-func (r *Route) Convert(obj schema.Object, accepted []fieldpath.Path) (schema.Object, error) {
+// Convert returns a converted copy of an object, or nil if it stays as it is. It fails where a field would be lost.
+func (r *Route) Convert(obj schema.Object) (schema.Object, error) {
 	for _, rule := range r.doubtful {
 		if len(schema.At(rule.From, obj)) > 0 {
 			return nil, fmt.Errorf("a rule moves %s to %s, and %w", rule.From, rule.To, ErrUndated)
@@ -87,7 +86,7 @@ func (r *Route) Convert(obj schema.Object, accepted []fieldpath.Path) (schema.Ob
 		return nil, err
 	}
 	converted["apiVersion"] = r.end.APIVersion
-	lost := pruning.PruneWithOptions(runtime.DeepCopyJSON(schema.Without(converted, accepted)), r.end.Structure, true,
+	lost := pruning.PruneWithOptions(runtime.DeepCopyJSON(converted), r.end.Structure, true,
 		structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	if len(lost) > 0 {
 		for i, path := range lost {

@@ -79,18 +79,12 @@ func (o Object) Errorf(format string, args ...any) error {
 	return o.Origin.errorf("%s: %w", subject, fmt.Errorf(format, args...))
 }
 
-// Heading returns the rest of a comment that starts with prefix, among the nearest comments above the
-// object that stand outside any document. That is where tools say what the documents below are.
-func (o Object) Heading(prefix string) (rest string) {
+// Heading returns the comments and separators between the object's document and the one before. That is where tools say what follows.
+func (o Object) Heading() string {
 	if o.place == nil {
 		return ""
 	}
-	for line := range strings.Lines(o.place.heading) {
-		if after, ok := strings.CutPrefix(line, prefix); ok {
-			rest = strings.TrimSpace(after)
-		}
-	}
-	return rest
+	return o.place.heading
 }
 
 // printable quotes s if it holds anything that a terminal would act on.

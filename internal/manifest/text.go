@@ -68,7 +68,7 @@ func firstInvalidLine(text string) int {
 type document struct {
 	origin Origin
 	text   string
-	// heading is the last run of comments that stood between two documents, up to this one.
+	// heading is the comments and separators between the document before and this one.
 	heading string
 }
 
@@ -78,14 +78,13 @@ func split(file, text string) ([]document, error) {
 	var (
 		documents     []document
 		start, offset int
-		gap           int // where the text since the last document starts
-		heading       string
+		gap           int    // where the text since the last document starts
 		first         Origin // of the open document; its Line is 0 while there is none
 		here          = Origin{File: file}
 	)
 	finish := func() {
 		if first.Line != 0 {
-			documents = append(documents, document{first, text[start:offset], heading})
+			documents = append(documents, document{first, text[start:offset], text[gap:start]})
 			gap = offset
 		}
 		first = Origin{}
@@ -101,9 +100,6 @@ func split(file, text string) ([]document, error) {
 			finish()
 		} else if first.Line == 0 && !isPreamble(line) {
 			first, start = here, offset
-			if strings.Contains(text[gap:offset], "#") {
-				heading = text[gap:offset]
-			}
 		}
 		offset += len(line)
 	}

@@ -54,8 +54,6 @@ type Options struct {
 	// CacheDir keeps the CRDs that were read, so that a later Engine reads only
 	// those that have changed. It may be that of Registry. Empty, nothing is kept.
 	CacheDir string
-	// Index stands in for lists of all CRDs. Whoever gives one must plan again when it changes.
-	Index kube.Index
 
 	// sources is nil where each Engine has its own.
 	sources source.Opener
@@ -94,7 +92,7 @@ func New(config *rest.Config, opts Options) (*Engine, error) {
 	if opts.CacheDir != "" {
 		crdCache = cache.New(opts.CacheDir, client.Warn)
 	}
-	server, err := kube.New(config, crdCache, opts.Index)
+	server, err := kube.New(config, crdCache)
 	if err == nil && opts.BackupNamespace != "" {
 		backups, err = backup.Secrets(config, opts.BackupNamespace)
 	}
@@ -159,7 +157,10 @@ func (e *Engine) SyncOwnKinds(ctx context.Context) (*Plan, error) {
 func (e *Engine) sync(
 	ctx context.Context, planFor func(context.Context, Objects, plan.Lessons) (*Plan, error), objects Objects, announce func(*Plan),
 ) (*Plan, error) {
-	replan := func(ctx context.Context, lessons plan.Lessons) (*Plan, error) { return planFor(ctx, objects, lessons) }
+	replan := func(ctx context.Context, lessons plan.Lessons) (*Plan, error) {
+		defer func() { objects.WatchedCRDs = nil }() // If there is a further plan, the watch may be why.
+		return planFor(ctx, objects, lessons)
+	}
 	return e.rollout.Sync(ctx, objects.Scope(), replan, announce)
 }
 

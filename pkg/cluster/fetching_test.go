@@ -143,7 +143,7 @@ func (bareSources) Open(_ context.Context, e *v1alpha1.CrdExtension) (source.Sou
 }
 
 func builtReleaseMayChangeItsDigest(w *world) {
-	server := must(kube.New(w.server.Config, nil, nil))
+	server := must(kube.New(w.server.Config, nil))
 	finder := &clients.Finder{Cluster: server}
 	plans := &planner.Planner{Cluster: server, Clients: finder, Sources: bareSources{}}
 	runs := &rollout.Rollout{Cluster: server, Clients: finder, Backups: backup.Dir(w.backups)}

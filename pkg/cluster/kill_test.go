@@ -86,7 +86,7 @@ func (w *world) publishAroundWebhook() (placed string) {
 // runUntil does what `crdpm apply` does, but ends as if killed after the operation for which last holds.
 // It cuts the plan short there, so that the run sees no reason to tidy up. It returns the operations that were done.
 func (w *world) runUntil(spec string, last func(done []string) bool) (done []string) {
-	server, objects, killed := must(kube.New(w.server.Config, nil, nil)), w.objects(spec), false
+	server, objects, killed := must(kube.New(w.server.Config, nil)), w.objects(spec), false
 	finder := &clients.Finder{Cluster: server}
 	plans := &planner.Planner{Cluster: server, Clients: finder, Sources: open.New(nil, nil)}
 	runs := &rollout.Rollout{Cluster: server, Clients: finder, Backups: backup.Dir(w.backups)}

@@ -13,7 +13,7 @@ func TestAPatchOfWhatAnotherWriterRemovedIsStale(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, suite.KubeAPIServer(t))
 	w.byHand(w.crd("Widget", testcrd.Version("v1"), testcrd.Version("v2")))
-	client := must(kube.New(w.server.Config, nil, nil))
+	client := must(kube.New(w.server.Config, nil))
 	checked := must(client.CRD(t.Context(), w.name("Widget")))
 
 	_, err := client.Patch(t.Context(), checked, kube.Set("/spec/versions/2/served", false))

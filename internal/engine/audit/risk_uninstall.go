@@ -30,11 +30,11 @@ func uninstallDeletes(ctx context.Context, finder *clients.Finder, subjects []*s
 		for _, s := range crdsOf[r] {
 			names = append(names, s.Name)
 		}
-		_, holds, err := finder.HoldsOf(ctx, r, names)
+		_, holds := finder.HoldsOf(ctx, r, names)
 		return uninstallRisks(r, plan.Only(crdsOf[r], func(s *subject) bool {
 			guarded := s.Marks.Guarded && s.Annotations[guard.BreakGlass] != "true" && guarding()
-			return !guarded && holds[s.Name] == live.HelmDeletes && (err == nil || !s.keptByChart())
-		}), err == nil), nil
+			return !guarded && holds[s.Name] == live.HelmDeletes && (holds != nil || !s.keptByChart())
+		}), holds != nil), nil
 	})
 	return slices.Concat(risks...)
 }

@@ -1,13 +1,12 @@
 package check
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/manifest"
 )
 
@@ -18,23 +17,47 @@ type chart struct {
 	owns []string
 	// instances are the names that its labels give the release.
 	instances map[string]bool
+	// installing is set where Helm is about to apply it, so that the manifests' namespace is the release's.
+	installing bool
 }
 
-// renderedFrom is the path of a file that Helm renders, which starts with the name of the topmost chart.
-var renderedFrom = regexp.MustCompile(`^([^/]+)(?:/charts/[^/]+)*/(templates|crds)/`)
+// postRendered is the annotation in which a post-renderer learns an object's file.
+const postRendered = "postrenderer.helm.sh/postrender-filename"
 
-// chartsOf goes by the path that `helm template` puts into a comment, and a post-renderer's input into an annotation.
+var (
+	// inChart is the path of a file that Helm renders, which starts with the name of the topmost chart.
+	inChart = regexp.MustCompile(`^([^/]+)(?:/charts/[^/]+)*/(templates|crds)/`)
+	// sourceComment is how `helm template` tells the file. Any further such comment is the file's own.
+	sourceComment = regexp.MustCompile(`(?m)(?:\A|^---\n)# Source: (.*)`)
+)
+
+// chartsOf finds them by the file that Helm names for each object.
 func chartsOf(objects []manifest.Object) (charts []*chart) {
+	var pasted []string // the path of a file in crds/ whose content looks like Helm's output, while that may go on
 	for _, o := range objects {
 		var m metav1.PartialObjectMetadata
 		_ = o.DecodeKnown(&m) // Metadata that is malformed tells nothing.
-		path := renderedFrom.FindStringSubmatch(cmp.Or(m.Annotations["postrenderer.helm.sh/postrender-filename"], o.Heading("# Source: ")))
+		path := inChart.FindStringSubmatch(m.Annotations[postRendered])
+		installing := path != nil
+		for _, comment := range sourceComment.FindAllStringSubmatch(o.Heading(), -1) {
+			if path != nil && path[2] == "crds" {
+				pasted = path
+			}
+			if !installing {
+				path = inChart.FindStringSubmatch(strings.TrimSpace(comment[1]))
+			}
+		}
+		if !isCRD(o) {
+			pasted = nil
+		} else if pasted != nil {
+			path = pasted
+		}
 		if path == nil {
 			continue
 		}
 		i := slices.IndexFunc(charts, func(c *chart) bool { return c.name == path[1] })
 		if i < 0 {
-			i, charts = len(charts), append(charts, &chart{name: path[1], instances: map[string]bool{}})
+			i, charts = len(charts), append(charts, &chart{name: path[1], instances: map[string]bool{}, installing: installing})
 		}
 		charts[i].instances[m.Labels["app.kubernetes.io/instance"]] = true
 		if isCRD(o) && path[2] == "templates" && m.Annotations["helm.sh/hook"] == "" {
@@ -42,16 +65,4 @@ func chartsOf(objects []manifest.Object) (charts []*chart) {
 		}
 	}
 	return charts
-}
-
-// upgrades reports whether the chart may be the next revision of a release, which has some CRDs.
-// Recorded is the name of the release's chart, or empty where its record cannot be read.
-func (c *chart) upgrades(r live.HelmRelease, recorded string, crds []*metav1.PartialObjectMetadata) bool {
-	if c.instances[r.Name] || recorded != "" {
-		return c.instances[r.Name] || recorded == c.name
-	}
-	return r.Name == c.name || slices.ContainsFunc(crds, func(m *metav1.PartialObjectMetadata) bool {
-		labelled, _ := live.SplitChart(m.Labels[live.ChartLabel])
-		return labelled == c.name || slices.Contains(c.owns, m.Name) // Helm lets no other release have it.
-	})
 }

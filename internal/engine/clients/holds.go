@@ -2,7 +2,6 @@ package clients
 
 import (
 	"context"
-	"errors"
 	"maps"
 
 	"github.com/crdpm/crdpm/internal/engine/live"
@@ -13,20 +12,17 @@ func (f *Finder) HelmHolds(ctx context.Context, crds []*live.CRD) map[string]liv
 	all := map[string]live.HelmHold{}
 	releases, crdsOf := live.ByHelmRelease(crds)
 	for _, r := range releases {
-		_, holds, _ := f.HoldsOf(ctx, r, live.Names(crdsOf[r]))
+		_, holds := f.HoldsOf(ctx, r, live.Names(crdsOf[r]))
 		maps.Copy(all, holds)
 	}
 	return all
 }
 
-// HoldsOf is HelmHolds for one release, of whose chart it also tells the name.
-func (f *Finder) HoldsOf(ctx context.Context, r live.HelmRelease, crds []string) (chart string, _ map[string]live.HelmHold, _ error) {
+// HoldsOf is HelmHolds for one release, of whose chart it also tells the name. The holds are nil if the record cannot be read.
+func (f *Finder) HoldsOf(ctx context.Context, r live.HelmRelease, crds []string) (chart string, _ map[string]live.HelmHold) {
 	record, err := f.Cluster.HelmRecord(ctx, r)
-	if err != nil {
-		return "", nil, err
-	} else if record.Manifest == nil && r.Home != "" {
-		return "", nil, errors.New("Flux can be told to keep the record anywhere") //nolint:staticcheck // It starts with a name.
+	if err != nil || record.Chart == "" && r.Home != "" { // Flux can be told to keep the record anywhere.
+		return "", nil
 	}
-	holds, err := record.Holds(crds)
-	return record.Chart, holds, err
+	return record.Chart, record.Holds(crds)
 }

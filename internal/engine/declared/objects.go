@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/kinds"
@@ -22,6 +23,9 @@ type Objects struct {
 	// RequirementsOf, if set, stands in for Requirements in a plan, which then
 	// asks only for those of the exports that it turns out to be about.
 	RequirementsOf func(ctx context.Context, exports ...string) ([]v1alpha1.APIRequirement, error)
+	// WatchedCRDs, if set, returns the metadata of all CRDs from a watch, which spares a plan its list while
+	// they have not changed. Whoever sets it must plan again when the watch tells of a change.
+	WatchedCRDs func(context.Context) ([]metav1.PartialObjectMetadata, error)
 	// Namespaces holds, by name, the labels of those that came with the objects.
 	// They count where the cluster has no such namespace.
 	Namespaces map[string]map[string]string

@@ -31,7 +31,7 @@ func checkWrites(ctx context.Context, c *Case) error {
 	if what, ops, err := c.protection(); err != nil {
 		return err
 	} else if ops != nil {
-		stored, err := c.Cluster.TryPatch(ctx, now, ops...)
+		stored, err := c.Cluster.TryPatch(ctx, s.CRD, ops...)
 		if c.GoesWithout(err) {
 			return checkUntried(ctx, c)
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -24,6 +25,15 @@ const maxHelmRecord = 64 << 20
 type helmRevision struct {
 	labels labels.Set
 	packed []byte
+}
+
+// HelmReleases returns those of all namespaces that keep a deployed revision in a Secret. It reads no record.
+func (k *Client) HelmReleases(ctx context.Context) (releases []live.HelmRelease, _ error) {
+	secrets, err := k.listMetadata(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), "owner=helm,status=deployed")
+	for i := range secrets {
+		releases = append(releases, live.HelmRelease{Namespace: secrets[i].Namespace, Name: secrets[i].Labels["name"]})
+	}
+	return releases, err
 }
 
 // HelmRecord looks in the release's namespace, and then where Flux keeps it.

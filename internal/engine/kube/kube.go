@@ -36,8 +36,10 @@ import (
 type Reader interface {
 	Version(context.Context) (release.Version, error)
 	CRDs(ctx context.Context, wanted func(name, export string) bool) (live.View, error)
+	Recall(watched []metav1.PartialObjectMetadata, wanted func(name, export string) bool) (_ live.View, ok bool)
 	CRDMetadata(context.Context) ([]*metav1.PartialObjectMetadata, error)
 	CRD(ctx context.Context, name string) (*live.CRD, error)
+	ServesGroup(ctx context.Context, group string) (bool, error)
 	EachCRD(ctx context.Context, visit func(*live.Definition)) error
 	Reread(context.Context, *live.CRD) (*live.CRD, error)
 	Remember([]*live.CRD)
@@ -55,6 +57,7 @@ type Reader interface {
 	Servers(context.Context) (*Servers, error)
 	Revision(context.Context, Collection) (string, error)
 	WatchMetadata(ctx context.Context, c Collection, since string) (watch.Interface, error)
+	HelmReleases(context.Context) ([]live.HelmRelease, error)
 	HelmRecord(context.Context, live.HelmRelease) (live.HelmRecord, error)
 
 	HasPolicies(context.Context) (bool, error)
@@ -63,7 +66,7 @@ type Reader interface {
 	Guard(context.Context) (GuardState, error)
 
 	TryApply(ctx context.Context, current, target *live.CRD) (*live.Definition, error)
-	TryPatch(ctx context.Context, current *live.CRD, ops ...jsonpatch.Operation) (*live.Definition, error)
+	TryPatch(ctx context.Context, name string, ops ...jsonpatch.Operation) (*live.Definition, error)
 	TryMark(ctx context.Context, target *live.CRD) error
 	KeepsOwners(context.Context, *live.CRD) bool
 	TryUnmark(context.Context, *live.CRD) error
@@ -118,14 +121,13 @@ type Client struct {
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
 	cache     *cache.Cache
-	index     Index
 	// seen holds a *sighting for each CRD, by name, since they are large.
 	seen  sync.Map
 	lists *batcher[[]metav1.PartialObjectMetadata]
 }
 
-// New returns a Client, and contacts nothing yet. The cache spares later Clients the CRDs that have not changed. It and the index may be nil.
-func New(config *rest.Config, crdCache *cache.Cache, index Index) (*Client, error) {
+// New returns a Client, and contacts nothing yet. The cache, which may be nil, spares later Clients the CRDs that have not changed.
+func New(config *rest.Config, crdCache *cache.Cache) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The engine bounds its own requests, and the server has priority and fairness.
 	config.WarningHandler = rest.NoWarnings{}
@@ -134,7 +136,7 @@ func New(config *rest.Config, crdCache *cache.Cache, index Index) (*Client, erro
 	if err != nil {
 		return nil, err
 	}
-	k := &Client{host: config.Host, config: rest.CopyConfig(config), cache: crdCache, index: index, lists: newBatcher[[]metav1.PartialObjectMetadata]()}
+	k := &Client{host: config.Host, config: rest.CopyConfig(config), cache: crdCache, lists: newBatcher[[]metav1.PartialObjectMetadata]()}
 	if host, err := url.Parse(config.Host); err == nil {
 		k.host = host.Redacted()
 	}

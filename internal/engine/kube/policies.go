@@ -115,7 +115,7 @@ func (k *Client) Guard(ctx context.Context) (GuardState, error) {
 	if has, err := k.HasPolicies(ctx); err != nil {
 		return GuardState{}, err
 	} else if !has {
-		return GuardState{Message: "The guard is off: this API server has no admission policies, which came with Kubernetes 1.30."}, nil
+		return GuardState{Message: "The guard is off: this API server has no admission policies. A cluster has them from Kubernetes 1.30 on."}, nil
 	}
 	for _, kind := range policy.Kinds() {
 		switch _, err := k.metadata.Resource(kind.Resource()).Get(ctx, guard.Name, metav1.GetOptions{}); {

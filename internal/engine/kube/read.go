@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -37,13 +36,8 @@ func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool
 	if err != nil {
 		return nil, err
 	}
-	byName := map[string]*metav1.PartialObjectMetadata{}
-	for _, m := range all {
-		if wanted(m.Name, m.Labels[live.ExportLabel]) {
-			byName[m.Name] = m
-		}
-	}
-	crds, err := parallel.Map(ctx, CRDsAtOnce, slices.Collect(maps.Values(byName)), func(ctx context.Context, m *metav1.PartialObjectMetadata) (*live.CRD, error) {
+	all = slices.DeleteFunc(all, func(m *metav1.PartialObjectMetadata) bool { return !wanted(m.Name, m.Labels[live.ExportLabel]) })
+	crds, err := parallel.Map(ctx, CRDsAtOnce, all, func(ctx context.Context, m *metav1.PartialObjectMetadata) (*live.CRD, error) {
 		if seen := k.sighting(m.Name); seen != nil && seen.ResourceVersion == m.ResourceVersion && seen.Established() {
 			return seen.CRD, nil
 		}
@@ -61,36 +55,35 @@ func (k *Client) CRDs(ctx context.Context, wanted func(name, export string) bool
 	return view, err
 }
 
-// CRDMetadata returns that of all CRDs, which others may have too. An [Index] may have left annotations out.
-func (k *Client) CRDMetadata(ctx context.Context) ([]*metav1.PartialObjectMetadata, error) {
-	list := k.listCRDs
-	if k.index != nil {
-		list = k.indexed
-	}
-	items, err := list(ctx)
+// CRDMetadata returns that of all, which nobody may change. An API server may decode every schema for it, so runs share their lists.
+func (k *Client) CRDMetadata(ctx context.Context) (all []*metav1.PartialObjectMetadata, _ error) {
+	// There may be a list under way to wait out.
+	ctx, cancel := context.WithTimeout(ctx, 2*listTimeout)
+	defer cancel()
+	list, err := k.lists.do(ctx, func() ([]metav1.PartialObjectMetadata, error) {
+		start := time.Now()
+		list, err := k.listMetadata(ctx, crdResource, "")
+		if err == nil {
+			k.forgetAllBut(list, start)
+		}
+		return list, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("listing the CRDs of the cluster at %s: %w", k.host, err)
 	}
-	all := make([]*metav1.PartialObjectMetadata, len(items))
-	for i := range items {
-		all[i] = &items[i]
+	for i := range list {
+		all = append(all, &list[i])
 	}
 	return all, nil
 }
 
-// listCRDs asks the server. An API server may decode every schema for that, so runs share their lists.
-func (k *Client) listCRDs(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
-	// There may be a list under way to wait out.
-	ctx, cancel := context.WithTimeout(ctx, 2*listTimeout)
-	defer cancel()
-	return k.lists.do(ctx, func() ([]metav1.PartialObjectMetadata, error) {
-		start := time.Now()
-		all, err := k.listMetadata(ctx, crdResource, "")
-		if err == nil {
-			k.forgetAllBut(all, start)
-		}
-		return all, err
-	})
+// ServesGroup reports whether discovery has an API group, as it does once a CRD of that is established.
+func (k *Client) ServesGroup(ctx context.Context, group string) (bool, error) {
+	err := k.discovery.RESTClient().Get().AbsPath("/apis", group).Do(ctx).Error() // The client's own call reads all groups.
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return true, err
 }
 
 // settledCRD gives the API server a moment for one that another run has just written.
@@ -106,7 +99,6 @@ func (k *Client) settledCRD(ctx context.Context, name string) (c *live.CRD, err 
 func (k *Client) CRD(ctx context.Context, name string) (*live.CRD, error) {
 	def, err := k.crds.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		k.seen.Delete(name)
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading CRD %s: %w", name, err)

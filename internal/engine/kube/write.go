@@ -55,8 +55,7 @@ func (k *Client) Apply(ctx context.Context, checked, target *live.CRD) (*live.CR
 
 // TryApply dry-runs a write that replaces the spec outright. That is how a real apply
 // ends up too, once it has taken the spec over from other field managers. Current may be nil.
-func (k *Client) TryApply(ctx context.Context, current, target *live.CRD) (answer *live.Definition, err error) {
-	defer func() { err = k.tried(ctx, current, target, answer, err) }()
+func (k *Client) TryApply(ctx context.Context, current, target *live.CRD) (*live.Definition, error) {
 	options := patchOptions(metav1.DryRunAll)
 	options.FieldValidation = metav1.FieldValidationStrict
 	if current == nil {
@@ -76,9 +75,8 @@ func (k *Client) Patch(ctx context.Context, checked *live.CRD, ops ...jsonpatch.
 }
 
 // TryPatch dry-runs a patch of a CRD as it is now.
-func (k *Client) TryPatch(ctx context.Context, current *live.CRD, ops ...jsonpatch.Operation) (*live.Definition, error) {
-	answer, err := send(ctx, k.crds.Patch, current.Name, types.JSONPatchType, ops, patchOptions(metav1.DryRunAll))
-	return answer, k.tried(ctx, current, current, answer, err)
+func (k *Client) TryPatch(ctx context.Context, name string, ops ...jsonpatch.Operation) (*live.Definition, error) {
+	return send(ctx, k.crds.Patch, name, types.JSONPatchType, ops, patchOptions(metav1.DryRunAll))
 }
 
 // SetStoredVersions writes them, unless they are so already.
@@ -108,7 +106,7 @@ func ifUnchanged(object metav1.Object, ops []jsonpatch.Operation) []jsonpatch.Op
 // change makes a write that is conditional on the resourceVersion, and repeats it while
 // nothing but the CRD's status or foreign metadata has moved. The result has the marks of target.
 func (k *Client) change(ctx context.Context, checked, target *live.CRD, write func(*live.CRD) (*live.Definition, error)) (*live.CRD, error) {
-	defer k.doubt(target.Name, target.Marks.Export) // Even a write that fails may have been made.
+	defer k.seen.Delete(target.Name) // Even a write that fails may have been made.
 	current := checked
 	for range MaxConflicts + 1 {
 		def, failure := write(current)

@@ -2,7 +2,6 @@ package live
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,26 +65,27 @@ const (
 	HelmLetGo
 )
 
-// Holds tells what the release does to each of some CRDs.
-func (r HelmRecord) Holds(names []string) (map[string]HelmHold, error) {
+// Holds tells what the release does to each of some CRDs. It is nil if the manifest cannot be read.
+func (r HelmRecord) Holds(names []string) map[string]HelmHold {
+	const kind = "CustomResourceDefinition"
 	holds := map[string]HelmHold{}
 	for _, name := range names {
 		holds[name] = HelmLetGo
 	}
-	if !slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(r.Manifest, []byte(name)) }) {
-		return holds, nil // A release may have no object at all.
+	if !bytes.Contains(r.Manifest, []byte(kind)) {
+		return holds // A release may have no object at all.
 	}
 	objects, err := manifest.Parse(r.Chart, r.Manifest)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	for _, o := range objects {
-		if _, asked := holds[o.Name]; asked && o.Kind == "CustomResourceDefinition" {
+		if _, asked := holds[o.Name]; asked && o.Kind == kind {
 			var charted metav1.PartialObjectMetadata
 			if holds[o.Name] = HelmDeletes; o.DecodeKnown(&charted) == nil && SaysKeep(charted.Annotations) {
 				holds[o.Name] = HelmWrites
 			}
 		}
 	}
-	return holds, nil
+	return holds
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/crdpm/crdpm/internal/engine/live"
 	"github.com/crdpm/crdpm/internal/engine/plan"
 	"github.com/crdpm/crdpm/internal/scan"
-	"github.com/crdpm/crdpm/internal/schema/crd"
 	"github.com/crdpm/crdpm/internal/source"
 	"github.com/crdpm/crdpm/internal/source/builtin"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
@@ -130,8 +129,7 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 		return nil, err
 	}
 	q.admit(steering)
-	groups := q.groups()
-	now, err := p.Cluster.CRDs(ctx, func(name, export string) bool { return groups[crd.Group(name)] || q.export(export) != nil })
+	now, recalled, err := p.sight(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +156,9 @@ func (p *Planner) draft(ctx context.Context, q *question, lessons plan.Lessons) 
 	}
 	d.Status = statusOf(q.objects, q.exports, now, steering)
 	d.addUpkeep()
-	d.Operations = order(d.Plan)
+	if d.Operations = order(d.Plan); recalled {
+		return d, d.confirm(ctx)
+	}
 	return d, nil
 }
 

@@ -23,9 +23,9 @@ func init() { register(write{}) }
 
 func (write) do(ctx context.Context, r *run, op plan.Operation) (err error) {
 	defer func() { err = plan.FaultOf(op.Steps[0].Export, err) }()
-	unlock := r.lockGroups(op.Steps)
+	groups, unlock := r.lockGroups(op.Steps)
 	var written []*live.CRD
-	if err = r.checkNames(ctx, op.Steps); err == nil {
+	if err = r.checkNames(ctx, op.Steps, groups); err == nil {
 		written, err = parallel.LargestFirst(ctx, kube.CRDsAtOnce, op.Steps, func(s plan.Step) int { return s.Target.Spec.Size() }, r.write)
 	}
 	unlock()
@@ -70,29 +70,49 @@ func groupsOf(steps []plan.Step) (groups []string) {
 	return slices.Compact(groups)
 }
 
+// A group is an API group in which this process creates CRDs.
+type group struct {
+	sync.Mutex
+	// entered is set once a run has come to its writes there.
+	entered bool
+}
+
 // lockGroups keeps this process's other runs from taking names in them. Two exports that claim
 // one CRD then never both get half of theirs. It locks in order, so that no two runs wait for each other.
-func (o *Rollout) lockGroups(steps []plan.Step) (unlock func()) {
-	var locks []*sync.Mutex
-	for _, group := range groupsOf(steps) {
-		lock, _ := o.groups.LoadOrStore(group, &sync.Mutex{})
-		lock.(*sync.Mutex).Lock()
-		locks = append(locks, lock.(*sync.Mutex))
+func (o *Rollout) lockGroups(steps []plan.Step) (locked map[string]*group, unlock func()) {
+	locked = map[string]*group{}
+	for _, name := range groupsOf(steps) {
+		stored, _ := o.groups.LoadOrStore(name, &group{})
+		locked[name] = stored.(*group)
+		locked[name].Lock()
 	}
-	return func() {
-		for _, lock := range locks {
-			lock.Unlock()
+	return locked, func() {
+		for _, g := range locked {
+			g.entered = true
+			g.Unlock()
 		}
 	}
 }
 
+// areEmpty reports whether the groups plainly have no CRD, which takes far less of the API server than a list of CRDs does.
+func (r *run) areEmpty(ctx context.Context, groups map[string]*group) bool {
+	for name, g := range groups {
+		if g.entered || len(r.crds.Where(func(c *live.CRD) bool { return c.Spec.Group == name })) > 0 {
+			return false
+		}
+		if served, err := r.Cluster.ServesGroup(ctx, name); served || err != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // checkNames looks once more that the names which a hop newly takes are free.
-func (o *Rollout) checkNames(ctx context.Context, hop []plan.Step) error {
-	groups := groupsOf(hop)
-	if groups == nil {
+func (r *run) checkNames(ctx context.Context, hop []plan.Step, groups map[string]*group) error {
+	if r.areEmpty(ctx, groups) {
 		return nil
 	}
-	now, err := o.Cluster.CRDs(ctx, func(name, _ string) bool { return slices.Contains(groups, crd.Group(name)) })
+	now, err := r.Cluster.CRDs(ctx, func(name, _ string) bool { return groups[crd.Group(name)] != nil })
 	if err != nil {
 		return err
 	}

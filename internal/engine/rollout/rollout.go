@@ -30,7 +30,7 @@ type Rollout struct {
 	// Drain is how long a request that began before a change of a CRD may still write.
 	Drain time.Duration
 
-	// groups holds a mutex for each API group in which CRDs were created.
+	// groups holds a *group for each in which CRDs were created, by name.
 	groups sync.Map
 }
 

@@ -13,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
-
-	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
 
 // maxDocument is far more than any object that an API server stores takes as YAML.
@@ -48,13 +46,6 @@ func (s Source) Read(ctx context.Context, visit func(*Backup, map[string]any) er
 		return r.backups, fmt.Errorf("%s: %w", s, err)
 	}
 	return r.backups, nil
-}
-
-// Losses returns the paths that a backup's first line names, given a way to find the rest of a comment. It returns none for other text.
-func Losses(heading func(prefix string) string) []fieldpath.Path {
-	var o opening
-	_ = json.Unmarshal([]byte(heading(openingMark)), &o)
-	return o.Paths
 }
 
 // A reader splits a stream at its marks and separators. No line of an object

@@ -88,3 +88,43 @@ func overlayValue(base, top any) any {
 	}
 	return top
 }
+
+// without returns c less all that lies at the paths.
+func without(c content, paths []fieldpath.Path) content {
+	for _, path := range paths {
+		rest, _ := cut(c, path)
+		c, _ = rest.(content)
+	}
+	return c
+}
+
+// cut returns value less what lies at path, and whether anything of it is left.
+func cut(value any, path fieldpath.Path) (rest any, left bool) {
+	if len(path) == 0 {
+		return nil, false
+	}
+	switch value := value.(type) {
+	case content:
+		fields := make(content, len(value))
+		for key, field := range value {
+			if path[0] != fieldpath.Values && path[0] != fieldpath.Field(key) {
+				fields[key] = field
+			} else if rest, left := cut(field, path[1:]); left {
+				fields[key] = rest
+			}
+		}
+		return fields, true
+	case []any:
+		if path[0] != fieldpath.Items {
+			break
+		}
+		items := make([]any, len(value))
+		for i, item := range value {
+			if items[i], left = cut(item, path[1:]); !left {
+				return nil, false
+			}
+		}
+		return items, true
+	}
+	return value, true
+}

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/crdpm/crdpm/internal/schema"
 )
 
 // A comparison holds one part of an object, its body or its status, in four states.
@@ -19,7 +17,7 @@ type comparison struct {
 }
 
 func (j *job) compare(live *object) (body, status comparison) {
-	remains := schema.Without(j.want, j.saved.losses)
+	remains := without(j.want, j.saved.losses)
 	body.live, status.live = j.through.split(contentOf(live))
 	body.want, status.want = j.through.split(j.want)
 	body.whole, status.whole = j.through.split(j.resource.defaulted(j.window, j.want))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crdpm/crdpm/internal/schema"
 	"github.com/crdpm/crdpm/internal/store/backup"
 	"github.com/crdpm/crdpm/pkg/fieldpath"
 )
@@ -59,7 +58,7 @@ func (s *saved) takesBack(earlier *saved) bool {
 func (s *saved) mergeEarlier(earlier *saved) {
 	mine, theirs := contentOf(s.object), contentOf(earlier.object)
 	// A generation does not vouch for the status.
-	if s.GetResourceVersion() != earlier.GetResourceVersion() && !holds(statusOf(mine), statusOf(schema.Without(theirs, earlier.losses))) {
+	if s.GetResourceVersion() != earlier.GetResourceVersion() && !holds(statusOf(mine), statusOf(without(theirs, earlier.losses))) {
 		delete(theirs, "status")
 	}
 	s.object = withContent(s.object, overlay(theirs, mine))
@@ -82,5 +81,5 @@ func (s *saved) lostFrom(later *saved) (paths []string) {
 
 func (s *saved) has(path fieldpath.Path) bool {
 	all := contentOf(s.object)
-	return !holds(schema.Without(all, []fieldpath.Path{path}), all)
+	return !holds(without(all, []fieldpath.Path{path}), all)
 }
