@@ -22,6 +22,9 @@ import (
 // ErrUndated means that an object may or may not have been through a conversion.
 var ErrUndated = errors.New("only the release that it is written for tells whether that is done")
 
+// ErrNoPlace means that a converted object has a field which the CRD would prune.
+var ErrNoPlace = errors.New("has no place for")
+
 // A Route takes objects of one API version, as people write them, to a CRD.
 type Route struct {
 	// Rules are those that are due.
@@ -74,7 +77,7 @@ func NewRoute(
 	return r, err
 }
 
-// Convert returns a converted copy of an object, or nil if it stays as it is. It fails where a field would be lost.
+// Convert returns a converted copy of an object, or nil if it stays as it is. With [ErrNoPlace], it returns the copy too.
 func (r *Route) Convert(obj schema.Object) (schema.Object, error) {
 	for _, rule := range r.doubtful {
 		if len(schema.At(rule.From, obj)) > 0 {
@@ -92,7 +95,7 @@ func (r *Route) Convert(obj schema.Object) (schema.Object, error) {
 		for i, path := range lost {
 			lost[i] = "." + strings.TrimPrefix(path, ".")
 		}
-		return nil, fmt.Errorf("%s has no place for %s: remove that, or add a rule", r.end.APIVersion, text.List(lost, 5))
+		return converted, fmt.Errorf("%s %w %s: remove that, or add a rule", r.end.APIVersion, ErrNoPlace, text.List(lost, 5))
 	}
 	if reflect.DeepEqual(converted, obj) {
 		return nil, nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,6 +48,9 @@ func (s Source) Read(ctx context.Context, visit func(*Backup, map[string]any) er
 	}
 	return r.backups, nil
 }
+
+// Opens reports whether text starts a backup.
+func Opens(text string) bool { return strings.Contains("\n"+text, "\n"+openingMark) }
 
 // A reader splits a stream at its marks and separators. No line of an object
 // looks like one, since all but its keys are indented.

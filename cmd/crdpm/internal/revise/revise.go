@@ -28,6 +28,8 @@ type Reviser struct {
 
 	// routes are by apiVersion and kind.
 	routes map[[2]string]*convert.Route
+	// backup is the file of backups that is being read, if any.
+	backup string
 }
 
 // A RefusedError is an object that the rules cannot convert.
@@ -35,14 +37,18 @@ type RefusedError struct{ error }
 
 // Revise is for [manifest.Rewrite]. Its error is a [RefusedError], or [convert.ErrUndated].
 func (r *Reviser) Revise(o manifest.Object) (*manifest.Revision, error) {
+	if backup.Opens(o.Heading()) {
+		r.backup = o.Origin.File
+	}
 	route, err := r.route(o)
 	var content schema.Object
 	if route != nil && err == nil {
 		if err = json.Unmarshal(o.JSON, &content); err == nil {
-			content, err = route.Convert(content, backup.Losses(o.Heading))
+			content, err = route.Convert(content)
 		}
 	}
 	switch {
+	case errors.Is(err, convert.ErrNoPlace) && o.Origin.File == r.backup: // The field may be why there is a backup. `restore` names it.
 	case errors.Is(err, convert.ErrUndated):
 		return nil, o.Errorf("%w", err)
 	case err != nil:
