@@ -35,9 +35,11 @@ When they are ready, the kubeconfig's path and the registry's address are printe
   registry: HOST:PORT
 
 Each --member is a further API server with a controller of its own, and the
-first is their hub. Before the above, each is printed as "member NAME: PATH".
+first is their hub. Before the above, each is printed as "member NAME: PATH",
+a kubeconfig with the context NAME. Members need no crdpm fleet join.
 
 The API server has CRDs and custom objects only, and every namespace exists.
+So kubectl refuses the role that crdpm add prints, which is not needed here.
 The registry asks for no credentials, and starts empty every time.`,
 		Example: `  crdpm-sandbox --kubeconfig sandbox.kubeconfig --registry-port 5001
 

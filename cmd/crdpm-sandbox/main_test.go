@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -98,6 +99,21 @@ func TestServesUntilInterrupted(t *testing.T) {
 				t.Errorf("left behind: %v", left)
 			}
 		})
+	}
+}
+
+func TestAMembersContextHasItsName(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, shortTempDir(t), "--controller=false", "--member=eu-1")
+	stdout, err := cmd.StdoutPipe()
+	if err := cmp.Or(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	line, _ := bufio.NewReader(stdout).ReadString('\n')
+	member := &testenv.Cluster{Kubeconfig: strings.TrimPrefix(strings.TrimSpace(line), "member eu-1: ")}
+	member.MustKubectl(t, "", "get", "crds", "--context=eu-1")
+	if err := errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+		t.Errorf("after Ctrl-C: %v", err)
 	}
 }
 

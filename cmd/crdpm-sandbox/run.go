@@ -64,7 +64,7 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 	}
 	secrets := make([]corev1.Secret, len(members))
 	for i, member := range members {
-		if err := start(member.Name, sandbox.Options{}); err != nil {
+		if err := start(member.Name, sandbox.Options{Context: member.Name}); err != nil {
 			return unlessInterrupted(ctx, err)
 		} else if secrets[i], err = secretOf(member, nodes[i+1].Kubeconfig); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// contextName names the context, the cluster and the user in the kubeconfig.
+// contextName names the context, the cluster and the user in the kubeconfig, unless they are given a name.
 const contextName = "crdpm-sandbox"
 
 // checkReplaceable protects the credentials of real clusters: path may only be
@@ -39,12 +39,12 @@ func isSandboxKubeconfig(path string) bool {
 
 // writeKubeconfig renames a new file into place, so that it has mode 0600
 // whatever was there, and whoever waits for it never reads half of it.
-func writeKubeconfig(path string, config *rest.Config) error {
+func writeKubeconfig(path, name string, config *rest.Config) error {
 	data, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{contextName: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{contextName: {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: contextName, AuthInfo: contextName}},
-		CurrentContext: contextName,
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
 	})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -34,6 +35,8 @@ type Options struct {
 	// Kubeconfig is where the kubeconfig is written, and removed by Stop.
 	// Empty means a file in Dir.
 	Kubeconfig string
+	// Context is the name of the kubeconfig's context. Empty means "crdpm-sandbox".
+	Context string
 	// Port is the API server's port. Zero means a free one.
 	Port int
 }
@@ -101,7 +104,7 @@ func (c *Cluster) start(opts Options) error {
 	c.onStop(server.stop)
 	c.Config = server.config
 
-	if err := writeKubeconfig(c.Kubeconfig, c.Config); err != nil {
+	if err := writeKubeconfig(c.Kubeconfig, cmp.Or(opts.Context, contextName), c.Config); err != nil {
 		return fmt.Errorf("writing the kubeconfig: %w", err)
 	}
 	c.onStop(func() error { return os.RemoveAll(c.Kubeconfig) })
