@@ -56,7 +56,7 @@ func newReader(t *testing.T) reader {
 		testenv.Program(t, program)
 	}
 	host, address, server := testenv.Registry(t), testenv.FreeAddress(t), pool.KubeAPIServer(t)
-	kubeconfig := joinKubeconfigs(t, map[string]string{"staging": server.Kubeconfig, "production": server.Kubeconfig})
+	kubeconfig := joinKubeconfigs(t, map[string]string{"staging": server.Kubeconfig, "production": server.Kubeconfig, "hub": server.Kubeconfig, "eu-1": server.Kubeconfig})
 	server.MustKubectl(t, "", "config", "use-context", "staging", "--kubeconfig", kubeconfig)
 	for _, namespace := range []string{"cafe", "kitchen", "mesh"} {
 		server.MustKubectl(t, "", "create", "namespace", namespace)

@@ -32,7 +32,7 @@ func (a *app) join() *cobra.Command {
 		Long: `Give the hub a service account on the cluster of CONTEXT, with rights on
 CrdExtensions only, and put its token into a Secret on the hub. Both clusters
 must have crdpm installed. Joining again renews the token, and adds labels.`,
-		Example: "  crdpm fleet join production --context staging --label ring=canary",
+		Example: "  crdpm fleet join eu-1 --context hub --label ring=canary",
 		Args:    arguments("CONTEXT"),
 	}
 	cmd.Flags().StringVar(&joining.Name, "name", "", "the member's name (default: CONTEXT)")

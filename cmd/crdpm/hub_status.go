@@ -41,7 +41,7 @@ func (a *app) fleetStatus() *cobra.Command {
 		Short: "Show the members by export, and what blocks",
 		Long: `Show how far each APIDeployment of the hub has come on each member. It reads only
 the hub, and exits with 1 unless every rollout is done.`,
-		Example: "  crdpm fleet status --context staging",
+		Example: "  crdpm fleet status --context hub",
 		Args:    arguments(),
 	}
 	output, kube := outputFlag(cmd), newKubeFlags(cmd)
