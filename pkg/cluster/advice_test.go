@@ -32,6 +32,7 @@ var followedElsewhere = map[v1alpha1.FindingType]string{
 	v1alpha1.FindingDowngrade:         "TestAdviceOfCheckWorks",
 	v1alpha1.FindingRequirementBroken: "TestAdviceOfCheckWorks",
 	v1alpha1.FindingRejected:          "TestAdviceOfCheckWorks",
+	v1alpha1.FindingDeleted:           "TestCheckForetellsWhatHelmDeletes",
 }
 
 // An owner wants a Widget of v2.0.0, and does what crdpm says.
