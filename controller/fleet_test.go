@@ -33,6 +33,9 @@ func TestFleet(t *testing.T) {
 	t.Run("does without its rights", func(t *testing.T) { doesWithoutRights(newFleet(t, hub, sites)) })
 	t.Run("outlasts being killed", func(t *testing.T) { outlastsKills(newFleet(t, hub, sites), newFleet(t, hub, sites)) })
 	t.Run("waits for a canary's dead controller", func(t *testing.T) { waitsForDeadController(newFleet(t, hub, sites), sites[0]) })
+	if hub.process == nil { // As when -run leaves those out.
+		hub.start()
+	}
 	for name, test := range map[string]func(*fleet){
 		"soaks a canary that is ahead":     soaksCanaryAhead,
 		"rolls out from Git":               rollsOutFromGit,
@@ -43,6 +46,7 @@ func TestFleet(t *testing.T) {
 		"holds on to its release":          holdsOnToRelease,
 		"judges the whole template":        judgesWholeTemplate,
 		"recovers from a refused write":    recoversFromRefusedWrite,
+		"tells of a wave without members":  tellsOfEmptyWave,
 		"tells no credentials":             tellsNoCredentials,
 		"previews for one cluster":         previewsForOneCluster,
 		"joins where tokens do not last":   joinsWithSecretToken,
@@ -105,6 +109,15 @@ func checksEverywhereFirst(f *fleet) {
 	if after := f.snapshot(whole); after != before {
 		f.Errorf("deleting on the hub took the members from\n%sto\n%s", before, after)
 	}
+}
+
+func tellsOfEmptyWave(f *fleet) {
+	f.enrol(f.a, "rest")
+	f.deploy("version: v1.0.0", "suspend: true")
+	const told = "v1.0.0 (standard), which skips canary for want of members, is "
+	f.awaitStatus(told+"suspended", `{.status.conditions[?(@.type=="Ready")].message}`)
+	f.rollOut("v1.0.0")
+	f.awaitEvent(told + "being installed in the wave rest")
 }
 
 func stopsAtBrokenRequirement(f *fleet) {

@@ -41,6 +41,9 @@ func (r *fleetRollout) note(d *v1alpha1.APIDeployment, decision waves.Decision) 
 
 func verdictOnRollout(s *v1alpha1.APIDeploymentStatus, d waves.Decision, namespace string) verdict {
 	release := fmt.Sprintf("%s (%s)", s.Version, s.Channel)
+	if len(d.Skipped) > 0 {
+		release += fmt.Sprintf(", which skips %s for want of members,", text.List(d.Skipped, 5))
+	}
 	because := func(why reason, format string) verdict {
 		message := fmt.Sprintf(format, release, namesOf(d.Cause))
 		if i := slices.IndexFunc(d.Cause, func(m v1alpha1.MemberStatus) bool { return m.Message != "" }); i >= 0 {

@@ -122,6 +122,8 @@ type Decision struct {
 	Cause []v1alpha1.MemberStatus
 	// Wave is the first that is not through, or else the last that has members.
 	Wave string
+	// Skipped are the waves before that one which have no member.
+	Skipped []string
 	// Until is when the soak of that wave ends, if nobody falters.
 	Until time.Time
 	// Members are by wave, and then by name.
@@ -146,6 +148,11 @@ func Decide(r Rollout, now time.Time) Decision {
 		return some
 	}
 	wave, through := r.turn(members, &d, now)
+	for i, earlier := range r.Waves[:wave] {
+		if !slices.ContainsFunc(members, func(m Member) bool { return m.Wave == i }) {
+			d.Skipped = append(d.Skipped, earlier.Name)
+		}
+	}
 	if !r.Suspended {
 		for _, m := range in(Unasked) {
 			d.Ask = append(d.Ask, m.Name)
