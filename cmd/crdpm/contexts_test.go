@@ -90,8 +90,8 @@ func TestAllContexts(t *testing.T) {
 	clear(asked)
 	endsIn(t, run(exitNo, upgrade, "plan", "-f-", "--all-contexts"), `
 CONTEXT  teapots                     STEPS  VERDICT
-empty    - -> v1.2.0                 1      OK
-empty2   - -> v1.2.0                 1      OK
+empty    v1.2.0 (new)                1      OK
+empty2   v1.2.0 (new)                1      OK
 used     v1.2.0/experimental (Held)  0      Blocked
 `)
 	for request, times := range asked {

@@ -70,6 +70,9 @@ func moveCell(planned *plan.Plan, export string) string {
 	from := planned.Status.Installed(export)
 	for _, s := range planned.Selected {
 		if s.Export == export && s.ID != from {
+			if from.Version.IsZero() {
+				return releaseCell(s.ID) + " (new)"
+			}
 			return releaseCell(from) + " -> " + releaseCell(s.ID)
 		}
 	}
