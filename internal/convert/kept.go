@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,7 +26,10 @@ const (
 
 // IsPartial reports whether a conversion had to leave values out of an object.
 // It will do for reading, but to store it would lose them.
-func IsPartial(obj schema.Object) bool { return readKept(obj).TooLarge }
+func IsPartial(obj schema.Object) bool {
+	// It is asked of every converted object, and to parse each would add a fifth to the work.
+	return strings.Contains(keptText(obj), `"tooLarge"`) && readKept(obj).TooLarge
+}
 
 // KeptVersions returns the API versions for which an object carries values, sorted.
 func KeptVersions(obj schema.Object) []string {
@@ -42,14 +46,18 @@ type kept struct {
 
 // readKept takes an annotation that it cannot read for none: any client can write one.
 func readKept(obj schema.Object) (k kept) {
-	if _, labelled, _ := unstructured.NestedString(obj, "metadata", "labels", TooLargeLabel); labelled {
-		return kept{TooLarge: true}
-	}
-	text, _, _ := unstructured.NestedString(obj, "metadata", "annotations", KeptAnnotation)
-	if text == "" || utiljson.Unmarshal([]byte(text), &k) != nil || k.Format != keptFormat {
+	if text := keptText(obj); text == "" || utiljson.Unmarshal([]byte(text), &k) != nil || k.Format != keptFormat {
 		return kept{}
 	}
 	return k
+}
+
+func keptText(obj schema.Object) string {
+	if _, labelled, _ := unstructured.NestedString(obj, "metadata", "labels", TooLargeLabel); labelled {
+		return TooLarge
+	}
+	text, _, _ := unstructured.NestedString(obj, "metadata", "annotations", KeptAnnotation)
+	return text
 }
 
 func (k *kept) take(version string) *delta {
