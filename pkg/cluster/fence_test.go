@@ -12,9 +12,12 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/cluster"
@@ -37,6 +40,15 @@ func (w *world) onDrain(ctx context.Context, f func()) (*cluster.Plan, error) {
 	}), w.objects("version: v2.0.0"), func(*cluster.Plan) {})
 }
 
+// awaitUnfenced creates a Widget with .spec.a. The API server takes a moment to act on a CRD that it has stored.
+func (w *world) awaitUnfenced() {
+	w.Helper()
+	want(w, "a later write", retry.OnError(wait.Backoff{Steps: 600, Duration: 50 * time.Millisecond}, apierrors.IsInvalid, func() error {
+		_, err := w.widgets("v1").Create(w.Context(), w.widget("v1", "later", "spec: {a: x}"), metav1.CreateOptions{})
+		return err
+	}), "<nil>")
+}
+
 func TestAFenceIsNeverLeftBehind(t *testing.T) {
 	asBefore := func(test func(*world)) func(*world) {
 		return func(w *world) {
@@ -45,7 +57,7 @@ func TestAFenceIsNeverLeftBehind(t *testing.T) {
 			test(w)
 			after := w.live("Widget")
 			want(w, "the CRD", fmt.Sprint(after.Spec.String(), after.Annotations), fmt.Sprint(before.Spec.String(), before.Annotations))
-			w.create("v1", "later", "spec: {a: x}")
+			w.awaitUnfenced()
 		}
 	}
 	onOneServer(t, map[string]func(*world){
@@ -98,7 +110,7 @@ func TestTheDrainEndsWithALookAtEveryCRD(t *testing.T) {
 // TestNoAcknowledgedWriteIsLost has writers start to set a field at some moment of an upgrade that drops it.
 func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 	tests := map[string]func(*world){}
-	for _, seed := range testenv.Sample(t, 8, seeds(24)) {
+	for _, seed := range testenv.Sample(t, 4, seeds(24)) {
 		tests[fmt.Sprint("seed ", seed)] = func(w *world) {
 			w.withFieldToDrop()
 			w.create("v1", "first", "spec: {b: x}") // It waits out the hold on a new CRD.

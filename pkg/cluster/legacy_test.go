@@ -49,7 +49,7 @@ func TestACRDThatPrunesNothing(t *testing.T) {
 			}))
 			want(w, "findings", fmt.Sprint(findingsOf(plan), plan.OK()), "[Pruned .spec.typo] false")
 			want(w, "the flag while that blocks", w.live("Widget").Spec.PreserveUnknownFields, "true")
-			w.create("v1", "later", "spec: {a: x}")
+			w.awaitUnfenced()
 
 			w.drain = 1
 			var refusals []bool
