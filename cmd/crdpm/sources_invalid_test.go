@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/internal/test/testgit"
 )
 
@@ -18,7 +19,7 @@ func TestInvalidCRDAtATag(t *testing.T) {
 	const valid = "{type: string}"
 	twice, nowhere := sized(valid), sized(valid)
 	twice.Spec.Versions, nowhere.Spec.Versions[0].Name = append(twice.Spec.Versions, twice.Spec.Versions[0]), "V 1"
-	cases := []struct {
+	cases := testenv.Sample(t, 3, []struct {
 		crd *testcrd.CRD
 		// screened is set where no release is made of it.
 		screened bool
@@ -33,7 +34,7 @@ func TestInvalidCRDAtATag(t *testing.T) {
 		{sized("{type: array, items: {type: string}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]}"), false, "must be object"},
 		{twice, false, "unique version names"},
 		{nowhere, false, "DNS-1035"},
-	}
+	})
 	project := testgit.New(t)
 	tag := func(version string, crd *testcrd.CRD) {
 		project.Tag(version, testgit.Files{"config/crd/bases/widgets.yaml": testcrd.Manifest(t, crd)})

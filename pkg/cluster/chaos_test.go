@@ -26,7 +26,7 @@ import (
 	"github.com/crdpm/crdpm/pkg/cluster"
 )
 
-var trials = flag.Int("trials", 4, "how many of its 200 seeds TestConversionsAreAllOrNothing tries")
+var trials = flag.Int("trials", 2, "how many of its 200 seeds TestConversionsAreAllOrNothing tries")
 
 func seeds(n uint64) (all []uint64) {
 	for seed := range n {

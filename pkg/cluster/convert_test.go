@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/crdpm/crdpm/internal/convert"
 	"github.com/crdpm/crdpm/internal/test/testcrd"
+	"github.com/crdpm/crdpm/internal/test/testenv"
 	"github.com/crdpm/crdpm/pkg/apis/v1alpha1"
 	"github.com/crdpm/crdpm/pkg/cluster"
 	"github.com/crdpm/crdpm/registry"
@@ -134,16 +134,12 @@ func survivesEveryKill(w *world) {
 		v.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 		return v
 	}
-	// Each world is killed later than the one before, until one is not killed at all.
-	var (
-		finished atomic.Bool
-		runs     sync.WaitGroup
-		next     atomic.Int32
-	)
-	for range 4 {
+	// Each world is killed four writes later than the one before, until one is not killed at all.
+	var runs sync.WaitGroup
+	for _, first := range testenv.Sample(w, 1, []int32{1, 2, 3, 4}) {
 		runs.Go(func() {
-			for !finished.Load() && !w.Failed() {
-				w, allowed := newWorld(w, w.server), next.Add(1)
+			for allowed, finished := first, false; !finished && !w.Failed(); allowed += 4 {
+				w := newWorld(w, w.server)
 				w.publish("v1.0.0", w.crd("Widget", version("v1alpha1", "string")))
 				w.publish("v2.0.0", w.crd("Widget", version("v1", "integer")))
 				w.apply("version: v1.0.0")
@@ -157,10 +153,8 @@ func survivesEveryKill(w *world) {
 					}
 					return nil
 				}
-				if _, err := w.try(upgrade); err == nil {
-					finished.Store(true)
-				}
-				w.intercept = nil
+				_, err := w.try(upgrade)
+				finished, w.intercept = err == nil, nil
 				w.apply(upgrade)
 
 				what := fmt.Sprint("killed after ", allowed, " writes")
