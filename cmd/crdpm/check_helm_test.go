@@ -12,6 +12,34 @@ import (
 	"github.com/crdpm/crdpm/internal/test/testenv"
 )
 
+func TestAuditForetellsWhatAnUninstallDeletes(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "helm")
+	e, v1 := estate{t, pool.KubeAPIServer(t)}, testcrd.Version("v1", "a")
+	kept := func(group string) *testcrd.CRD {
+		return annotated(widgetCRD(group, v1), "helm.sh/resource-policy", "keep")
+	}
+	e.helmInstall("kept", "templates", kept("kept"))
+
+	e.helmInstall("failed", "templates", kept("early"))
+	failing := e.chart("templates", kept("early"), widgetCRD("failed", v1))
+	write(filepath.Join(failing, "templates/bad.yaml"), "{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {ports: [{port: 99999}]}}")
+	if out, err := e.Helm(t, "upgrade", "--disable-openapi-validation", "failed", failing); err == nil {
+		t.Fatalf("the upgrade does not fail:\n%s", out)
+	}
+
+	listing := e.chart("templates")
+	write(filepath.Join(listing, "templates/list.yaml"), "apiVersion: v1\nkind: List\nitems:\n- "+strings.ReplaceAll(strings.TrimPrefix(testcrd.Manifest(t, kept("listed")), "---\n"), "\n", "\n  "))
+	e.MustHelm(t, "install", "--disable-openapi-validation", "listed", listing)
+
+	e.helmInstall("unmarked", "templates", widgetCRD("unmarked", v1))
+	e.MustKubectl(t, "", "annotate", "crd", "widgets.unmarked.test", "meta.helm.sh/release-namespace-")
+
+	e.audit([]string{"UninstallDeletes failed", "UninstallDeletes listed", "UninstallDeletes unmarked"})
+	e.MustHelm(t, "uninstall", "--wait", "kept", "failed", "listed", "unmarked")
+	equal(t, "what is left", strings.Join(strings.Fields(e.MustKubectl(t, "", "get", "crds", "-ojsonpath={.items[*].spec.group}")), " "), "early.test kept.test")
+}
+
 // TestCheckForetellsWhatHelmDeletes checks each next chart of one release, with and without a right to Helm's records.
 func TestCheckForetellsWhatHelmDeletes(t *testing.T) {
 	t.Parallel()

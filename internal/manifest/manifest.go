@@ -87,6 +87,9 @@ func (o Object) Heading() string {
 	return o.place.heading
 }
 
+// InList reports whether the object is an item of a list, and no document of its own.
+func (o Object) InList() bool { return o.place != nil && len(o.place.keys) > 0 }
+
 // printable quotes s if it holds anything that a terminal would act on.
 func printable(s string) string {
 	if strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) }) {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ func uninstallDeletes(ctx context.Context, finder *clients.Finder, subjects []*s
 		for _, s := range crdsOf[r] {
 			names = append(names, s.Name)
 		}
-		_, holds := finder.HoldsOf(ctx, r, names)
+		holds := finder.HoldsOf(ctx, r, names)
 		return uninstallRisks(r, plan.Only(crdsOf[r], func(s *subject) bool {
 			guarded := s.Marks.Guarded && s.Annotations[guard.BreakGlass] != "true" && guarding()
 			return !guarded && holds[s.Name] == live.HelmDeletes && (holds != nil || !s.keptByChart())
@@ -64,7 +65,7 @@ func uninstallRisks(r live.HelmRelease, doomed []*subject, certain bool) (risks 
 		cause += " Keep them with this, and then give Flux's HelmRelease a chart that lacks them or gives them that annotation itself:"
 	} else {
 		cause += " Keep them, and upgrade to a CHART that lacks them or gives them that annotation itself:"
-		command += fmt.Sprintf(" && helm upgrade --reuse-values -n %s -- %s CHART", text.ShellWord(r.Namespace), text.ShellWord(r.Name))
+		command += fmt.Sprintf(" && helm upgrade --reuse-values -n %s -- %s CHART", text.ShellWord(cmp.Or(r.Namespace, "NAMESPACE")), text.ShellWord(r.Name))
 	}
 	for _, s := range doomed {
 		risks = append(risks, s.risk(UninstallDeletes, cause, always(command)))

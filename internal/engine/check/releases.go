@@ -41,11 +41,13 @@ func (r *run) helmReleases(ctx context.Context) ([]helmRelease, error) {
 		}
 	}
 	return parallel.Map(ctx, kube.CRDsAtOnce, releases, func(ctx context.Context, release live.HelmRelease) (helmRelease, error) {
-		chart, holds := r.finder.HoldsOf(ctx, release, names)
-		if holds == nil {
+		record, ok := r.finder.RecordOf(ctx, release)
+		record.Later = nil // An upgrade leaves alone what only a failed one has made.
+		holds := record.Holds(names)
+		if !ok || holds == nil {
 			return helmRelease{release, "", annotated[release]}, nil
 		}
-		return helmRelease{release, chart, plan.Only(all, func(m *metav1.PartialObjectMetadata) bool { return holds[m.Name] != live.HelmLetGo })}, nil
+		return helmRelease{release, record.Chart, plan.Only(all, func(m *metav1.PartialObjectMetadata) bool { return holds[m.Name] != live.HelmLetGo })}, nil
 	})
 }
 

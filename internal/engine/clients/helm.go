@@ -26,7 +26,7 @@ type suspects map[live.HelmRelease]map[*subject]plan.Objects
 
 func (all suspects) note(obj *kube.Object, entries []metav1.ManagedFieldsEntry, one plan.Objects, versions []*subject) {
 	r, ok := live.HelmReleaseOf(obj)
-	if !ok {
+	if !ok || r.Namespace == "" {
 		return
 	}
 	if all[r] == nil {

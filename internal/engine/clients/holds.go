@@ -12,17 +12,24 @@ func (f *Finder) HelmHolds(ctx context.Context, crds []*live.CRD) map[string]liv
 	all := map[string]live.HelmHold{}
 	releases, crdsOf := live.ByHelmRelease(crds)
 	for _, r := range releases {
-		_, holds := f.HoldsOf(ctx, r, live.Names(crdsOf[r]))
-		maps.Copy(all, holds)
+		maps.Copy(all, f.HoldsOf(ctx, r, live.Names(crdsOf[r])))
 	}
 	return all
 }
 
-// HoldsOf is HelmHolds for one release, of whose chart it also tells the name. The holds are nil if the record cannot be read.
-func (f *Finder) HoldsOf(ctx context.Context, r live.HelmRelease, crds []string) (chart string, _ map[string]live.HelmHold) {
-	record, err := f.Cluster.HelmRecord(ctx, r)
-	if err != nil || record.Chart == "" && r.Home != "" { // Flux can be told to keep the record anywhere.
-		return "", nil
+// HoldsOf is HelmHolds for one release. It returns nil if the record cannot be read.
+func (f *Finder) HoldsOf(ctx context.Context, r live.HelmRelease, crds []string) map[string]live.HelmHold {
+	if record, ok := f.RecordOf(ctx, r); ok {
+		return record.Holds(crds)
 	}
-	return record.Chart, record.Holds(crds)
+	return nil
+}
+
+// RecordOf reports false if the record cannot be read, or may be elsewhere.
+func (f *Finder) RecordOf(ctx context.Context, r live.HelmRelease) (record live.HelmRecord, ok bool) {
+	if r.Namespace == "" {
+		return record, false
+	}
+	record, err := f.Cluster.HelmRecord(ctx, r)
+	return record, err == nil && (record.Chart != "" || r.Home == "") // Flux can be told to keep the record anywhere.
 }

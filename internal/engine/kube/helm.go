@@ -42,17 +42,28 @@ func (k *Client) HelmRecord(ctx context.Context, r live.HelmRelease) (none live.
 	if err != nil {
 		return none, err
 	}
-	current := metav1.ListOptions{LabelSelector: named.String() + ",status notin (superseded,uninstalled)"}
-	revisions, err := k.helmRevisions(ctx, r.Namespace, current)
+	standing := metav1.ListOptions{LabelSelector: named.String() + ",status notin (superseded,uninstalled)"}
+	revisions, err := k.helmRevisions(ctx, r.Namespace, standing)
 	if err == nil && len(revisions) == 0 && r.Home != "" {
-		revisions, err = k.helmRevisions(ctx, r.Home, current)
+		revisions, err = k.helmRevisions(ctx, r.Home, standing)
 	}
 	if len(revisions) == 0 {
 		return none, err
 	}
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(slices.MaxFunc(revisions, helmRevision.compare).packed)))
+	current, last := slices.MaxFunc(revisions, helmRevision.compare), slices.MaxFunc(revisions, helmRevision.compareAge)
+	record, err := current.unpack()
+	if err != nil || current.compareAge(last) == 0 {
+		return record, err
+	}
+	later, err := last.unpack()
+	record.Later = &later
+	return record, err
+}
+
+func (r helmRevision) unpack() (live.HelmRecord, error) {
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(r.packed)))
 	if err != nil {
-		return none, err
+		return live.HelmRecord{}, err
 	}
 	var release struct {
 		Chart    struct{ Metadata struct{ Name string } }
@@ -86,14 +97,18 @@ func (k *Client) helmRevisions(ctx context.Context, namespace string, which meta
 
 // compare puts the last deployed revision above any that failed later.
 func (r helmRevision) compare(other helmRevision) int {
-	rank := func(r helmRevision) (deployed, revision int) {
+	rank := func(r helmRevision) int {
 		if r.labels["status"] == "deployed" {
-			deployed = 1
+			return 1
 		}
-		revision, _ = strconv.Atoi(r.labels["version"])
-		return deployed, revision
+		return 0
 	}
-	aDeployed, aRevision := rank(r)
-	bDeployed, bRevision := rank(other)
-	return cmp.Or(aDeployed-bDeployed, aRevision-bRevision)
+	return cmp.Or(rank(r)-rank(other), r.compareAge(other))
+}
+
+// compareAge puts the later revision above.
+func (r helmRevision) compareAge(other helmRevision) int {
+	own, _ := strconv.Atoi(r.labels["version"])
+	others, _ := strconv.Atoi(other.labels["version"])
+	return cmp.Compare(own, others)
 }

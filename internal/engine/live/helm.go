@@ -25,11 +25,12 @@ type HelmRelease struct {
 	Home string
 }
 
-// HelmReleaseOf reports false for an object that was in no chart's templates.
+// HelmReleaseOf reports false for an object that was in no chart's templates. The
+// namespace is empty if its annotation is lost, which does not stop the release from deleting the object.
 func HelmReleaseOf(obj metav1.Object) (_ HelmRelease, ok bool) {
 	marks := obj.GetAnnotations()
 	r := HelmRelease{marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"], obj.GetLabels()["helm.toolkit.fluxcd.io/namespace"]}
-	return r, r.Namespace != "" && r.Name != ""
+	return r, r.Name != ""
 }
 
 func (r HelmRelease) String() string { return r.Namespace + "/" + r.Name }
@@ -51,9 +52,11 @@ func ByHelmRelease[T metav1.Object](objects []T) (releases []HelmRelease, of map
 type HelmRecord struct {
 	Chart    string
 	Manifest []byte
+	// Later is the last revision, if that has failed or is under way. An uninstall goes by it.
+	Later *HelmRecord
 }
 
-// A HelmHold is what a Helm release still does to a CRD that has its annotations.
+// A HelmHold is what a Helm release still does to a CRD that has its annotations. The worst is the least.
 type HelmHold int
 
 const (
@@ -65,14 +68,17 @@ const (
 	HelmLetGo
 )
 
-// Holds tells what the release does to each of some CRDs. It is nil if the manifest cannot be read.
+// Holds tells the worst that the release may do to each of some CRDs. It is nil if a manifest cannot be read.
 func (r HelmRecord) Holds(names []string) map[string]HelmHold {
 	const kind = "CustomResourceDefinition"
 	holds := map[string]HelmHold{}
 	for _, name := range names {
 		holds[name] = HelmLetGo
 	}
-	if !bytes.Contains(r.Manifest, []byte(kind)) {
+	if r.Later != nil {
+		holds = r.Later.Holds(names)
+	}
+	if holds == nil || !bytes.Contains(r.Manifest, []byte(kind)) {
 		return holds // A release may have no object at all.
 	}
 	objects, err := manifest.Parse(r.Chart, r.Manifest)
@@ -80,10 +86,11 @@ func (r HelmRecord) Holds(names []string) map[string]HelmHold {
 		return nil
 	}
 	for _, o := range objects {
-		if _, asked := holds[o.Name]; asked && o.Kind == kind {
+		if before, asked := holds[o.Name]; asked && o.Kind == kind {
 			var charted metav1.PartialObjectMetadata
-			if holds[o.Name] = HelmDeletes; o.DecodeKnown(&charted) == nil && SaysKeep(charted.Annotations) {
-				holds[o.Name] = HelmWrites
+			// An uninstall reads the annotations of each document, and not those of a list's items.
+			if holds[o.Name] = HelmDeletes; !o.InList() && o.DecodeKnown(&charted) == nil && SaysKeep(charted.Annotations) {
+				holds[o.Name] = min(before, HelmWrites)
 			}
 		}
 	}

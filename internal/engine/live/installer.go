@@ -28,8 +28,7 @@ type Installer struct {
 // since publishers ship it in their files.
 func (c *CRD) Installer() Installer {
 	manager := c.manager()
-	helm, _ := HelmReleaseOf(c)
-	templated := helm.Name != "" // A release deletes what its record has, even if the other annotation is lost.
+	helm, templated := HelmReleaseOf(c)
 	switch label, annotations := c.Labels, c.Annotations; {
 	case label["addonmanager.kubernetes.io/mode"] != "" || hasPrefix(annotations, "components.gke.io/") ||
 		hasPrefix(label, "components.gke.io/"):

@@ -75,7 +75,7 @@ func known(r *recipe.Recipe, crds []*live.CRD) Known {
 		if hook := c.Webhook(); hook != nil {
 			k.Webhook = placeOf(hook)
 		}
-		if helm, ok := live.HelmReleaseOf(c); ok {
+		if helm, ok := live.HelmReleaseOf(c); ok && helm.Namespace != "" {
 			k.ReleaseName, k.Namespace = helm.Name, helm.Namespace
 		}
 	}
