@@ -60,7 +60,7 @@ func TestAdoption(t *testing.T) {
 		}},
 		{"templates, handed over", "the Helm release default/mesh", byHelm("templates"), func(t *testing.T, advice string) {
 			command := regexp.MustCompile("`kubectl ([^`]+)`").FindStringSubmatch(advice)
-			contains(t, advice, "`helm upgrade` the release to a chart without these CRDs")
+			contains(t, advice, "`helm upgrade --reuse-values` the release to a chart without these CRDs")
 			if command == nil {
 				t.Fatalf("no hand-over in:\n%s", advice)
 			}

@@ -128,6 +128,8 @@ func browseInstalled(t *testing.T, url string) {
 	p.Click(".results a", "HTTPRoute")
 	p.Shows(".target", "timeouts")
 	p.Want(`shown("main", "since v").length`, "0") // It knows only what is installed.
+	// Keys are lost until the field has the focus and the script has run.
+	p.Want(`document.readyState + " " + document.activeElement.matches(".target")`, "complete true")
 	p.Press("ArrowUp", "Enter")
 	p.Shows(".tree summary > code", "queryParams")
 

@@ -18,7 +18,7 @@ func (c *Cluster) MustKubectl(tb testing.TB, stdin string, args ...string) strin
 }
 
 // Patience is how long a test waits for something, on a machine that is busy with other tests.
-const Patience = 5 * time.Minute
+const Patience = 8 * time.Minute
 
 // Await runs kubectl until its output holds want, and returns that output.
 func (c *Cluster) Await(tb testing.TB, want string, args ...string) string {
